@@ -1,0 +1,43 @@
+"""The baseline of lexical normalization: each token's most frequent replacement in training."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from framework import Candidate, Learner, Normalizer, Run, Sentence, TrainingData, corrects_case
+
+
+@dataclass(eq=False)
+class LookupTable(Normalizer):
+    replacements: dict[str, tuple[str, float]]  # with the share of the token's uses that it had
+
+    def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
+        def proposal(token: str) -> Sequence[Candidate]:
+            entry = self.replacements.get(token if self.cased else token.lower())
+            return [Candidate(*entry)] if entry else ()
+
+        return [list(map(proposal, tokens)) for tokens in sentences]
+
+
+class LookupLearner(Learner[Sentence]):
+    def fit(self, data: TrainingData[Sentence], run: Run) -> LookupTable:
+        return count_replacements(data.train)
+
+    def refit(self, data: TrainingData[Sentence], run: Run) -> LookupTable:
+        return count_replacements(data.examples)
+
+
+def count_replacements(sentences: list[Sentence]) -> LookupTable:
+    """A tie goes to the form that was seen first."""
+    cased = corrects_case(sentences)
+    forms: dict[str, Counter[str]] = defaultdict(Counter)
+    for sentence in sentences:
+        for token, gold in sentence.folded(cased).pairs:
+            forms[token][gold] += 1
+    best = {token: max(counts, key=counts.__getitem__) for token, counts in forms.items()}
+    replacements = {
+        token: (form, forms[token][form] / forms[token].total())
+        for token, form in best.items()
+        if form != token
+    }
+    return LookupTable(replacements, cased=cased)

@@ -1,0 +1,121 @@
+"""The predicting half, in NumPy: flag, normalize what is flagged, conform, decide."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from altitude_normalizer.conformer import conform
+from altitude_normalizer.window import Window
+from framework import Candidate, Normalizer, Sentence, Table, UserError, is_protected
+
+Weights = dict[str, NDArray[np.float32]]
+CHUNK_TOKENS = 2_048
+REMEMBERED_TOKENS = 200_000
+
+
+def forward(weights: Weights, ids: NDArray[np.int64]) -> NDArray[np.float32]:
+    """A `WindowNetwork`'s logits, from its state dict."""
+    hidden = weights["embedding.weight"][ids].reshape(len(ids), -1)
+    for layer in range(len(weights) // 2 - 1):
+        linear = hidden @ weights[f"hidden.{layer}.weight"].T + weights[f"hidden.{layer}.bias"]
+        hidden = np.maximum(linear, 0)
+    return hidden @ weights["output.weight"].T + weights["output.bias"]
+
+
+@dataclass(eq=False)
+class Pipeline(Normalizer):
+    """`threshold` is the flagger's. Without flagger weights, every token counts as flagged."""
+
+    adjustable: ClassVar[tuple[str, ...]] = (
+        *Normalizer.adjustable,
+        *("flagger", "conformer", "min_confidence", "max_distance"),
+    )
+
+    alphabet: str
+    width: int
+    normalizer_weights: Weights
+    flagger_weights: Weights
+    gold_forms: list[str]
+    flagger: bool
+    conformer: bool
+    min_confidence: float
+    max_distance: int | None
+
+    @cached_property
+    def window(self) -> Window:
+        return Window(self.alphabet, self.width)
+
+    @cached_property
+    def _remembered(self) -> dict[str, Sequence[Candidate]]:
+        return {}
+
+    def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
+        if not self.cased:
+            sentences = [[token.lower() for token in tokens] for tokens in sentences]
+        if len(self._remembered) > REMEMBERED_TOKENS:
+            self._remembered.clear()
+        new = sorted({token for tokens in sentences for token in tokens} - self._remembered.keys())
+        flagged = {t: p for t, p in self.flags(new).items() if p > self.threshold}
+        proposals: dict[str, Sequence[Candidate]] = dict.fromkeys(new, ())
+        for token, (output, confidence) in self.reconstruct(list(flagged)).items():
+            if (replacement := self._decide(token, output, confidence)) is not None:
+                proposals[token] = [Candidate(replacement, flagged[token])]
+        self._remembered.update(proposals)
+        return [[self._remembered[token] for token in tokens] for tokens in sentences]
+
+    def flags(self, tokens: list[str]) -> dict[str, float]:
+        """The probability that a token needs normalizing, for those that the networks may touch."""
+        tokens = [token for token in tokens if self.window.holds(token) and not is_protected(token)]
+        if not self.flagger:
+            return dict.fromkeys(tokens, 1.0)
+        chunks = (_softmax(logits)[:, 1] for logits in self._logits(self.flagger_weights, tokens))
+        return dict(zip(tokens, (p for chunk in chunks for p in chunk.tolist()), strict=True))
+
+    def reconstruct(self, tokens: list[str]) -> dict[str, tuple[str, float]]:
+        """The normalizer's output for each token, and the probability that it gives that output."""
+        outputs: list[tuple[str, float]] = []
+        for logits in self._logits(self.normalizer_weights, tokens):
+            characters = _softmax(logits.reshape(len(logits), self.width, -1))
+            confidence = characters.max(axis=2).prod(axis=1).tolist()
+            outputs += zip(self.window.decode(characters.argmax(axis=2)), confidence, strict=True)
+        return dict(zip(tokens, outputs, strict=True))
+
+    def _decide(self, token: str, output: str, confidence: float) -> str | None:
+        if output == token or confidence < self.min_confidence:
+            return None
+        if self.conformer and output:
+            conformed = conform(output, self.gold_forms, self.width, self.max_distance)
+            return conformed if conformed != token else None
+        return output if len(output) < self.width else None  # a full window may have been cut
+
+    def _logits(self, weights: Weights, tokens: list[str]) -> Iterator[NDArray[np.float32]]:
+        for start in range(0, len(tokens), CHUNK_TOKENS):
+            yield forward(weights, self.window.encode(tokens[start : start + CHUNK_TOKENS]))
+
+    def adjust(self, **options: Any) -> None:
+        for name in options.keys() & {"flagger", "conformer"}:
+            if not isinstance(options[name], bool):
+                raise UserError(f"{name} is true or false, not {options[name]!r}.")
+        for name in options.keys() & {"min_confidence", "max_distance"}:
+            if not isinstance(options[name], int | float) and (name, options[name]) != ("max_distance", None):
+                raise UserError(f"{name} is a number, not {options[name]!r}.")
+        if options.get("flagger") and not self.flagger_weights:
+            raise UserError("This model was trained without a flagger.")
+        super().adjust(**options)
+        self._remembered.clear()
+
+    def analyze(self, examples: Sequence[Sentence]) -> list[Table]:
+        from altitude_normalizer.analysis import tables
+
+        return tables(self, Counter(pair for s in examples for pair in s.folded(self.cased).pairs))
+
+
+def _softmax(logits: NDArray[np.float32]) -> NDArray[np.float64]:
+    exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
+    probabilities: NDArray[np.float64] = exponentials / exponentials.sum(axis=-1, keepdims=True)
+    return probabilities

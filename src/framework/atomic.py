@@ -1,0 +1,71 @@
+"""Writing that a kill or a full disk can't leave half done: build beside the target, then rename."""
+
+import ctypes
+import json
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from framework.errors import UserError
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path at which to make a file or folder. It takes the place of `target` if the block ends."""
+    target = Path(os.path.realpath(target))  # write through a link, rather than over it
+    draft = target.with_name(f".partial-{secrets.token_hex(4)}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        for path in draft.rglob("*") if draft.is_dir() else [draft]:
+            if path.is_file():
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        if draft.is_dir() and target.is_dir():
+            _exchange(draft, target)
+        else:
+            os.replace(draft, target)
+    except OSError as error:
+        problem = error.strerror or error
+        raise UserError(f"Can't write {target}: {problem}. What was there is unchanged.") from error
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        elif draft.exists():
+            draft.unlink()
+
+
+def write_text(target: Path, text: str) -> None:
+    with replacing(target) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(target: Path, value: Any) -> None:
+    write_text(target, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def set_aside(folder: Path) -> Path:
+    """Where `folder` waits while it is replaced, on file systems that can't swap in one step."""
+    return folder.with_name(f".{folder.name}.previous")
+
+
+def _exchange(draft: Path, target: Path) -> None:
+    if sys.platform != "win32":
+        libc, paths = ctypes.CDLL(None), (os.fsencode(draft), os.fsencode(target))
+        here, swap = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux and RENAME_SWAP on macOS
+        if hasattr(libc, "renameat2") and not libc.renameat2(here, paths[0], here, paths[1], swap):
+            return
+        if hasattr(libc, "renamex_np") and not libc.renamex_np(*paths, swap):
+            return
+    previous = set_aside(target)
+    shutil.rmtree(previous, ignore_errors=True)
+    target.rename(previous)
+    draft.rename(target)
+    previous.rename(draft)

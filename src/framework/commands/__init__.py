@@ -1,0 +1,35 @@
+"""The `altitude` command: arguments in, text out. Each subcommand imports only what it needs."""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from framework.commands.parser import build_parser
+from framework.errors import UserError
+from framework.interruption import Interrupted, handling_signals, interrupt
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if argv is None else argv)
+    # Imports and corpora make millions of objects that stay; collecting among them is wasted time.
+    gc.set_threshold(200_000)
+    try:
+        with handling_signals(interrupt):
+            if words[:1] == ["train"]:
+                importlib.import_module("framework.training.entry").train(words[1:])
+            else:
+                arguments = build_parser().parse_args(words)
+                module = arguments.command.replace("-", "_")
+                importlib.import_module(f"framework.commands.{module}").run(arguments)
+            sys.stdout.flush()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except Interrupted as interruption:
+        sys.exit(interruption.status)
+    except OSError as error:
+        # Python flushes standard output once more on exit, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+            sys.exit(f"Error: {error}")

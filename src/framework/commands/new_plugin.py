@@ -1,0 +1,35 @@
+"""altitude new-plugin"""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+import jinja2
+
+from framework import atomic, console, discovery
+from framework.errors import UserError
+
+TEMPLATE = Path(__file__).with_name("plugin_template")
+
+
+def run(arguments: Namespace) -> None:
+    folder: Path = arguments.name
+    name = folder.name
+    if not re.fullmatch(r"[A-Za-z]([\w-]*[A-Za-z0-9])?", name, re.ASCII):
+        raise UserError(f"{name!r} can't name a plugin. Use letters, digits, _ and -, from a letter.")
+    if folder.exists():
+        raise UserError(f"{folder} exists already. Choose another name, or move it away.")
+    if name in {*discovery.options().get("model", ()), *(p.name for p in discovery.installed())}:
+        raise UserError(f"A model or plugin named {name} is installed already. Choose another name.")
+    # The prefix keeps a plugin called `email` from hiding another package.
+    names = {"name": name, "package": "altitude_plugin_" + name.replace("-", "_").lower()}
+    with atomic.replacing(folder) as draft:
+        for template in TEMPLATE.rglob("*.jinja"):
+            relative = template.relative_to(TEMPLATE).with_suffix("").as_posix()
+            path = draft / relative.replace("PACKAGE", names["package"]).replace("NAME", name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            source = jinja2.Template(template.read_text("utf-8"), keep_trailing_newline=True)
+            path.write_text(source.render(names), "utf-8")
+    place = folder if folder.is_absolute() else f"./{folder}"
+    print(f"Wrote {folder}. Next:\n  {console.command('pip', 'install', '-e', place)}")
+    print(f"  altitude train model={name}")

@@ -1,0 +1,75 @@
+"""A run's report: one HTML file that needs nothing beside it, made from the run's folder alone."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from framework import atomic
+from framework.exhibits import Evaluation, Table
+from framework.reports import charts
+from framework.runs import RunFolder
+
+_SCORE_NAMES = {"f1": "F1", "err": "ERR", "calibration_error": "calibration error"}
+_SPLIT_NAMES = {"val": "Validation", "test": "Test"}
+
+
+def headline(evaluations: dict[str, Evaluation], baseline: str) -> Table:
+    """Each score on each split with its interval, beside the trivial baseline's on the last."""
+    last = list(evaluations.values())[-1]
+    rows = []
+    for name in last.scores:
+        row: list[Any] = [_SCORE_NAMES.get(name, name)]
+        for evaluation in evaluations.values():
+            bounds = evaluation.intervals.get(name)
+            row += [evaluation.scores[name], bounds and f"{100 * bounds[0]:.1f} – {100 * bounds[1]:.1f}"]
+        rows.append([*row, last.baseline.get(name)])
+    columns = ["", *(title for split in evaluations for title in (split, "95% interval")), baseline]
+    return Table("Scores", columns, rows, percent=[*evaluations, baseline])
+
+
+def write_report(folder: RunFolder) -> Path:
+    import jinja2
+
+    analysis, record = folder.read("analysis.json"), folder.record()
+    evaluations = {
+        split: Evaluation(**fields | {"tables": [Table(**table) for table in fields["tables"]]})
+        for split, fields in analysis["splits"].items()
+    }
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = environment.get_template("report.html.jinja").render(
+        choices=record["choices"],
+        overrides=record["overrides"],
+        scores=headline(evaluations, analysis["baseline"]),
+        notes=[f"{_SPLIT_NAMES[s]}: {note}" for s, e in evaluations.items() for note in e.notes],
+        curves=_curves(folder.path / "curves.jsonl"),
+        tables=[table for table in evaluations["val"].tables if table.rows],
+        config=(folder.path / "config.yaml").read_text("utf-8"),
+        charts=charts,
+        zip=zip,
+    )
+    atomic.write_text(folder.path / "report.html", page)
+    return folder.path / "report.html"
+
+
+def _curves(path: Path) -> list[charts.LineChart]:
+    """A chart for each metric of each stage. After a resume, an epoch's later record counts."""
+    series: dict[tuple[str, str], dict[float, float]] = defaultdict(dict)
+    for line in path.read_text("ascii").splitlines() if path.exists() else ():
+        try:
+            metrics = json.loads(line)
+        except ValueError:
+            continue  # cut short by a kill
+        stage, epoch = metrics.pop("stage"), metrics.pop("epoch")
+        for name, value in metrics.items():
+            series[stage, name][epoch] = value
+    return [
+        charts.line_chart(f"{stage}: {name}", sorted(points.items()), "epoch")
+        for (stage, name), points in series.items()
+    ]

@@ -1,0 +1,1 @@
+"""Giving a document one label, or several."""

@@ -1,0 +1,1 @@
+"""Rewriting noisy words in their standard form."""

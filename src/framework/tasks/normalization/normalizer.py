@@ -1,0 +1,170 @@
+"""The predicting half of every normalizer: from a model's proposals to edits of raw text."""
+
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from framework.contracts import Predictor
+from framework.errors import UserError
+from framework.tasks.normalization.casing import carry_case
+from framework.tasks.normalization.phrases import Phrases
+from framework.tasks.normalization.tokens import Token, canonical, is_word, tokenize
+
+SENTENCE_TOKENS = 1_000  # longer texts go to the model in pieces, so that memory stays flat
+BATCH_TOKENS = 50_000
+
+
+class Candidate(NamedTuple):
+    text: str
+    confidence: float
+
+
+class Edit(NamedTuple):
+    """`original`, which is `text[start:end]`, becomes `replacement`."""
+
+    start: int
+    end: int
+    original: str
+    replacement: str
+    confidence: float
+    alternatives: list[Candidate]
+
+
+class _Change(NamedTuple):
+    """Tokens from some position up to `end` become the first of `candidates`."""
+
+    end: int
+    candidates: list[Candidate]
+    users_own: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Normalizer(Predictor):
+    """Rewrites noisy words. A plugin implements `propose`."""
+
+    task: ClassVar[str] = "normalization"
+    adjustable: ClassVar[tuple[str, ...]] = ("threshold", "dictionary", "protect")
+
+    cased: bool  # whether the model sets capitals itself; if not, the writer's carry over
+    threshold: float = 0.0  # a proposal is taken if its confidence is above this
+
+    dictionary = None
+    protect = None
+    _phrases = Phrases(None, None)
+
+    @abstractmethod
+    def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
+        """For each token, what might replace it, best first. An empty text ends a merge."""
+
+    def predict(self, texts: Sequence[str]) -> list[str]:
+        """The texts, with nothing changed but the replaced words."""
+        texts = self.limits.checked(texts)
+        return list(map(apply_edits, texts, self.edits(texts)))
+
+    def edits(self, texts: Sequence[str]) -> list[list[Edit]]:
+        """Each text's edits, in order. Offsets count code points."""
+        texts = self.limits.checked(texts)
+        edits: list[list[Edit]] = [[] for _ in texts]
+        for batch in _batches(texts):
+            changes = self._changes([[token.text for token in tokens] for _, tokens in batch])
+            for (number, tokens), changed in zip(batch, changes, strict=True):
+                if changed:
+                    edits[number] += _edits(texts[number], tokens, changed)
+        return edits
+
+    def predict_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
+        """Token for token, as the corpora are annotated: numbers too may change."""
+        outputs = [list(sentence) for sentence in sentences]
+        for first in range(0, len(outputs), 2_000):
+            batch = outputs[first : first + 2_000]
+            for output, changed in zip(batch, self._changes(batch), strict=True):
+                for start, (end, candidates, _) in changed.items():
+                    output[start:end] = [candidates[0].text] + [""] * (end - start - 1)
+        return outputs
+
+    def adjust(self, **options: Any) -> None:
+        threshold = options.get("threshold", self.threshold)
+        if not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+            raise UserError(f"The threshold must lie between 0 and 1, not {threshold!r}.")
+        super().adjust(**options)
+        if options.keys() & {"dictionary", "protect"}:
+            self._phrases = Phrases(self.dictionary, self.protect)
+
+    def _changes(self, sentences: list[list[str]]) -> list[dict[int, _Change]]:
+        """For each sentence, what is to be written at each position that changes."""
+        sentences = [list(map(canonical, sentence)) for sentence in sentences]
+        changes = []
+        for tokens, proposals in zip(sentences, self.propose(sentences), strict=True):
+            changed = {}
+            for i, candidates in enumerate(proposals):
+                if candidates and candidates[0].confidence > self.threshold:
+                    if not self.cased:
+                        candidates = [Candidate(carry_case(tokens, i, t), p) for t, p in candidates]
+                    changed[i] = _Change(i + 1, list(candidates))
+            for start, end, replacement in self._phrases.find(tokens):
+                for i in range(start, end):
+                    changed.pop(i, None)
+                if replacement is not None:
+                    written = Candidate(carry_case(tokens, start, replacement), 1.0)
+                    changed[start] = _Change(end, [written], users_own=True)
+                else:  # a protected word holds its place, so that no merge takes it in
+                    for i in range(start, end):
+                        changed[i] = _Change(i + 1, [Candidate(tokens[i], 1.0)], users_own=True)
+            changes.append(changed)
+        return changes
+
+
+def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+    pieces, position = [], 0
+    for edit in edits:
+        pieces += [text[position : edit.start], edit.replacement]
+        position = edit.end
+    return "".join([*pieces, text[position:]])
+
+
+def _batches(texts: list[str]) -> Iterator[list[tuple[int, list[Token]]]]:
+    batch, size = [], 0
+    for number, text in enumerate(texts):
+        tokens = tokenize(text)
+        for start in range(0, len(tokens), SENTENCE_TOKENS):
+            batch.append((number, tokens[start : start + SENTENCE_TOKENS]))
+            size += len(batch[-1][1])
+            if size >= BATCH_TOKENS:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _edits(text: str, tokens: list[Token], changed: dict[int, _Change]) -> Iterator[Edit]:
+    done = 0
+    for start, (end, (best, *others), users_own) in sorted(changed.items()):
+        # An empty proposal is only ever the tail of a merge: raw text never just loses a word.
+        if start < done or not best.text or not (users_own or is_word(tokens[start].text)):
+            continue
+        done = end if users_own else _merge_end(text, tokens, changed, start)
+        first, last = tokens[start].start, tokens[done - 1].end
+        if best.text != canonical(text[first:last]):
+            others = [other for other in others if other.text]
+            yield Edit(first, last, text[first:last], best.text, best.confidence, others)
+
+
+def _merge_end(text: str, tokens: list[Token], changed: dict[int, _Change], start: int) -> int:
+    """Where the tokens end that the replacement at `start` stands for."""
+    replacement = changed[start].candidates[0].text.lower()
+    joined, end = tokens[start].text.lower(), start + 1
+    for previous, token in itertools.pairwise(tokens[start : start + 6]):
+        change, longer = changed.get(end), joined + token.text.lower()
+        emptied = change is not None and not change.candidates[0].text
+        closer = Indel.distance(longer, replacement) < Indel.distance(joined, replacement)
+        spelled_out = longer == replacement and not (change and change.users_own)
+        if "\n" in text[previous.end : token.start] or not is_word(token.text):
+            break
+        if not (spelled_out or (emptied and closer)):
+            break
+        joined, end = longer, end + 1
+    return end

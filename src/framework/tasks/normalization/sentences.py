@@ -1,0 +1,40 @@
+"""The examples of normalization."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from framework.tasks.normalization.tokens import canonical
+
+
+class Sentence(NamedTuple):
+    """Tokens, each with its right form. A split has spaces; a merge leaves later forms empty."""
+
+    tokens: list[str]
+    gold: list[str]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.tokens)
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return list(zip(self.tokens, self.gold, strict=True))
+
+    def folded(self, cased: bool) -> "Sentence":
+        """As a model should learn it: in the spelling that it is asked in, and lower unless `cased`."""
+        tokens, gold = ([canonical(w if cased else w.lower()) for w in words] for words in self)
+        return Sentence(tokens, gold)
+
+
+def drops_case(sentences: Iterable[Sentence]) -> bool:
+    """Whether gold forms are written in lower case whatever the token's, but for a few slips."""
+    pairs = [pair for sentence in sentences for pair in sentence.pairs]
+    typed, kept = (sum(pair[side] != pair[side].lower() for pair in pairs) for side in (0, 1))
+    return kept <= 0.01 * typed
+
+
+def corrects_case(sentences: Sequence[Sentence]) -> bool:
+    """Whether the data puts capitals right, rather than ignoring or dropping them."""
+    changes = [pair for sentence in sentences for pair in sentence.pairs if pair[0] != pair[1]]
+    recased = sum(token.lower() == gold.lower() for token, gold in changes)
+    return recased > 0.02 * len(changes) and not drops_case(sentences)

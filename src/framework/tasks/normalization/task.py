@@ -1,0 +1,95 @@
+"""Normalization, as the commands see it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from framework.contracts import Learner
+from framework.errors import UserError
+from framework.exhibits import Evaluation
+from framework.formats.source import Source
+from framework.formats.tables import FileTable, open_table
+from framework.limits import Limits
+from framework.tasks.base import Questions, Task
+from framework.tasks.normalization import reading
+from framework.tasks.normalization.normalizer import Edit, Normalizer, apply_edits
+from framework.tasks.normalization.sentences import Sentence
+
+
+class Normalization(Task[Sentence, Normalizer]):
+    example = Sentence
+    unit = "sentences"
+    baseline = "changing nothing"
+    sample = "u r gr8"
+
+    def read(self, source: Source) -> list[Sentence]:
+        return reading.read_sentences(source)
+
+    def check(
+        self, examples: Sequence[Sentence], learner: Learner[Sentence], limits: Limits
+    ) -> None:
+        if all(sentence.tokens == sentence.gold for sentence in examples):
+            raise UserError("The training data changes no token, so there is nothing to learn.")
+
+    def describe(self, examples: Sequence[Sentence]) -> str:
+        pairs = [pair for sentence in examples for pair in sentence.pairs]
+        changes = [(token, gold) for token, gold in pairs if token != gold]
+        return (
+            f"{len(pairs):,} tokens, of which {len(changes):,} change, "
+            f"in {len(set(changes)):,} different ways."
+        )
+
+    def evaluate(
+        self, model: Normalizer, examples: Sequence[Sentence], detailed: bool
+    ) -> Evaluation:
+        from framework.tasks.normalization.evaluation import evaluate  # imports torch
+
+        return evaluate(model, examples, detailed)
+
+    def questions(self, source: Source) -> Questions:
+        if source.format == "norm":
+            rows = ((n, [[cells[0] for cells in block]]) for n, block in reading.norm_blocks(source))
+            return Questions(FileTable(source, ["input"], rows), 0, "norm", tokenized=True)
+        table = open_table(source)
+        if (column := reading.token_column(table)) is None:
+            return Questions(table, table.text_column(), source.format)
+        table.rows = (
+            (line, [*row[:column], reading.checked_tokens(source, line, row[column]), *row[column + 1 :]])
+            for line, row in table.rows
+        )
+        return Questions(table, column, source.format, answer="output", tokenized=True)
+
+    def answer(
+        self, model: Normalizer, inputs: list[Any], detailed: bool, explain: bool
+    ) -> list[dict[str, Any]]:
+        if explain:
+            raise UserError("--explain is for classifiers. --format jsonl shows a normalizer's edits.")
+        predictions: list[Any]
+        if inputs and isinstance(inputs[0], list):
+            predictions = model.predict_tokens(inputs)
+            edits = list(map(_token_edits, inputs, predictions))
+        else:
+            found = model.edits(inputs)
+            predictions = list(map(apply_edits, inputs, found))
+            edits = [list(map(_record, each)) if detailed else [] for each in found]
+        if not detailed:
+            return [{"prediction": prediction} for prediction in predictions]
+        return [{"prediction": p, "edits": e} for p, e in zip(predictions, edits, strict=True)]
+
+
+def _record(edit: Edit) -> dict[str, Any]:
+    alternatives = [{"replacement": text, "confidence": p} for text, p in edit.alternatives]
+    return edit._asdict() | {"alternatives": alternatives}
+
+
+def _token_edits(tokens: list[str], outputs: list[str]) -> list[dict[str, Any]]:
+    """Edits of the tokens joined by single spaces."""
+    edits, start = [], 0
+    for token, output in zip(tokens, outputs, strict=True):
+        end = start + len(token)
+        if output != token:
+            edits.append({"start": start, "end": end, "original": token, "replacement": output})
+        start = end + 1
+    return edits
+
+
+TASK = Normalization()

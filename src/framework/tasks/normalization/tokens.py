@@ -1,0 +1,53 @@
+"""The tokenizer that all normalizers share. What it does is part of the saved-model format."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+# `\w` leaves out combining marks, which would cut a word at each accent or vowel sign.
+_LETTER = r"[\w\u00ad\u0300-\u036f\u0483-\u0489\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u200c\u20e3]"
+_WORD = rf"{_LETTER}++(?:(?:[-'’./*&]|(?<=\d)[,:](?=\d)){_LETTER}++)*+"
+_ADDRESS = rf"""
+    (?i:[a-z]{{2,12}}://|www\.|mailto:)\S++                  # URL
+  | [\w.+-]{{1,64}}@[\w-]++(?:\.[\w-]++)++                   # e-mail address
+  | (?:[\w-]{{1,63}}\.){{1,8}}[a-z]{{2,12}}[/?#]\w\S*+       # URL without its scheme
+  | [@#$]{_WORD}                                             # mention, hashtag, price
+"""
+_TOKEN = re.compile(
+    rf"""{_ADDRESS}
+      | &\#?\w{{2,8}}; | </?[a-z]{{1,10}}>                    # HTML
+      | [:;=][-'^]?[A-Za-z](?!\w)                            # emoticon with a letter for a mouth
+      | {_WORD}
+      | (\S)\1*+""",
+    re.VERBOSE,
+)
+_PROTECTED = re.compile(rf"{_ADDRESS} | (?i:https?\b)", re.VERBOSE)
+_REWRITABLE = re.compile(r"(?=\w)[^.]*?[^\W\d_][^.]*")
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def tokenize(text: str) -> list[Token]:
+    """Every character but white space belongs to exactly one token."""
+    return [Token(match[0], *match.span()) for match in _TOKEN.finditer(text)]
+
+
+def is_protected(token: str) -> bool:
+    """Whether a token is a hashtag, mention, price, URL or e-mail address."""
+    return not token.isalpha() and bool(_PROTECTED.match(token))
+
+
+def is_word(token: str) -> bool:
+    """Whether a model may rewrite this token of raw text: not a number, symbol or address."""
+    if token.isalpha():
+        return True
+    return "." not in token and bool(_REWRITABLE.match(token)) and not is_protected(token)
+
+
+def canonical(token: str) -> str:
+    """The one spelling that a model sees for tokens that look the same."""
+    return token if token.isascii() else unicodedata.normalize("NFC", token).replace("’", "'")

@@ -1,0 +1,85 @@
+"""Starting this node's processes for `trainer=ddp`.
+
+Lightning would start them by running the calling script again, which repeats whatever else a script
+does. Here each is a plain `altitude train`, and Lightning joins them as it does under torchrun.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from typing import Any
+
+from framework.contracts import Learner
+from framework.cores import available_cores
+from framework.errors import UserError
+from framework.runs import RunFolder
+from framework import interruption
+from framework.training.settings import Settings
+
+_STRAGGLER_SECONDS = 15
+
+
+def is_worker() -> bool:
+    return "LOCAL_RANK" in os.environ
+
+
+def refuse_unworkable(learner: Learner[Any], name: str, in_sweep: bool) -> None:
+    if in_sweep:
+        raise UserError(
+            "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side "
+            "by side: hydra/launcher=joblib, or hydra/launcher=submitit_slurm."
+        )
+    if not learner.distributable:
+        raise UserError(f"model={name} can't be distributed. Use trainer=cpu or trainer=gpu.")
+
+
+def launch(overrides: list[str], folder: RunFolder, settings: Settings) -> None:
+    """Run the workers to their end. If one fails, the others would wait for it for ever."""
+    devices = settings.trainer["devices"]
+    if type(devices) is not int or devices < 1:
+        raise UserError(f"trainer.devices={devices} should be the number of processes on each node.")
+    place = f"resume={folder.path}" if settings.resume else f"output_dir={folder.path}"
+    command = [sys.executable, "-m", "framework", "train", *overrides, place]
+    command.append(f"overwrite={settings.overwrite}")
+    shared = _environment(devices, settings.trainer["num_nodes"])
+    workers = [
+        subprocess.Popen(command, env=shared | {"LOCAL_RANK": str(rank)}) for rank in range(devices)
+    ]
+    received = []
+
+    def pass_on(number: int, frame: Any) -> None:
+        received.append(number)
+        for worker in workers:
+            worker.send_signal(number)
+
+    try:
+        with interruption.handling_signals(pass_on):
+            while None in (statuses := [worker.poll() for worker in workers]) and not any(statuses):
+                time.sleep(0.1)
+            deadline = time.monotonic() + (_STRAGGLER_SECONDS if received else 2)
+            while any(worker.poll() is None for worker in workers) and time.monotonic() < deadline:
+                time.sleep(0.1)
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
+    if received:
+        interruption.interrupt(received[0])
+    if any(worker.returncode for worker in workers):
+        raise UserError("A process of the distributed run failed; its message is above.")
+
+
+def _environment(devices: int, nodes: int) -> dict[str, str]:
+    if nodes > 1:
+        if missing := sorted({"MASTER_ADDR", "MASTER_PORT", "NODE_RANK"} - os.environ.keys()):
+            raise UserError(f"With trainer.num_nodes={nodes}, set {', '.join(missing)} on each node.")
+        defaults = {}
+    else:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            defaults = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
+    environment = defaults | dict(os.environ)
+    if environment["MASTER_ADDR"] in ("127.0.0.1", "localhost"):
+        environment.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    return environment | {"OMP_NUM_THREADS": str(max(1, available_cores() // devices))}

@@ -1,0 +1,207 @@
+"""One job: check, load, fit, save, reload, score, report."""
+
+import math
+import shutil
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from framework import atomic, console, runs, saved, tasks
+from framework.contracts import Learner, Predictor, Splits, TrainingData
+from framework.errors import UserError
+from framework.exhibits import Evaluation, Table
+from framework.reports.run import headline, write_report
+from framework.runs import RunFolder
+from framework import interruption
+from framework.training import cache, distributed, loading
+from framework.training.settings import Settings, build
+from framework.training.splitting import training_data
+from framework.training.tracking import Tracker
+
+RUN_FORMAT_VERSION = 1
+SWEEP_CACHE = ".cache"
+
+
+@dataclass
+class Job:
+    settings: Settings
+    choices: dict[str, Any]  # the option chosen in each config group
+    overrides: list[str]  # those that would start this job again
+    sweep: Path | None = None
+
+    def run(self) -> RunFolder:
+        settings = self.settings
+        loading.refuse_other_task(settings, self.choices)
+        if settings.output_dir and not settings.resume and console.is_main_process():
+            refuse_to_overwrite(settings.output_dir, settings.overwrite)
+        if settings.preprocess:
+            saved.load_normalizer(settings.preprocess)
+        learner: Learner[Any] = build("model", settings.model)
+
+        from framework.training.hardware import trainer_options  # by now Lightning is needed
+
+        hardware = trainer_options(settings.trainer)
+        if settings.distributed:
+            distributed.refuse_unworkable(learner, self.choices["model"], self.sweep is not None)
+            if not distributed.is_worker():
+                folder = self._folder()
+                distributed.launch(self.overrides, folder, settings)
+                return folder
+        with console.transcript() as said:
+            splits = loading.load_splits(settings, str(self.sweep or "") or None)
+            task = tasks.named(settings.task)
+            task.check(splits.train, learner, settings.input_limits())
+            data = training_data(splits, task.stratum, settings.split, settings.seed)
+            loading.describe(settings, data, splits.test)
+            folder = self._folder()
+            tracker = self._open(folder, data) if console.is_main_process() else Tracker()
+            succeeded = False
+            try:
+                with interruption.handling_signals(interruption.interrupt):
+                    self._train(learner, hardware, splits, data, folder, tracker)
+                succeeded = True
+            except interruption.Interrupted:
+                resume = console.command("altitude", "train", f"resume={folder.path}")
+                console.say(f"\nInterrupted. To go on from the last checkpoint:\n  {resume}")
+                raise
+            finally:
+                tracker.finish(succeeded)
+                if console.is_main_process():
+                    atomic.write_text(folder.path / "train.log", "\n".join([*said, ""]))
+        return folder
+
+    def _folder(self) -> RunFolder:
+        name = f"{self.choices['model']}_{self.choices['data']}".replace("/", "-")
+        return RunFolder(self.settings.output_dir or runs.new_folder(name))
+
+    def _open(self, folder: RunFolder, data: TrainingData[Any]) -> Tracker:
+        """Record how the run starts, and open its logger."""
+        settings = self.settings
+        learned_from = {k: v for k, v in settings.model.items() if not k.endswith("epochs")}
+        digest = cache.digest([repr((learned_from, settings.seed, data.held_out)), *_parts(data)])
+        if settings.resume and folder.record().get("digest") != digest:
+            raise UserError(
+                f"{folder.path} was started on other data or with other model settings, so it "
+                "can't be resumed. Only the epochs, the trainer and the logger may change."
+            )
+        if not settings.resume and folder.record():
+            shutil.rmtree(folder.checkpoints, ignore_errors=True)
+            (folder.path / "curves.jsonl").unlink(missing_ok=True)
+        record = {"format_version": RUN_FORMAT_VERSION, "overrides": self.overrides, "digest": digest}
+        record |= {"choices": self.choices, "sweep": self.sweep and self.sweep.absolute().name}
+        config = settings.model_dump(mode="json") | {"output_dir": str(folder.path)}
+        atomic.write_json(folder.path / "run.json", record)
+        atomic.write_text(folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False))
+        logger = None
+        try:
+            if settings.logger:
+                logger = build("logger", settings.logger, save_dir=folder.path)
+        except UserError:
+            raise
+        except Exception as error:
+            console.say(f"The logger failed, so training goes on without it: {error}")
+        tracker = Tracker(folder.path / "curves.jsonl", logger)
+        tracker.start(config)
+        return tracker
+
+    def _train(
+        self,
+        learner: Learner[Any],
+        hardware: dict[str, Any],
+        splits: Splits[Any],
+        data: TrainingData[Any],
+        folder: RunFolder,
+        tracker: Tracker,
+    ) -> None:
+        from framework.training.stages import Stages
+
+        settings, task = self.settings, tasks.named(self.settings.task)
+        shared = self.sweep / SWEEP_CACHE if self.sweep else None
+        run = Stages(settings.seed, hardware, tracker, folder.checkpoints, shared, bool(settings.resume))
+        learned = preprocessed(data, settings)
+        with run.active():
+            predictor = learner.fit(learned, run)
+            if console.is_main_process():
+                with tempfile.TemporaryDirectory(dir=folder.path, prefix=".partial-") as scratch:
+                    reloaded = self._save(predictor, Path(scratch, "model"), {})
+                    val = task.evaluate(reloaded, data.val, detailed=True)
+                    val.tables += reloaded.analyze(data.val)
+                if not all(map(math.isfinite, val.scores.values())):
+                    raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
+            if wants_refit(settings, splits) and (refitted := learner.refit(learned, run)):
+                predictor = refitted
+                console.say("Refitted on training and validation data; val/ scores are from before.")
+        if console.is_main_process():
+            reloaded = self._save(predictor, folder.model, val.scores)
+            evaluations = {"val": val}
+            if splits.test:
+                evaluations["test"] = task.evaluate(reloaded, splits.test, detailed=False)
+            self._publish(folder, evaluations, run.tables, tracker)
+
+    def _save(self, predictor: Predictor, path: Path, scores: dict[str, float]) -> Any:
+        """Returns the reloaded copy, from which all reported scores come."""
+        settings = self.settings
+        described = {key: value for key, value in settings.model.items() if key != "_target_"}
+        normalizer = saved.locate(settings.preprocess) if settings.preprocess else None
+        saved.save(predictor, path, settings=described, scores=scores, preprocess=normalizer)
+        return saved.load(path, limits=settings.input_limits())
+
+    def _publish(
+        self,
+        folder: RunFolder,
+        evaluations: dict[str, Evaluation],
+        shown: list[Table],
+        tracker: Tracker,
+    ) -> None:
+        task = tasks.named(self.settings.task)
+        metrics = {f"{s}/{k}": v for s, each in evaluations.items() for k, v in each.scores.items()}
+        evaluations["val"].tables += shown
+        analysis = {"baseline": task.baseline, "splits": {s: asdict(e) for s, e in evaluations.items()}}
+        atomic.write_json(folder.path / "analysis.json", analysis)
+        atomic.write_json(folder.path / "metrics.json", metrics)
+        tracker.scores(metrics)
+        (folder.path / "report.html").unlink(missing_ok=True)
+        lines = ["", console.render(headline(evaluations, task.baseline)), "", f"Model:  {folder.model}"]
+        if self.settings.report:
+            lines.append(f"Report: {write_report(folder)}")
+            tracker.tables(evaluations["val"].tables)
+        predict = console.command("altitude", "predict", folder.model)
+        lines.append(f"Next:   {console.command('echo', task.sample)} | {predict}")
+        print("\n".join(lines), flush=True)
+
+
+def preprocessed(data: TrainingData[Any], settings: Settings) -> TrainingData[Any]:
+    if not settings.preprocess:
+        return data
+    normalizer = saved.load_normalizer(settings.preprocess, limits=settings.input_limits())
+    texts = normalizer.predict([example.text for example in data.examples])
+    examples = [e._replace(text=text) for e, text in zip(data.examples, texts, strict=True)]
+    return TrainingData(examples, data.held_out)
+
+
+def wants_refit(settings: Settings, splits: Splits[Any]) -> bool:
+    """By default, only to take back what was held out of a whole training split."""
+    if settings.refit != "auto":
+        return settings.refit
+    return not splits.val and settings.split.fold is None and settings.split.train_fraction == 1
+
+
+def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+    folder = RunFolder(path)
+    if path.exists() and not path.is_dir():
+        raise UserError(f"output_dir={path} is a file. Choose a folder.")
+    if folder.model.exists() and not (folder.model / saved.MANIFEST).exists():
+        if not folder.model.is_dir() or any(folder.model.iterdir()):
+            raise UserError(f"{folder.model} exists and isn't a model. Choose another output_dir.")
+    elif folder.model.exists() and not overwrite:
+        raise UserError(f"{path} already holds a model. Choose another output_dir, or add overwrite=true.")
+    foreign = [name for name in ("config.yaml", "metrics.json", "report.html") if folder.has(name)]
+    if foreign and not folder.has("run.json") and not overwrite:
+        raise UserError(f"{path} holds a {foreign[0]}. Choose another output_dir, or add overwrite=true.")
+
+
+def _parts(data: TrainingData[Any]) -> list[str]:
+    return [part if isinstance(part, str) else "\t".join(part) for e in data.examples for part in e]
