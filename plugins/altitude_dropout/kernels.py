@@ -80,8 +80,8 @@ def hash_ngrams(
 ) -> tuple[Ints, Ints, Ints]:
     """64-bit keys of the 1- to `words`-grams of words, then the 2- to `characters`-grams.
 
-    Character n-grams stay within a token and its two blanks. Returns the keys, each document's
-    offsets into them, and, if asked to `locate` them, each key's span of `stream`, shape (keys, 2).
+    Character n-grams run across blanks. Returns the keys, each document's offsets into them, and,
+    if asked to `locate` them, each key's span of `stream`, shape (keys, 2).
     """
     most = (stream == BLANK).sum() * words + len(stream) * max(characters - 1, 0)
     keys = np.empty(most, np.int64)
@@ -116,28 +116,8 @@ def hash_ngrams(
                 if locate:
                     spans[size, 0], spans[size, 1] = i, j + 1
                 size += 1
-                if stream[j] == BLANK:
-                    break
         key_offsets[document + 1] = size
     return keys[:size], key_offsets, spans[:size]
-
-
-def insert(keys: Ints, slots: Ints, size: int) -> tuple[Ints, int]:
-    """Number the keys in order of first appearance. Returns their ids, and the new table's size.
-
-    `slots` is an open-addressing table of shape (2^k, 2), holding key and id + 1, with room to spare.
-    """
-    ids = np.empty(len(keys), np.int32)
-    mask = len(slots) - 1
-    for i in range(len(keys)):
-        slot = keys[i] >> 32 & mask
-        while slots[slot, 1] and slots[slot, 0] != keys[i]:
-            slot = slot + 1 & mask
-        if not slots[slot, 1]:
-            size += 1
-            slots[slot, 0], slots[slot, 1] = keys[i], size
-        ids[i] = slots[slot, 1] - 1
-    return ids, size
 
 
 def find(keys: Ints, vocabulary: Ints, buckets: Ints) -> Ints:
@@ -148,12 +128,21 @@ def find(keys: Ints, vocabulary: Ints, buckets: Ints) -> Ints:
     """
     bits = int(np.log2(len(buckets)))
     ids = np.full(len(keys), -1, np.int32)
-    for i in range(len(keys)):
-        bucket = (keys[i] >> 64 - bits) + (1 << bits - 1)
-        for position in range(buckets[bucket], buckets[bucket + 1]):
-            if vocabulary[position] == keys[i]:
-                ids[i] = position
-                break
+    starts, ends, firsts = np.empty(256, np.int64), np.empty(256, np.int64), np.empty(256, np.int64)
+    for block in range(0, len(keys) if len(vocabulary) else 0, 256):
+        size = min(256, len(keys) - block)
+        # Nearly every read misses the cache. In loops without branches, many are under way at once.
+        for i in range(size):
+            bucket = (keys[block + i] >> 64 - bits) + (1 << bits - 1)
+            starts[i], ends[i] = buckets[bucket], buckets[bucket + 1]
+        for i in range(size):
+            firsts[i] = vocabulary[min(starts[i], len(vocabulary) - 1)]
+        for i in range(size):
+            position, found = starts[i], firsts[i]
+            while found < keys[block + i] and position + 1 < ends[i]:
+                position += 1
+                found = vocabulary[position]
+            ids[block + i] = position if found == keys[block + i] else -1
     return ids
 
 

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
     from framework.exhibits import Table
 
+_silent = ContextVar("silent", default=False)
 _transcripts: list[list[str]] = []
 
 
@@ -22,10 +24,20 @@ def is_main_process() -> bool:
 
 def say(message: str) -> None:
     """Tell the user what is going on."""
-    if is_main_process():
+    if is_main_process() and not _silent.get():
         print(message, file=sys.stderr, flush=True)
         for said in _transcripts:
             said.append(message)
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """Say nothing meanwhile."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
 
 
 @contextmanager
@@ -43,6 +55,7 @@ def progress(**options: Any) -> "tqdm[Any]":
     from tqdm import tqdm
 
     interval = 0.1 if sys.stderr.isatty() else 15
+    options["disable"] = _silent.get() or not is_main_process()
     return tqdm(mininterval=interval, maxinterval=30, dynamic_ncols=True, **options)
 
 

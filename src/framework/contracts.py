@@ -71,6 +71,9 @@ class Run(Protocol):
         `monitor`, and the best epoch's weights are kept. Each `stage` needs a name of its own.
         """
 
+    def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
+        """Add a point to the curves of a stage that another library trains."""
+
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
         """The result of `compute`, which the jobs of a sweep share if their `key` is equal."""
 

@@ -29,7 +29,7 @@ _ODD_TEXTS = ["", " \t", "?!", "東京 🙂 ñandú", "x" * 300]
 
 def check_model(name: str, overrides: Sequence[str] = ()) -> None:
     """Assert that `model=name` learns a toy task and behaves as users expect of any model."""
-    words = [f"model={name}", "trainer=cpu", "trainer.enable_progress_bar=false", *overrides]
+    words = [f"model={name}", "trainer=cpu", *overrides]
     task = composing.compose(words).model.task
     examples = _toy_examples(task, 240, seed=1)
     unseen = _toy_examples(task, 40, seed=2)

@@ -123,7 +123,6 @@ class StageBar(ProgressBar):
             total=steps * (trainer.max_epochs or 0),
             initial=steps * trainer.current_epoch,
             unit="step",
-            disable=not trainer.is_global_zero,
         )
 
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:

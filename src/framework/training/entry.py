@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from framework import saved, tasks
+from framework import console, saved, tasks
 from framework.contracts import Splits
 from framework.errors import UserError
 from framework.runs import RunFolder
@@ -50,7 +50,7 @@ def train(overrides: Sequence[str] = ()) -> RunFolder:
 
 
 def fit(overrides: Sequence[str], train: Sequence[Any], val: Sequence[Any] | None = None) -> Any:
-    """Train on `Document`s or `Sentence`s in memory, and return the predictor. Writes nothing."""
+    """Train on `Document`s or `Sentence`s in memory, and return the predictor. Silent, no files."""
     from framework.training.hardware import trainer_options
     from framework.training.stages import Stages
 
@@ -65,7 +65,7 @@ def fit(overrides: Sequence[str], train: Sequence[Any], val: Sequence[Any] | Non
     data = training_data(splits, task.stratum, settings.split, settings.seed)
     data = preprocessed(data, settings)
     run = Stages(settings.seed, trainer_options(settings.trainer))
-    with run.active():
+    with run.active(), console.silence():
         predictor = learner.fit(data, run)
         predictor = (wants_refit(settings, splits) and learner.refit(data, run)) or predictor
     if settings.preprocess:

@@ -81,6 +81,9 @@ class Stages:
         module.cpu().eval()
         reseed(self.seed, stage)  # what follows is the same whether or not the stage was skipped
 
+    def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
+        self.tracker.epoch(stage, step, metrics)
+
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
         return cache.cached(self.cache_folder, key, compute) if self.cache_folder else compute()
 

@@ -1,0 +1,90 @@
+"""The dropout classifier as a scikit-learn estimator over raw strings. Needs the extra `sklearn`."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+import framework
+
+
+class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes the place of a vectorizer and a linear model. `y` may be an indicator matrix.
+
+    The parameters are settings of `model=dropout`, and None leaves one at its default. Any other
+    setting can be given in `overrides`, as on the command line.
+    """
+
+    def __init__(
+        self,
+        dropout_rate: float | str | None = None,
+        l2: float | None = None,
+        word_ngrams: int | None = None,
+        char_ngrams: int | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        random_state: int = 0,
+        overrides: Sequence[str] = (),
+    ) -> None:
+        self.dropout_rate = dropout_rate
+        self.l2 = l2
+        self.word_ngrams = word_ngrams
+        self.char_ngrams = char_ngrams
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.overrides = overrides
+
+    def fit(self, X: Iterable[str], y: Any) -> Self:
+        texts = _texts(X)
+        check_consistent_length(texts, y)
+        check_classification_targets(y)
+        labels: list[Any]
+        if type_of_target(y) == "multilabel-indicator":
+            indicators = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+            self.classes_ = np.arange(indicators.shape[1])
+            labels = [tuple(map(str, np.flatnonzero(row))) for row in indicators]
+        else:
+            self.classes_, indices = np.unique(column_or_1d(y), return_inverse=True)
+            labels = list(map(str, indices))
+        self.model_ = framework.fit(self._words(), list(map(framework.Document, texts, labels)))
+        return self
+
+    def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        texts = _texts(X)
+        probabilities = np.zeros((len(texts), len(self.classes_)))
+        probabilities[:, list(map(int, self.model_.labels))] = self.model_.probabilities(texts)
+        return probabilities
+
+    def predict(self, X: Iterable[str]) -> NDArray[Any]:
+        probabilities = self.predict_proba(X)
+        if self.model_.thresholds is None:
+            return np.asarray(self.classes_[probabilities.argmax(axis=1)])
+        thresholds = np.full(len(self.classes_), np.inf)
+        thresholds[list(map(int, self.model_.labels))] = self.model_.thresholds
+        return (probabilities >= thresholds).astype(int)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _words(self) -> list[str]:
+        names = ("dropout_rate", "l2", "word_ngrams", "char_ngrams", "class_weight")
+        given = {name: value for name in names if (value := getattr(self, name)) is not None}
+        if isinstance(self.class_weight, dict):
+            weights = [float(self.class_weight.get(label, 1)) for label in self.classes_.tolist()]
+            given["class_weight"] = json.dumps(dict(enumerate(weights))).replace('"', "")
+        words = [f"model.{name}={value}" for name, value in given.items()]
+        return ["model=dropout", f"seed={self.random_state}", *words, *self.overrides]
+
+
+def _texts(X: Any) -> list[str]:
+    if getattr(X, "ndim", 1) == 2:  # a table of one column
+        X = column_or_1d(np.asarray(X, object))
+    return framework.Limits().checked(X)

@@ -1,0 +1,146 @@
+"""From texts to a sparse matrix of n-gram counts, on all cores."""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from altitude_dropout import kernels
+from altitude_dropout.kernels import Ints, runnable
+from framework import thread_map
+
+CHUNK_CHARACTERS = 150_000  # a chunk's arrays stay in the cache, and are reused by the allocator
+INTERPRETED_CHARACTERS = 4_000  # fewer are done before Numba would have been imported
+SHARES = 32  # ranges of keys, which are counted apart
+
+_SHARE_BOUNDS = [(share - SHARES // 2) * (2**64 // SHARES) for share in range(1, SHARES)]
+_characters_seen = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Featurizer:
+    """A feature is an n-gram's 64-bit hash: no strings are made, and in practice none collide."""
+
+    table: Ints  # see `characters`
+    word_ngrams: int
+    char_ngrams: int
+    counts: bool  # if not, a feature is 1 wherever it occurs
+    vocabulary: Ints  # the features' keys, sorted
+
+    def learn(self, texts: Sequence[str], min_count: int, max_features: int) -> dict[str, Any]:
+        """The n-grams that occur `min_count` times, or the most frequent of them, and their matrix.
+
+        Returns the sorted `vocabulary`, the `ranks` that are its keys' columns, and the matrix's
+        `values`, `columns` and `offsets`. Frequent features get neighbouring columns, which keeps
+        their weights in the processor's cache and makes products several times as fast.
+        """
+        vocabulary, frequencies = self._frequent(texts, min_count)
+        order = np.argsort(-np.minimum(frequencies, 30_000).astype(np.int16), kind="stable")
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order))
+        vocabulary, ranks = vocabulary[ranks < max_features], ranks[ranks < max_features]
+
+        def ranked(block: csr_array) -> tuple[Any, Ints, Ints]:
+            return block.data, ranks.take(block.indices), np.diff(block.indptr)
+
+        values, columns, sizes = bytearray(), bytearray(), [np.zeros(1, np.int64)]
+        for block in replace(self, vocabulary=vocabulary).blocks(texts, ranked):
+            values += block[0].data
+            columns += block[1].data
+            sizes.append(block[2])
+        return {
+            "vocabulary": vocabulary,
+            "ranks": ranks,
+            "values": np.frombuffer(values, np.float32),
+            "columns": np.frombuffer(columns, np.int32),
+            "offsets": np.concatenate(sizes).cumsum(),
+        }
+
+    def blocks(self, texts: Sequence[str], then: Callable[[csr_array], Any]) -> Iterator[Any]:
+        """`then` of each run of rows of the matrix, which thus is never held whole."""
+        compiled, buckets = _worth_compiling(texts), self._buckets
+
+        def block(chunk: Sequence[str]) -> Any:
+            keys, offsets, _ = self._keys(chunk, compiled)
+            ids = runnable(kernels.find, compiled)(keys, self.vocabulary, buckets)
+            values, columns, rows = runnable(kernels.count, compiled)(ids, offsets)
+            if not self.counts:
+                values.fill(1)
+            return then(sparse_rows(values, columns, rows, len(self.vocabulary)))
+
+        chunks = list(_chunks(texts))
+        return thread_map(block, chunks) if len(chunks) > 1 else map(block, chunks)
+
+    def located(self, text: str) -> tuple[Ints, Ints, Ints]:
+        """A text's tokens as code points, its known n-grams' columns, and their spans of those."""
+        compiled = _worth_compiling([text])
+        stream, offsets = self._tokens([text], compiled)
+        hashed = runnable(kernels.hash_ngrams, compiled)
+        keys, _, spans = hashed(stream, offsets, self.word_ngrams, self.char_ngrams, True)
+        ids = runnable(kernels.find, compiled)(keys, self.vocabulary, self._buckets)
+        return stream, ids[ids >= 0], spans[ids >= 0]
+
+    @cached_property
+    def _buckets(self) -> Ints:
+        bits = max(len(self.vocabulary).bit_length(), 2)
+        leading = (self.vocabulary >> 64 - bits) + (1 << bits - 1)
+        return np.r_[0, np.bincount(leading, minlength=1 << bits).cumsum()].astype(np.int32)
+
+    def _frequent(self, texts: Sequence[str], min_count: int) -> tuple[Ints, Ints]:
+        """The sorted keys that occur at least `min_count` times, and how often."""
+        compiled = _worth_compiling(texts)
+
+        def shares(chunk: Sequence[str]) -> list[Ints]:
+            keys = np.sort(self._keys(chunk, compiled)[0])
+            return np.split(keys, np.searchsorted(keys, _SHARE_BOUNDS))
+
+        def recurring(buffer: bytearray) -> tuple[Ints, Ints]:
+            keys = np.frombuffer(buffer, np.int64)
+            keys.sort()
+            starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+            frequencies = np.diff(starts, append=len(keys))
+            return keys[starts[frequencies >= min_count]], frequencies[frequencies >= min_count]
+
+        buffers = [bytearray() for _ in range(SHARES)]  # these grow in place, unlike arrays
+        for parts in thread_map(shares, _chunks(texts)):
+            for buffer, part in zip(buffers, parts, strict=True):
+                buffer += part.data
+        keys, frequencies = zip(*thread_map(recurring, buffers), strict=True)
+        return np.concatenate(keys), np.concatenate(frequencies)
+
+    def _tokens(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints]:
+        texts = [text if text.isascii() else unicodedata.normalize("NFKC", text) for text in texts]
+        codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
+        ends = np.cumsum([len(text) for text in texts])
+        return runnable(kernels.tokenize, compiled)(codes, ends, self.table)
+
+    def _keys(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints, Ints]:
+        hashed = runnable(kernels.hash_ngrams, compiled)
+        return hashed(*self._tokens(texts, compiled), self.word_ngrams, self.char_ngrams, False)
+
+
+def sparse_rows(values: Any, columns: Ints, offsets: Ints, width: int) -> csr_array:
+    # SciPy would widen the columns to the offsets' type, doubling their memory.
+    offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64, copy=False)
+    return csr_array((values, columns, offsets), shape=(len(offsets) - 1, width))
+
+
+def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += len(text) + 1
+        if size >= CHUNK_CHARACTERS or end == len(texts):
+            yield texts[start:end]
+            start, size = end, 0
+
+
+def _worth_compiling(texts: Sequence[str]) -> bool:
+    """Whether this process has by now met more text than is quick to interpret."""
+    global _characters_seen
+    if _characters_seen <= INTERPRETED_CHARACTERS:
+        _characters_seen += sum(map(len, texts)) + len(texts)
+    return _characters_seen > INTERPRETED_CHARACTERS

@@ -1,0 +1,107 @@
+"""A character model of the language, and the strings that it favours near a token."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from altitude_ranker.edits import WIDEST, edits_at
+from altitude_ranker.spelling import LONGEST, Array
+
+ORDER = 5
+SMOOTHING = 5.0
+TABLE_BITS = 21
+BEAM = 4
+BEAM_MARGIN = 8.0
+ROOM = LONGEST + 16
+
+
+@njit(cache=True, inline="always")
+def _slot(history: int, back: int, symbol: int) -> int:
+    """Where the count lies of the last `back` symbols of `history`, a byte each, and then `symbol`."""
+    key = (history & (1 << 8 * back) - 1) << 12 | back << 9 | symbol
+    return key * 0x2545F4914F6CDD1D >> 40 & (1 << TABLE_BITS) - 1
+
+
+@njit(cache=True)
+def count_characters(symbols: Array, offsets: Array) -> Array:
+    """Hashed counts of every history of under ORDER symbols, and of each symbol that follows it."""
+    counts = np.zeros(1 << TABLE_BITS, np.float32)
+    for word in range(len(offsets) - 1):
+        history = 1
+        for position in range(offsets[word] + 1, offsets[word + 1]):
+            for back in range(min(ORDER, position - offsets[word] + 1)):
+                counts[_slot(history, back, 256)] += 1
+                counts[_slot(history, back, symbols[position])] += 1
+            history = (history << 8 | symbols[position]) & 0xFFFFFFFFFF
+    return counts
+
+
+@njit(cache=True, inline="always")
+def _surprise(counts: Array, history: int, length: int, symbol: int) -> float:
+    """−log P(symbol | history), each history's estimate smoothed toward the next shorter one's."""
+    probability = 0.01
+    for back in range(min(ORDER, length + 1)):
+        chances = counts[_slot(history, back, 256)]
+        seen = min(counts[_slot(history, back, symbol)], chances)
+        probability = (seen + SMOOTHING * probability) / (chances + SMOOTHING)
+    return float(-np.log(probability))
+
+
+@njit(cache=True, nogil=True)
+def surprises(symbols: Array, offsets: Array, counts: Array) -> Array:
+    """For each word, the model's cost: in all, and of its least expected symbol."""
+    costs = np.zeros((len(offsets) - 1, 2))
+    for word in range(len(costs)):
+        history = 1
+        for position in range(offsets[word] + 1, offsets[word + 1]):
+            cost = _surprise(counts, history, position - offsets[word], symbols[position])
+            costs[word, 0], costs[word, 1] = costs[word, 0] + cost, max(costs[word, 1], cost)
+            history = (history << 8 | symbols[position]) & 0xFFFFFFFFFF
+    return costs
+
+
+@njit(cache=True, nogil=True)
+def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tuple[Array, Array]:
+    """The likeliest strings that common edits lead to, known words or not, by a beam search.
+
+    Returns their symbols, (tokens, BEAM, ROOM), and (tokens, BEAM, [total cost, cost of edits]).
+    """
+    strings = np.zeros((len(offsets) - 1, BEAM, ROOM), np.uint8)
+    costs = np.zeros((len(strings), BEAM, 2))
+    for number in range(len(strings)):
+        token = symbols[offsets[number] : offsets[number + 1]]
+        outputs = np.zeros((len(token) + 1, BEAM, ROOM), np.uint8)
+        sizes, histories = np.zeros(outputs.shape[:2], np.int64), np.zeros(outputs.shape[:2], np.int64)
+        totals, edits = np.full(sizes.shape, np.inf), np.zeros(sizes.shape)
+        totals[0, 0] = 0
+        for position in range(len(token)):
+            lengths, written, prices = edits_at(token, position, channel, True)
+            for edit in range(len(prices)):
+                goal = position + lengths[edit]
+                for beam in range(BEAM):
+                    slot, best = 0, np.inf
+                    for i in range(BEAM):
+                        slot, best = (i if totals[goal, i] > totals[goal, slot] else slot), min(best, totals[goal, i])
+                    limit = min(totals[goal, slot], best + BEAM_MARGIN)
+                    total, size, history = totals[position, beam] + prices[edit], sizes[position, beam], histories[position, beam]
+                    for i in range(WIDEST):
+                        if written[edit, i] == 0 or total >= limit:
+                            break
+                        total += _surprise(counts, history, size, written[edit, i]) if size else 0
+                        size, history = size + 1, (history << 8 | written[edit, i]) & 0xFFFFFFFFFF
+                    if total >= limit or size > ROOM:
+                        continue
+                    for i in range(BEAM):  # strings that end alike go on alike, so the better one stays
+                        slot = i if histories[goal, i] == history and sizes[goal, i] == size else slot
+                    if total < totals[goal, slot]:
+                        start = sizes[position, beam]
+                        for i in range(size):
+                            outputs[goal, slot, i] = outputs[position, beam, i] if i < start else written[edit, i - start]
+                        sizes[goal, slot], histories[goal, slot], totals[goal, slot] = size, history, total
+                        edits[goal, slot] = edits[position, beam] + prices[edit]
+        order = np.argsort(totals[-1], kind="mergesort")
+        for rank in range(BEAM):
+            strings[number, rank] = outputs[-1, order[rank]]
+            costs[number, rank] = totals[-1, order[rank]], edits[-1, order[rank]]
+    return strings, costs

@@ -1,0 +1,88 @@
+"""Sentences turned into the choices that the scorer has to make, with one row for each candidate."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from altitude_ranker import candidates, features
+from altitude_ranker.features import Context
+from altitude_ranker.knowledge import Knowledge
+from altitude_ranker.spelling import LONGEST, Array
+from altitude_ranker.trees import Forest
+from framework import is_protected
+
+Options = tuple[list[tuple[str, int]], Array]
+GATE = 0.025  # a token that is less likely than this to change gets no candidates
+REMEMBERED_TOKENS = 100_000
+
+
+class Choice(NamedTuple):
+    sentence: int
+    position: int
+    forms: list[tuple[str, int]]  # each with the tokens that it spans; the first is the token itself
+
+
+@dataclass
+class Chooser:
+    """Remembers all that depends on the token alone, which is most of the work."""
+
+    knowledge: Knowledge
+    gate: Forest | None
+    typed_letters: frozenset[str]
+    _own: dict[str, Array] = field(default_factory=dict)
+    _candidates: dict[str, Options] = field(default_factory=dict)
+
+    def may_change(self, token: str) -> bool:
+        """A word with a letter that training never showed is beyond the model's judgment."""
+        return 0 < len(token) <= LONGEST and self.typed_letters.issuperset(token) and not is_protected(token)
+
+    def choices(
+        self, contexts: list[Context], places: Iterable[tuple[int, int]] | None = None
+    ) -> tuple[list[Choice], Array]:
+        """The choices at `places`, or everywhere, and the features of all their candidates in turn."""
+        self._meet({token for context in contexts for token in context.folded})
+        if places is None:
+            places = ((s, i) for s, context in enumerate(contexts) for i in range(len(context.tokens)))
+        choices, blocks, own, settings, here = [], [], [], [], []
+        merges: list[int] = []
+        for sentence, position in places:
+            context = contexts[sentence]
+            token, following = context.folded[position], context.word(position + 1)
+            merged = candidates.merged(token, following, self.knowledge) if token in self._own else {}
+            if token in self._candidates or merged:
+                forms, block = self._with_merges(token, merged) if merged else self._candidates[token]
+                choices.append(Choice(sentence, position, forms))
+                blocks.append(block)
+                merges += [-1] * (len(forms) - len(merged)) + list(merged.values())
+                own.append(self._own[token])
+                settings.append(context.of_place(position))
+                here += context.of_forms_here(position, forms)
+        if not choices:
+            return [], np.empty((0, 0), np.float32)
+        shared = np.hstack([np.array(own), np.array(settings, np.float32)]).repeat(list(map(len, blocks)), axis=0)
+        parts = [np.concatenate(blocks), np.array(merges, np.float32), shared, np.array(here, np.float32)]
+        return choices, np.column_stack(parts)
+
+    def _meet(self, tokens: set[str]) -> None:
+        if len(self._own) > REMEMBERED_TOKENS:
+            self._own.clear()
+            self._candidates.clear()
+        new = sorted(filter(self.may_change, tokens - self._own.keys()))
+        if not new:
+            return
+        rows = features.of_tokens(new, self.knowledge)
+        self._own.update(zip(new, rows, strict=True))
+        chances = self.gate.probabilities(rows).tolist() if self.gate else [1] * len(new)
+        if doubtful := [token for token, chance in zip(new, chances, strict=True) if chance > GATE]:
+            clues = candidates.generate(doubtful, self.knowledge)
+            for token, block in zip(clues, features.of_forms(clues, self.knowledge), strict=True):
+                if len(block) > 1:
+                    self._candidates[token] = [(form, 1) for form in clues[token]], block
+
+    def _with_merges(self, token: str, merged: Iterable[str]) -> Options:
+        blank = {form: [candidates.ABSENT] * candidates.CLUES for form in (token, *merged)}
+        (rows,) = features.of_forms({token: blank}, self.knowledge)
+        forms, block = self._candidates.get(token, ([(token, 1)], rows[:1]))
+        return [*forms, *((form, 2) for form in merged)], np.vstack([block, rows[1:]])

@@ -1,0 +1,77 @@
+"""The rows that the trees learn from.
+
+A sentence's features come from the counts of the *other* folds. From its own, every right answer
+would look familiar, and the trees would learn to trust what a new sentence never offers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from altitude_ranker import capitals, features
+from altitude_ranker.choices import Chooser
+from altitude_ranker.features import Context
+from altitude_ranker.memory import steps
+from altitude_ranker.spelling import Array, fold
+from framework import Sentence
+
+
+class Rows(NamedTuple):
+    features: Array
+    targets: Array
+    weights: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        used = [part for part in parts if len(part.targets)] or parts[:1]
+        return cls(*map(np.concatenate, zip(*used, strict=True)))
+
+
+@dataclass
+class Fold:
+    """Held-out sentences with the places in them to learn from: (sentence, position, span)."""
+
+    chooser: Chooser
+    sentences: list[Sentence]
+    places: list[tuple[int, int, int]]
+    weight: float
+
+    @classmethod
+    def of(cls, chooser: Chooser, sentences: list[Sentence]) -> "Fold":
+        places = [(s, i, span) for s, sentence in enumerate(sentences) for i, span in steps(sentence)]
+        return cls(chooser, sentences, places, 1.0)
+
+    def __post_init__(self) -> None:
+        self.contexts = [Context(tokens, self.chooser.knowledge) for tokens, _ in self.sentences]
+        self.answers = {
+            (s, i): (fold(self.sentences[s].gold[i]), span)
+            for s, i, span in self.places
+            if self.chooser.may_change(self.contexts[s].folded[i]) and self.sentences[s].gold[i]
+        }
+
+    def gate_rows(self) -> Rows:
+        """Does the token's spelling change?"""
+        tokens = [self.contexts[s].folded[i] for s, i in self.answers]
+        changes = [span == 1 and form != t for t, (form, span) in zip(tokens, self.answers.values(), strict=True)]
+        index = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
+        rows = features.of_tokens(list(index), self.chooser.knowledge) if index else np.empty((0, 0))
+        return self._rows(rows[[index[token] for token in tokens]], changes)
+
+    def scorer_rows(self) -> Rows:
+        """Is this candidate the right one?"""
+        choices, rows = self.chooser.choices(self.contexts, self.answers)
+        return self._rows(rows, [form == self.answers[s, i] for s, i, forms in choices for form in forms])
+
+    def capital_rows(self, dotted_i: bool) -> Rows:
+        """Is this how the right form is written?"""
+        rows, targets = [], []
+        for (s, i), (form, _) in self.answers.items():
+            for option, row in capitals.variants(self.contexts[s], i, form, dotted_i).items():
+                rows.append(row)
+                targets.append(option == self.sentences[s].gold[i])
+        return self._rows(np.array(rows, np.float32), targets)
+
+    def _rows(self, rows: Array, targets: list[bool]) -> Rows:
+        return Rows(rows, np.array(targets, bool), np.full(len(targets), self.weight))

@@ -1,0 +1,120 @@
+"""The known words that a token is a few likely edits from. Costs are in nats; words are framed."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from altitude_ranker.edits import edits_at
+from altitude_ranker.spelling import Array
+
+BEAM = 28
+BEAM_MARGIN = 13.0
+
+
+@njit(cache=True)
+def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Array, Array, Array]:
+    """A trie of sorted words, breadth first, so that a node's children lie side by side.
+
+    For each node: where its children start, its symbol, its first word, and its cheapest word's cost.
+    """
+    size = len(symbols) + 2
+    children, labels = np.zeros(size, np.int32), np.zeros(size, np.uint8)
+    first, last, depth = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    last[0], count, node = len(costs), 1, 0
+    while node < count:
+        children[node] = count
+        for word in range(first[node], last[node] if labels[node] != 2 else 0):
+            symbol = symbols[offsets[word] + depth[node]]
+            if word == first[node] or symbol != labels[count - 1]:
+                labels[count], first[count], depth[count] = symbol, word, depth[node] + 1
+                count += 1
+            last[count - 1] = word + 1
+        node += 1
+    children[count] = count
+    cheapest = np.full(count, 99.0, np.float32)
+    for node in range(count - 1, -1, -1):
+        if labels[node] == 2:
+            cheapest[node] = costs[first[node]]
+        for child in range(children[node], children[node + 1]):
+            cheapest[node] = min(cheapest[node], cheapest[child])
+    return children[: count + 1].copy(), labels[:count].copy(), first[:count].copy(), cheapest
+
+
+@njit(cache=True, nogil=True)
+def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: Any) -> Array:
+    """For each token, its cheapest words under its bound: (tokens, BEAM, [word, total, edits]).
+
+    A beam search along the token. A state is a node, ranked by its edits plus its cheapest word.
+    """
+    children, labels, first, cheapest = trie
+    single = channel[0]
+    results = np.full((len(bounds), BEAM, 3), np.inf)
+    room = 2 * len(single) + len(channel[-1]) + 4  # for the moves from one state
+    goals, targets, costs = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+    for number in range(len(bounds)):
+        token = symbols[offsets[number] : offsets[number + 1]]
+        budget = min(7.0 + 1.2 * len(token), 18.0)
+        nodes = np.full((len(token) + 1, BEAM), -1)
+        totals, limits = np.full(nodes.shape, np.inf), np.full(len(nodes), bounds[number])
+        done = np.zeros(nodes.shape, np.bool_)
+        nodes[0, 0], totals[0, 0] = 0, cheapest[0]
+
+        for position in range(len(token)):
+            lengths, written, prices = edits_at(token, position, channel, False)
+            typed = token[position]
+            for _ in range(BEAM + BEAM // 2):
+                slot, least = -1, limits[position]
+                for i in range(BEAM):
+                    if not done[position, i] and totals[position, i] <= least:
+                        slot, least = i, totals[position, i]
+                if slot < 0 or nodes[position, slot] < 0:
+                    break
+                done[position, slot], node, count = True, nodes[position, slot], 0
+                cost = least - cheapest[node]
+
+                for child in range(children[node], children[node + 1]):
+                    label, floor = labels[child], cost + cheapest[child]
+                    replacing = 0.0 if label == typed else single[typed, label]
+                    if floor + replacing < limits[position + 1]:
+                        goals[count], targets[count], costs[count] = position + 1, child, cost + replacing
+                        count += 1
+                    if floor + single[0, label] < limits[position]:
+                        goals[count], targets[count], costs[count] = position, child, cost + single[0, label]
+                        count += 1
+                for edit in range(len(prices)):
+                    reached = node if least + prices[edit] < limits[position + lengths[edit]] else -1
+                    for i in range(written.shape[1]):
+                        if reached < 0 or written[edit, i] == 0:
+                            break
+                        parent, reached = reached, -1
+                        for child in range(children[parent], children[parent + 1]):
+                            if labels[child] == written[edit, i]:
+                                reached = child
+                                break
+                    if reached >= 0:
+                        goals[count], targets[count], costs[count] = position + lengths[edit], reached, cost + prices[edit]
+                        count += 1
+
+                for move in range(count):
+                    goal, node, cost = goals[move], targets[move], costs[move]
+                    total, slot, worst = cost + cheapest[node], 0, 0.0
+                    if cost > budget or total >= limits[goal]:
+                        continue
+                    for i in range(BEAM):  # the node's own slot, or else the worst
+                        if nodes[goal, i] == node:
+                            slot = i
+                            break
+                        slot = i if totals[goal, i] > totals[goal, slot] else slot
+                    if total < totals[goal, slot]:
+                        nodes[goal, slot], totals[goal, slot], done[goal, slot] = node, total, False
+                        for i in range(BEAM):
+                            worst = max(worst, totals[goal, i])
+                        limits[goal] = min(limits[goal], worst, total + BEAM_MARGIN)
+
+        order = np.argsort(totals[-1], kind="mergesort")
+        for rank in range(BEAM):
+            node, total = nodes[-1, order[rank]], totals[-1, order[rank]]
+            if node >= 0:
+                results[number, rank] = float(first[node]), total, total - cheapest[node]
+    return results
