@@ -33,12 +33,21 @@ def compare(name: str, folder: Path, repeats: int) -> None:
     write(folder / "test.csv", splits.test)
     gold = [document.label for document in splits.test]
     files = [f"data.{split}={folder / split}.csv" for split in ("train", "test")]
-    command = [*ALTITUDE, "train", "data=file", *files, f"output_dir={folder / 'run'}", "overwrite=true"]
+    command = [
+        *ALTITUDE,
+        "train",
+        "data=file",
+        *files,
+        f"output_dir={folder / 'run'}",
+        "overwrite=true",
+    ]
 
     rows = []
     for system in ["Altitude", *(PEERS if name == "imdb" else SHORT_TEXT_PEERS)]:
         processes = [run([*SYSTEM, system, folder]) for _ in range(repeats)]
-        training, predicting, predictions = zip(*(json.loads(p.output) for p in processes), strict=True)
+        training, predicting, predictions = zip(
+            *(json.loads(p.output) for p in processes), strict=True
+        )
         if system == "Altitude":  # its whole process is the real command, with W&B and the report
             processes = [run(command) for _ in range(repeats)]
         rows.append([
@@ -50,11 +59,16 @@ def compare(name: str, folder: Path, repeats: int) -> None:
             f"{statistics.median(p.seconds for p in processes):.1f}",
             f"{max(p.megabytes for p in processes):,.0f}",
         ])  # fmt: skip
-    markdown([name, "accuracy", "macro F1", "training, s", "documents/s", "process, s", "peak MB"], rows)
+    markdown(
+        [name, "accuracy", "macro F1", "training, s", "documents/s", "process, s", "peak MB"], rows
+    )
 
     one_line = [*ALTITUDE, "predict", folder / "run" / "model"]
     bare = [sys.executable, "-c", "import numpy, scipy.sparse"]
-    ours, theirs = (statistics.median(run(c, "a fine film\n").seconds for _ in range(5)) for c in (one_line, bare))
+    ours, theirs = (
+        statistics.median(run(c, "a fine film\n").seconds for _ in range(5))
+        for c in (one_line, bare)
+    )
     print(f"Predicting one line: {ours:.2f} s, {ours / theirs:.1f} times a bare import.\n")
 
 
@@ -64,13 +78,22 @@ def scale(folder: Path) -> None:
     write(folder / "test.csv", splits.test[:100])
     for copies in (1, 3, 10):
         documents = [
-            (" ".join(w + str(copy) if copy and rng.random() < 0.1 else w for w in text.split()), label)
+            (
+                " ".join(w + str(copy) if copy and rng.random() < 0.1 else w for w in text.split()),
+                label,
+            )
             for copy in range(copies)
             for text, label in splits.train
         ]
         write(folder / "train.csv", documents)
         process = run([*SYSTEM, "Altitude", folder])
-        rows.append([f"{len(documents):,}", f"{json.loads(process.output)[0]:.1f}", f"{process.megabytes:,.0f}"])
+        rows.append(
+            [
+                f"{len(documents):,}",
+                f"{json.loads(process.output)[0]:.1f}",
+                f"{process.megabytes:,.0f}",
+            ]
+        )
     markdown(["documents", "training, s", "peak MB"], rows)
 
 

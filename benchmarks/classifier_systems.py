@@ -19,7 +19,9 @@ def altitude() -> Train:
     import framework
 
     def train(texts: list[str], labels: list[str]) -> Predict:
-        return framework.fit(["model=dropout"], list(map(framework.Document, texts, labels))).predict
+        return framework.fit(
+            ["model=dropout"], list(map(framework.Document, texts, labels))
+        ).predict
 
     return train
 
@@ -32,7 +34,9 @@ def scikit_learn(characters: bool = False) -> Train:
     def train(texts: list[str], labels: list[str]) -> Predict:
         features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
         if characters:
-            parts = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
+            parts = TfidfVectorizer(
+                analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2
+            )
             features = make_union(features, parts)
         svm = LinearSVC(class_weight="balanced" if characters else None)
         return make_pipeline(features, svm).fit(texts, labels).predict
@@ -56,7 +60,9 @@ def fast_text(epochs: int) -> Train:
             file.flush()
             settings = {"wordNgrams": 2, "lr": 0.5, "thread": os.cpu_count(), "verbose": 0}
             model = fasttext.train_supervised(file.name, epoch=epochs, **settings)
-        return lambda new: [best[0].removeprefix("__label__") for best in model.predict(tokenized(new))[0]]
+        return lambda new: [
+            best[0].removeprefix("__label__") for best in model.predict(tokenized(new))[0]
+        ]
 
     return train
 

@@ -28,7 +28,9 @@ def corpus(name: str, with_test: bool = True) -> Any:
     if name == "tweet_emotion":
         splits = ("train", "val", "test")[: 2 + with_test]
         files = (downloads.data_folder() / name / f"{split}.csv" for split in splits)
-        return framework.Splits(*(framework.read_examples(file, "classification") for file in files))
+        return framework.Splits(
+            *(framework.read_examples(file, "classification") for file in files)
+        )
     if name == "wnut2015":
         return normalization.wnut2015("official", with_test, {})
     if name == "banking77":
@@ -75,7 +77,12 @@ def mcnemar(first_right: Sequence[bool], second_right: Sequence[bool]) -> float:
 
 def markdown(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     lines = [columns, ["---"] * len(columns), *rows]
-    print(*("| " + " | ".join(map(str, line)) + " |" for line in lines), "", sep=os.linesep, flush=True)
+    print(
+        *("| " + " | ".join(map(str, line)) + " |" for line in lines),
+        "",
+        sep=os.linesep,
+        flush=True,
+    )
 
 
 def save(figure: Any, name: str) -> None:

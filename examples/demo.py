@@ -8,9 +8,14 @@ from altitude_corpora.poisson import poisson
 classifier, normalizer = map(framework.load, sys.argv[1:3])
 
 print("\nThe classifier, on new documents of the generated topic corpus:")
-for document in poisson(4, 0, length=1000, topic_mean=3, seed=1, with_test=False).train:
-    (label,), (probabilities,) = classifier.predict([document.text]), classifier.probabilities([document.text])
-    print(f"  {document.text[:44]}…  →  {label} ({probabilities.max():.0%}; truly {document.label})")
+for document in poisson(4, 0, length=1000, topic_mean=1 / 3, seed=1, with_test=False).train:
+    (label,), (probabilities,) = (
+        classifier.predict([document.text]),
+        classifier.probabilities([document.text]),
+    )
+    print(
+        f"  {document.text[:44]}…  →  {label} ({probabilities.max():.0%}; truly {document.label})"
+    )
 
 print("\nThe normalizer:")
 messages = ["u r gr8", "Ppl r here, dont be l8!", "thx, see u tmrw @sam", "that was amaaazing"]

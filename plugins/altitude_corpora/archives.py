@@ -18,11 +18,22 @@ def members(path: Path, pattern: str, limits: Limits) -> Iterator[tuple[re.Match
         for name, size, read in _zip_entries(path) if path.suffix == ".zip" else _tar_entries(path):
             total += size
             if total > limits.unpacked_bytes:
-                raise limits.exceeded("unpacked_bytes", f"{path} unpacks to {total:,} bytes or more")
+                raise limits.exceeded(
+                    "unpacked_bytes", f"{path} unpacks to {total:,} bytes or more"
+                )
             if match := wanted.fullmatch(name.removeprefix("./")):
                 yield match, read().decode("utf-8")
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, UnicodeError) as error:
-        raise UserError(f"{path} is damaged ({error}). Delete it, and it is downloaded anew.") from error
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        UnicodeError,
+    ) as error:
+        raise UserError(
+            f"{path} is damaged ({error}). Delete it, and it is downloaded anew."
+        ) from error
 
 
 def _zip_entries(path: Path) -> Iterator[tuple[str, int, "partial[bytes]"]]:

@@ -17,5 +17,7 @@ def chat_sample() -> Splits[Sentence]:
 
 
 def _sentence(line: str) -> Sentence:
-    pairs = [(match[3], match[3]) if match[3] else (match[1], match[2]) for match in _ITEM.finditer(line)]
+    pairs = [
+        (match[3], match[3]) if match[3] else (match[1], match[2]) for match in _ITEM.finditer(line)
+    ]
     return Sentence([token for token, _ in pairs], [form for _, form in pairs])

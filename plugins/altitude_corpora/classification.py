@@ -35,7 +35,9 @@ BANKING77_TEST = Download(
 def polarity(with_test: bool, limits: Mapping[str, int | None]) -> Splits[Document]:
     """The paper has 1,200 and 800 reviews without saying which: ours trains on cv000 to cv599."""
     numbers = r"\d{3}" if with_test else r"[0-5]\d\d"
-    found = members(POLARITY.path(), rf"movie_reviews/(pos|neg)/cv({numbers})_\d+\.txt", Limits.given(limits))
+    found = members(
+        POLARITY.path(), rf"movie_reviews/(pos|neg)/cv({numbers})_\d+\.txt", Limits.given(limits)
+    )
     reviews = sorted((int(name[2]), Document(text, name[1])) for name, text in found)
     train = [review for number, review in reviews if number < 600]
     return Splits(train, test=[review for number, review in reviews if number >= 600] or None)
@@ -43,10 +45,16 @@ def polarity(with_test: bool, limits: Mapping[str, int | None]) -> Splits[Docume
 
 def imdb(with_test: bool, limits: Mapping[str, int | None]) -> Splits[Document]:
     parts = "train|test" if with_test else "train"
-    found = members(IMDB.path(), rf"aclImdb/({parts})/(pos|neg)/(\d+)_\d+\.txt", Limits.given(limits))
+    found = members(
+        IMDB.path(), rf"aclImdb/({parts})/(pos|neg)/(\d+)_\d+\.txt", Limits.given(limits)
+    )
     reviews = sorted((name[1], int(name[3]), name[2], text) for name, text in found)
     train, test = (
-        [Document(text.replace("<br />", "\n"), label) for part, _, label, text in reviews if part == split]
+        [
+            Document(text.replace("<br />", "\n"), label)
+            for part, _, label, text in reviews
+            if part == split
+        ]
         for split in ("train", "test")
     )
     return Splits(train, test=test or None)

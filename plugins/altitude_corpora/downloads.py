@@ -28,12 +28,16 @@ class Download:
         say(f"Downloading {self.url}")
         try:
             downloader = pooch.HTTPDownloader(progressbar=True, timeout=30)
-            pooch.retrieve(self.url, self.checksum, target.name, target.parent, downloader=downloader)
+            pooch.retrieve(
+                self.url, self.checksum, target.name, target.parent, downloader=downloader
+            )
         except ValueError as error:
             raise UserError(f"The download of {self.name} fails its checksum. {by_hand}") from error
         except OSError as error:
             reason = type(error).__name__
-            raise UserError(f"{self.name} is missing, and downloading failed ({reason}). {by_hand}") from error
+            raise UserError(
+                f"{self.name} is missing, and downloading failed ({reason}). {by_hand}"
+            ) from error
         return target
 
 

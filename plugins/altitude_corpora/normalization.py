@@ -30,7 +30,9 @@ def wnut2015(
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, f"{name}.json").write_text(text, "utf-8")
                 return read_examples(Path(scratch, f"{name}.json"), "normalization")
-        raise UserError(f"{WNUT2015.path()} lacks {name}.json. Delete it, and it is downloaded anew.")
+        raise UserError(
+            f"{WNUT2015.path()} lacks {name}.json. Delete it, and it is downloaded anew."
+        )
 
     tweets = read("train_data")
     if split == "official":

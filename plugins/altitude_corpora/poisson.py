@@ -13,7 +13,9 @@ WORDS = 500
 BLOCK = 7  # words 1 to 7 speak for label 0, and words 8 to 14 for label 1
 
 
-def intensities(labels: NDArray[np.int64], topics: NDArray[np.float64], length: float) -> NDArray[np.float64]:
+def intensities(
+    labels: NDArray[np.int64], topics: NDArray[np.float64], length: float
+) -> NDArray[np.float64]:
     """λ = length · softmax(θ), shape (documents, WORDS).
 
     θ is 1 on the first block for label 0, the topic τ on the second for label 1, and else 0.
@@ -26,7 +28,9 @@ def intensities(labels: NDArray[np.int64], topics: NDArray[np.float64], length: 
     return rates
 
 
-def documents(count: int, length: float, topic_mean: float, rng: np.random.Generator) -> list[Document]:
+def documents(
+    count: int, length: float, topic_mean: float, rng: np.random.Generator
+) -> list[Document]:
     labels = rng.integers(2, size=count)
     counts = rng.poisson(intensities(labels, rng.exponential(topic_mean, count), length))
     words = np.array([f"w{number}" for number in range(1, WORDS + 1)], object)

@@ -53,7 +53,9 @@ class LinearClassifier(Classifier):
         ends = blanks[np.searchsorted(blanks, spans[:, 1] - 1)]
         tokens = stream.astype("<i4").tobytes().decode("utf-32-le")
         totals: dict[str, float] = defaultdict(float)
-        weights = label_weights(self.weights[columns] / self.temperature, self.labels.index(label)).tolist()
+        weights = label_weights(
+            self.weights[columns] / self.temperature, self.labels.index(label)
+        ).tolist()
         for start, end, weight in zip(starts.tolist(), ends.tolist(), weights, strict=True):
             totals[tokens[start:end]] += weight
         ranked = sorted(totals.items(), key=lambda item: -item[1])[:count]

@@ -37,7 +37,13 @@ class Corpus:
 
     @classmethod
     def of(
-        cls, data: TrainingData[Document], run: Run, words: int, chars: int, counts: bool, min_count: int
+        cls,
+        data: TrainingData[Document],
+        run: Run,
+        words: int,
+        chars: int,
+        counts: bool,
+        min_count: int,
     ) -> "Corpus":
         """Validation texts are featurized too, but what only they hold gets no weight until a refit."""
         texts = [document.text for document in data.examples]
@@ -51,7 +57,9 @@ class Corpus:
         arrays = run.cached([key, *texts], lambda: blank.learn(texts, min_count, max_features))
         vocabulary = arrays["vocabulary"]
         if not len(vocabulary):
-            raise UserError("The training texts hold no words that recur. Is the text column right?")
+            raise UserError(
+                "The training texts hold no words that recur. Is the text column right?"
+            )
         held_out = np.array(data.held_out)
         return cls(
             texts,
@@ -74,10 +82,21 @@ class Corpus:
     def all_rows(self) -> Ints:
         return np.arange(len(self.texts))
 
-    def totals(self, rows: Ints) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    @cached_property
+    def squares(self) -> csr_array:
+        counts = self.counts
+        return sparse_rows(counts.data**2, counts.indices, counts.indptr, counts.shape[1])
+
+    def totals(
+        self, rows: Ints, of: csr_array | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Each feature's count in `rows`: for each score's class (features, scores), and in all."""
         members = torch.tensor(np.c_[self.targets[rows], np.ones(len(rows))], dtype=torch.float32)
-        totals = SparseRows(self.counts, rows).times(members, transposed=True).numpy()
+        totals = (
+            SparseRows(self.counts if of is None else of, rows)
+            .times(members, transposed=True)
+            .numpy()
+        )
         return totals[:, :-1], totals[:, -1:]
 
     def scores(self, weights: NDArray[np.float32], rows: Ints) -> Floats:
@@ -107,7 +126,9 @@ class Corpus:
             texts = self._showing_strongest(label_weights(weights, index), index)
             found = [item for text in texts for item in model.evidence(text, label, TOP_FEATURES)]
             strongest = dict(sorted(found, key=lambda item: item[1]))  # a phrase's last is its best
-            model.top_features[label] = sorted(strongest.items(), key=lambda item: -item[1])[:TOP_FEATURES]
+            model.top_features[label] = sorted(strongest.items(), key=lambda item: -item[1])[
+                :TOP_FEATURES
+            ]
         return model
 
     def _showing_strongest(self, weights: NDArray[np.float32], label: int) -> list[str]:
@@ -128,7 +149,12 @@ class Corpus:
 
 def _indicators(documents: Sequence[Document], labels: list[str]) -> Truth:
     index = {label: i for i, label in enumerate(labels)}
-    cells = [(row, index[label]) for row, d in enumerate(documents) for label in d.labels if label in index]
+    cells = [
+        (row, index[label])
+        for row, d in enumerate(documents)
+        for label in d.labels
+        if label in index
+    ]
     truth = np.zeros((len(documents), len(labels)), bool)
     truth[tuple(np.transpose(cells))] = True
     return truth

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from functools import cached_property
+from itertools import compress
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -68,7 +68,9 @@ class DropoutLearner(Learner[Document]):
         chosen = {name: value for name, value in suited.items() if getattr(self, name) is None}
         self._settings: dict[str, Any] = {name: getattr(self, name) for name in suited} | chosen
         if chosen:
-            shown = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items())
+            shown = (
+                f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items()
+            )
             say(f"Chosen from the data: {', '.join(shown)}.")
         names = ("word_ngrams", "char_ngrams", "counts", "min_count")
         self._corpus = corpus = Corpus.of(data, run, *(self._settings[name] for name in names))
@@ -76,33 +78,53 @@ class DropoutLearner(Learner[Document]):
         if self.dropout_rate == "auto":
             self._best = self._search(run)
         else:
-            fit = self._minimize(run, "fit", corpus.train_rows, self._settings["dropout_rate"], None)
+            fit = self._minimize(
+                run, "fit", corpus.train_rows, self._settings["dropout_rate"], None
+            )
             self._best = self._validated(fit)
         return self._classifier(self._best)
 
     def refit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:
         best = self._best
         fit = self._minimize(run, "refit", self._corpus.all_rows, best.dropout_rate, best)
-        return self._classifier(dataclasses.replace(best, weights=fit.weights, intercepts=fit.intercepts))
+        return self._classifier(
+            dataclasses.replace(best, weights=fit.weights, intercepts=fit.intercepts)
+        )
 
     def _search(self, run: Run) -> Fit:
         """From the most dropout to the least, each fit starting from the one before."""
         fit = best = None
         rows: list[list[Any]] = []
         for rate in sorted(set(self.dropout_path), reverse=True):
-            fit = self._validated(self._minimize(run, f"rate_{rate}", self._corpus.train_rows, rate, fit))
+            fit = self._validated(
+                self._minimize(run, f"rate_{rate}", self._corpus.train_rows, rate, fit)
+            )
             rows.append([rate, fit.f1, fit.log_loss])
             if best is None or (fit.f1, -fit.log_loss) > (best.f1, -best.log_loss):
                 best = fit
         assert best
         note = f"Chose dropout_rate={best.dropout_rate}."
-        run.show(Table("Dropout rates tried", ["dropout_rate", "val/f1", "log loss"], rows, note, ["val/f1"]))
+        run.show(
+            Table(
+                "Dropout rates tried",
+                ["dropout_rate", "val/f1", "log loss"],
+                rows,
+                note,
+                ["val/f1"],
+            )
+        )
         return best
 
     def _minimize(self, run: Run, stage: str, rows: Ints, rate: float, earlier: Fit | None) -> Fit:
         corpus, settings = self._corpus, self._settings
         objective = objectives.objective(
-            corpus, rows, rate, self.noise, settings["l2"], settings["nb_power"], settings["min_count"]
+            corpus,
+            rows,
+            rate,
+            self.noise,
+            settings["l2"],
+            settings["nb_power"],
+            settings["min_count"],
         )
         weights = objectives.document_weights(corpus, rows, settings["class_weight"])
         start = earlier.solution if earlier else self._prior(rows, weights)
@@ -110,19 +132,32 @@ class DropoutLearner(Learner[Document]):
         if self.method == "marginalized":
             module, batch_size = Marginalized(objective, start, self.tolerance), None
         else:
-            steps, batch_size = self.epochs * math.ceil(len(rows) / self.batch_size), self.batch_size
+            steps, batch_size = (
+                self.epochs * math.ceil(len(rows) / self.batch_size),
+                self.batch_size,
+            )
             module = Sampled(objective, start, self.learning_rate, steps)
+
+        blanks_counts = self.noise == "blankout" and settings["counts"]
 
         def collate(items: list[int]) -> Batch:
             chosen = np.array(items)
-            squares = SparseRows(self._squares, chosen) if self._squares is not None else None
+            squares = SparseRows(corpus.squares, chosen) if blanks_counts else None
             signs = torch.tensor(2.0 * corpus.targets[chosen] - 1, dtype=torch.float32)
             weighted = torch.tensor(weights[chosen], dtype=torch.float32)
             return Batch(SparseRows(corpus.counts, chosen), squares, signs, weighted)
 
         val = corpus.val_rows.tolist() if rows is corpus.train_rows else None
         schedule: dict[str, Any] = {"epochs": self.epochs, "patience": self.patience}
-        run.fit(module, rows.tolist(), val, collate=collate, batch_size=batch_size, stage=stage, **schedule)
+        run.fit(
+            module,
+            rows.tolist(),
+            val,
+            collate=collate,
+            batch_size=batch_size,
+            stage=stage,
+            **schedule,
+        )
 
         with torch.no_grad():
             solution, (learned, thinned_intercepts) = module.solution(), module.rule()
@@ -130,12 +165,17 @@ class DropoutLearner(Learner[Document]):
         if self.recalibrate:
             # The weights aren't rescaled, and whole documents score further from 0 than thinned ones.
             scores = corpus.scores(fit.weights, rows)
-            fit.intercepts = calibration.recalibrated_intercepts(scores, corpus.targets[rows], weights[rows])
+            fit.intercepts = calibration.recalibrated_intercepts(
+                scores, corpus.targets[rows], weights[rows]
+            )
         return fit
 
     def _validated(self, fit: Fit) -> Fit:
         corpus = self._corpus
-        scores, truth = corpus.scores(fit.weights, corpus.val_rows) + fit.intercepts, corpus.truth[corpus.val_rows]
+        scores, truth = (
+            corpus.scores(fit.weights, corpus.val_rows) + fit.intercepts,
+            corpus.truth[corpus.val_rows],
+        )
         temperature, fit.log_loss = calibration.fit_temperature(scores, truth, corpus.multilabel)
         fit.temperature = temperature if self.calibrate else 1.0
         probabilities = calibration.to_probabilities(scores / fit.temperature, corpus.multilabel)
@@ -144,8 +184,13 @@ class DropoutLearner(Learner[Document]):
             decided = probabilities >= fit.thresholds
         else:
             decided = np.arange(len(corpus.labels)) == probabilities.argmax(axis=1, keepdims=True)
-        labels, metric = np.array(corpus.labels, object), LabelScores(corpus.labels)
-        metric.update(*([labels[row].tolist() for row in side] for side in (decided, truth)))
+        metric = LabelScores(corpus.labels)
+        metric.update(
+            *(
+                [list(compress(corpus.labels, row)) for row in side.tolist()]
+                for side in (decided, truth)
+            )
+        )
         fit.f1 = metric.compute()["f1"]
         return fit
 
@@ -156,12 +201,6 @@ class DropoutLearner(Learner[Document]):
         odds = (weights[rows] @ targets + 0.5) / (weights[rows] @ ~targets + 0.5)
         start[-1] = torch.from_numpy(np.log(odds))
         return start
-
-    @cached_property
-    def _squares(self) -> Any:
-        """The squared counts, where they differ from the counts and blankout's variance needs them."""
-        needed = self.noise == "blankout" and self._settings["counts"]
-        return self._corpus.counts.power(2) if needed else None
 
     def _classifier(self, fit: Fit) -> LinearClassifier:
         return self._corpus.classifier(fit.weights, fit.intercepts, fit.temperature, fit.thresholds)

@@ -113,7 +113,9 @@ class Marginalized(DropoutModule):
 class Sampled(DropoutModule):
     """The reference: every step sees its documents thinned afresh."""
 
-    def __init__(self, objective: Objective, start: Tensor, learning_rate: float, steps: int) -> None:
+    def __init__(
+        self, objective: Objective, start: Tensor, learning_rate: float, steps: int
+    ) -> None:
         super().__init__(objective, start)
         self.learning_rate, self.steps = learning_rate, steps
 

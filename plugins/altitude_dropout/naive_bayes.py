@@ -32,7 +32,9 @@ class NaiveBayesLearner(Learner[Document]):
         self._temperature = 1.0
         if self.calibrate:
             scores = corpus.scores(weights, corpus.val_rows) + intercepts
-            self._temperature, _ = calibration.fit_temperature(scores, corpus.truth[corpus.val_rows], False)
+            self._temperature, _ = calibration.fit_temperature(
+                scores, corpus.truth[corpus.val_rows], False
+            )
         return corpus.classifier(weights, intercepts, self._temperature, None)
 
     def refit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:

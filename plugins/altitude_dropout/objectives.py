@@ -41,7 +41,13 @@ def document_weights(corpus: Corpus, rows: Ints, class_weight: str | dict[str, f
 
 
 def objective(
-    corpus: Corpus, rows: Ints, dropout_rate: float, noise: str, l2: float, nb_power: float, min_count: int
+    corpus: Corpus,
+    rows: Ints,
+    dropout_rate: float,
+    noise: str,
+    l2: float,
+    nb_power: float,
+    min_count: int,
 ) -> Objective:
     """Dividing a feature's penalty by s² is scaling the feature by s, with the counts left whole."""
     in_class, overall = corpus.totals(rows)
@@ -54,7 +60,11 @@ def objective(
 
     # The parameters are scaled by the inverse root of the Hessian's diagonal, roughly known.
     curvature, keep = CURVATURE * 2 / len(corpus.labels), 1 - dropout_rate
-    diagonal = np.r_[penalties + curvature * keep * overall + 1e-6, [[curvature * len(rows)]]]
+    spread = overall
+    if corpus.featurizer.counts:  # else a value is its own square, and most are rare
+        squares = corpus.totals(rows, corpus.squares)[1]
+        spread = keep * np.maximum(squares - overall**2 / len(rows), 0) + dropout_rate * overall
+    diagonal = np.r_[penalties + curvature * keep * spread + 1e-2, [[curvature * len(rows)]]]
     arrays = (penalties, overall[:, 0] / len(rows), np.r_[used, [[True]]] / np.sqrt(diagonal))
     tensors = (torch.from_numpy(array.astype(np.float32, copy=False)) for array in arrays)
     penalty, means, scales = tensors

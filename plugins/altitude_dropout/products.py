@@ -33,7 +33,9 @@ class SparseRows:
         product: Tensor = _Product.apply(weights, self)
         return product
 
-    def times(self, dense: Tensor, transposed: bool, values: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+    def times(
+        self, dense: Tensor, transposed: bool, values: Callable[[Tensor], Tensor] | None = None
+    ) -> Tensor:
         """X·dense or Xᵀ·dense. A sum of embeddings is that product, and every device has it."""
         narrow = dense.is_cpu and dense.shape[1] <= 2 and self.matrix.nnz > COMPILED_ENTRIES
         if narrow and values is None and dense.dtype == torch.float32:
@@ -48,7 +50,9 @@ class SparseRows:
         columns, offsets, data = self._on_device[key]
         data = (values(data) if values else data).to(dense.dtype)
         options: dict[str, Any] = {"mode": "sum", "include_last_offset": True}
-        return embedding_bag(columns, dense.contiguous(), offsets, per_sample_weights=data, **options)
+        return embedding_bag(
+            columns, dense.contiguous(), offsets, per_sample_weights=data, **options
+        )
 
     def _compiled(self, dense: Any, transposed: bool) -> Any:
         """Two classes need just two columns, the mean's and the variance's: one pass does both."""
@@ -56,9 +60,13 @@ class SparseRows:
         shares = np.array_split(np.arange(len(self.rows)), available_cores())
         if not transposed:
             gather = runnable(_gather, compiled=True)
-            return np.concatenate(list(thread_map(lambda s: gather(*matrix, self.rows[s], dense), shares)))
+            return np.concatenate(
+                list(thread_map(lambda s: gather(*matrix, self.rows[s], dense), shares))
+            )
         scatter, width = runnable(_scatter, compiled=True), self.matrix.shape[1]
-        total, *others = thread_map(lambda s: scatter(*matrix, self.rows[s], dense[s], width), shares)
+        total, *others = thread_map(
+            lambda s: scatter(*matrix, self.rows[s], dense[s], width), shares
+        )
         for other in others:
             total += other
         return total

@@ -16,8 +16,14 @@ def tables(pipeline: "Pipeline", pairs: Pairs) -> list[Table]:
     tokens = sorted({token for token, _ in pairs})
     flagged = {token for token, p in pipeline.flags(tokens).items() if p > pipeline.threshold}
     proposals = zip(tokens, pipeline.propose([tokens])[0], strict=True)
-    written = {token: candidates[0].text if candidates else token for token, candidates in proposals}
-    return [_flagger(pairs, flagged), _errors(pairs, flagged, written), _kept(pipeline, pairs, flagged)]
+    written = {
+        token: candidates[0].text if candidates else token for token, candidates in proposals
+    }
+    return [
+        _flagger(pairs, flagged),
+        _errors(pairs, flagged, written),
+        _kept(pipeline, pairs, flagged),
+    ]
 
 
 def _flagger(pairs: Pairs, flagged: set[str]) -> Table:
@@ -28,7 +34,10 @@ def _flagger(pairs: Pairs, flagged: set[str]) -> Table:
     rows = []
     for name, positive in (("keep", False), ("normalize", True)):
         correct = outcomes[positive, positive]
-        said, true = correct + outcomes[positive, not positive], correct + outcomes[not positive, positive]
+        said, true = (
+            correct + outcomes[positive, not positive],
+            correct + outcomes[not positive, positive],
+        )
         scores = [correct / max(said, 1), correct / max(true, 1), 2 * correct / max(said + true, 1)]
         rows.append([name, *scores, accuracy])
     rates = ["precision", "recall", "F1", "accuracy"]
@@ -42,7 +51,9 @@ def _errors(pairs: Pairs, flagged: set[str], written: dict[str, str]) -> Table:
             kind = "wrongly flagged" if token == gold else "flagged but misnormalized"
             kinds[kind if token in flagged else "wrongly kept"] += count
     rows = [[kind, count, count / max(sum(kinds.values()), 1)] for kind, count in kinds.items()]
-    return Table("Errors by stage", ["kind", "tokens", "share"], rows, percent=["share"], kind="bars")
+    return Table(
+        "Errors by stage", ["kind", "tokens", "share"], rows, percent=["share"], kind="bars"
+    )
 
 
 def _kept(pipeline: "Pipeline", pairs: Pairs, flagged: set[str]) -> Table:
@@ -53,4 +64,6 @@ def _kept(pipeline: "Pipeline", pairs: Pairs, flagged: set[str]) -> Table:
     ][:ROWS_SHOWN]
     outputs = pipeline.reconstruct([token for token, _, _ in kept])
     rows = [[token, gold, outputs[token][0], count] for token, gold, count in kept]
-    return Table("Wrongly kept by the flagger", ["token", "gold", "the normalizer's output", "times"], rows)
+    return Table(
+        "Wrongly kept by the flagger", ["token", "gold", "the normalizer's output", "times"], rows
+    )

@@ -69,7 +69,9 @@ class PipelineLearner(Learner[Sentence]):
         train, val = self._pairs(data.train), self._pairs(data.val)
 
         self._networks: dict[str, WindowNetwork] = {}
-        kinds = {"normalizer": NormalizerNetwork} | ({"flagger": FlaggerNetwork} if self.use_flagger else {})
+        kinds = {"normalizer": NormalizerNetwork} | (
+            {"flagger": FlaggerNetwork} if self.use_flagger else {}
+        )
         for name, kind in kinds.items():
             settings: NetworkSettings = getattr(self, name)
             network = kind(self._window, self.embedding, settings.units, settings.dropout_rate)

@@ -23,7 +23,9 @@ class WindowNetwork(LightningModule):
 
     monitor: str
 
-    def __init__(self, window: Window, embedding: int, units: int, dropout_rate: float, outputs: int) -> None:
+    def __init__(
+        self, window: Window, embedding: int, units: int, dropout_rate: float, outputs: int
+    ) -> None:
         super().__init__()
         self.units, self.dropout_rate = units, dropout_rate
         self.embedding = nn.Embedding(window.symbols, embedding)
@@ -68,7 +70,9 @@ class WindowNetwork(LightningModule):
         return self.losses(ids, gold) @ weights * self.trainer.world_size / self.batch_size
 
     def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.AdamW(self.parameters(), self.learning_rate, (0.9, 0.98), fused=True)
+        optimizer = torch.optim.AdamW(
+            self.parameters(), self.learning_rate, (0.9, 0.98), fused=True
+        )
 
         def factor(step: int) -> float:
             if self.steps is None:
@@ -77,7 +81,10 @@ class WindowNetwork(LightningModule):
             return max(0.0, min(1.0, rising, (1 - step / self.steps) / (1 - WARM_UP)))
 
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }
 
 
 class NormalizerNetwork(WindowNetwork):
@@ -92,7 +99,9 @@ class NormalizerNetwork(WindowNetwork):
     def losses(self, ids: Tensor, gold: Tensor) -> Tensor:
         """The negative log-likelihood of each gold form, summed over the positions."""
         logits = self(ids).view(gold.numel(), -1)
-        return functional.cross_entropy(logits, gold.flatten(), reduction="none").view_as(gold).sum(1)
+        return (
+            functional.cross_entropy(logits, gold.flatten(), reduction="none").view_as(gold).sum(1)
+        )
 
     def validation_step(self, batch: Batch) -> None:
         ids, gold, counts = batch

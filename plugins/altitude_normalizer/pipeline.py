@@ -102,7 +102,10 @@ class Pipeline(Normalizer):
             if not isinstance(options[name], bool):
                 raise UserError(f"{name} is true or false, not {options[name]!r}.")
         for name in options.keys() & {"min_confidence", "max_distance"}:
-            if not isinstance(options[name], int | float) and (name, options[name]) != ("max_distance", None):
+            if not isinstance(options[name], int | float) and (name, options[name]) != (
+                "max_distance",
+                None,
+            ):
                 raise UserError(f"{name} is a number, not {options[name]!r}.")
         if options.get("flagger") and not self.flagger_weights:
             raise UserError("This model was trained without a flagger.")

@@ -47,7 +47,19 @@ def respelled(tokens: list[str], knowledge: Knowledge) -> Found:
             for indirect, form in enumerate([word, knowledge.memory.usual.get(word, word)]):
                 if form not in listed and lead > -6:
                     listed.add(form)
-                    yield token, form, (rank, total, edits, edits / len(token), own - total + 50, lead + 50, indirect)
+                    yield (
+                        token,
+                        form,
+                        (
+                            rank,
+                            total,
+                            edits,
+                            edits / len(token),
+                            own - total + 50,
+                            lead + 50,
+                            indirect,
+                        ),
+                    )
 
 
 def rewritten(tokens: list[str], knowledge: Knowledge) -> Found:
@@ -64,13 +76,17 @@ def split(tokens: list[str], knowledge: Knowledge) -> Found:
     for token in tokens:
         splits, own = [], min(knowledge.cost(token), 18)
         for cut in range(1, len(token)):
-            if (head := knowledge.parts.get(token[:cut])) and (tail := knowledge.parts.get(token[cut:])):
+            if (head := knowledge.parts.get(token[:cut])) and (
+                tail := knowledge.parts.get(token[cut:])
+            ):
                 together = knowledge.memory.bigrams.get(f"{head[0]}\t{tail[0]}", 0)
                 changed = (head[0] != token[:cut]) + (tail[0] != token[cut:])
                 cost, shorter = head[1] + tail[1], min(cut, len(token) - cut)
                 rank = cost - 3 * math.log1p(together) + changed
                 if rank < own + 4:
-                    splits.append((rank, f"{head[0]} {tail[0]}", (cost, together, changed, shorter)))
+                    splits.append(
+                        (rank, f"{head[0]} {tail[0]}", (cost, together, changed, shorter))
+                    )
         for _, form, clues in sorted(splits)[:SPLITS]:
             yield token, form, clues
 
@@ -92,7 +108,9 @@ def generate(tokens: list[str], knowledge: Knowledge) -> dict[str, dict[str, lis
     clues, start = {token: {token: [ABSENT] * CLUES} for token in tokens}, 0
     uncertain = [t for t in tokens if sum(knowledge.memory.forms.get(t, {}).values()) < WELL_KNOWN]
     for generator, width in GENERATORS:
-        for token, form, found in generator(tokens if generator is remembered else uncertain, knowledge):
+        for token, form, found in generator(
+            tokens if generator is remembered else uncertain, knowledge
+        ):
             clues[token].setdefault(form, [ABSENT] * CLUES)[start : start + width] = found
         start += width
     return clues
@@ -103,5 +121,7 @@ def merged(first: str, second: str, knowledge: Knowledge) -> dict[str, int]:
     if seen := knowledge.memory.merges.get(f"{first}\t{second}"):
         return seen
     whole = knowledge.parts.get(first + second) if knowledge.memory.merges else None
-    likely = whole and second.isalpha() and whole[1] < knowledge.cost(first) + knowledge.cost(second) - 3
+    likely = (
+        whole and second.isalpha() and whole[1] < knowledge.cost(first) + knowledge.cost(second) - 3
+    )
     return {first + second: 0} if likely else {}

@@ -13,10 +13,23 @@ def variants(context: Context, position: int, form: str, dotted_i: bool) -> dict
     upper = (form.replace("i", "İ") if dotted_i else form).upper()
     capital = token[0] if token[0].isupper() and fold(token[0]) == form[0] else upper[0]
     unchanged = form == context.folded[position]
-    as_typed = token if unchanged else upper if shape(token) == 3 else capital + form[1:] if token[0].isupper() else form
-    options = dict.fromkeys([as_typed, form, capital + form[1:], *seen, *([upper] if len(form) < 5 else [])])
+    as_typed = (
+        token
+        if unchanged
+        else upper
+        if shape(token) == 3
+        else capital + form[1:]
+        if token[0].isupper()
+        else form
+    )
+    options = dict.fromkeys(
+        [as_typed, form, capital + form[1:], *seen, *([upper] if len(form) < 5 else [])]
+    )
 
-    around = [context.tokens[i] if 0 <= i < len(context.tokens) else EDGE for i in (position - 1, position + 1)]
+    around = [
+        context.tokens[i] if 0 <= i < len(context.tokens) else EDGE
+        for i in (position - 1, position + 1)
+    ]
     rates = [memory.capitals.get(clue, (0, 0)) for clue in capital_clues(form, *around)]
     uses = sum(seen.values())
     shared = [

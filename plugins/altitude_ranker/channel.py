@@ -41,7 +41,9 @@ class Channel:
         wanted = {meant for _, meant in seen}
         for _, form in pairs:
             word = f"{START}{form}{END}"
-            parts = (word[i : i + n] for n in range(_LONGEST_RULE + 3) for i in range(len(word) - n + 1))
+            parts = (
+                word[i : i + n] for n in range(_LONGEST_RULE + 3) for i in range(len(word) - n + 1)
+            )
             chances.update(filter(wanted.__contains__, parts))
         costs = {
             f"{typed}\t{meant}": -math.log((count - _DISCOUNT) / (chances[meant] + 10))
@@ -64,14 +66,24 @@ class Channel:
             if typed in index and meant in index:
                 single[index[typed], index[meant]] = min(cost, single[index[typed], index[meant]])
             elif typed and all(symbol in index for symbol in typed + meant):
-                sides = ([index[symbol] for symbol in side.ljust(WIDEST, "\0")] for side in (typed, meant))
+                sides = (
+                    [index[symbol] for symbol in side.ljust(WIDEST, "\0")]
+                    for side in (typed, meant)
+                )
                 longer.append((*sides, cost))
         longer.sort()
         typed_sides, meant_sides = (
-            np.array([rule[side] for rule in longer], np.uint8).reshape(-1, WIDEST) for side in (0, 1)
+            np.array([rule[side] for rule in longer], np.uint8).reshape(-1, WIDEST)
+            for side in (0, 1)
         )
         starts = np.searchsorted(typed_sides[:, 0], np.arange(len(alphabet.symbols) + 1))
-        return single, starts, typed_sides, meant_sides, np.array([rule[2] for rule in longer], np.float32)
+        return (
+            single,
+            starts,
+            typed_sides,
+            meant_sides,
+            np.array([rule[2] for rule in longer], np.float32),
+        )
 
 
 def _edits(typed: str, meant: str) -> Iterator[tuple[str, str]]:

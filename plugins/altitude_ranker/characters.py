@@ -72,7 +72,10 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
     for number in range(len(strings)):
         token = symbols[offsets[number] : offsets[number + 1]]
         outputs = np.zeros((len(token) + 1, BEAM, ROOM), np.uint8)
-        sizes, histories = np.zeros(outputs.shape[:2], np.int64), np.zeros(outputs.shape[:2], np.int64)
+        sizes, histories = (
+            np.zeros(outputs.shape[:2], np.int64),
+            np.zeros(outputs.shape[:2], np.int64),
+        )
         totals, edits = np.full(sizes.shape, np.inf), np.zeros(sizes.shape)
         totals[0, 0] = 0
         for position in range(len(token)):
@@ -82,9 +85,16 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
                 for beam in range(BEAM):
                     slot, best = 0, np.inf
                     for i in range(BEAM):
-                        slot, best = (i if totals[goal, i] > totals[goal, slot] else slot), min(best, totals[goal, i])
+                        slot, best = (
+                            (i if totals[goal, i] > totals[goal, slot] else slot),
+                            min(best, totals[goal, i]),
+                        )
                     limit = min(totals[goal, slot], best + BEAM_MARGIN)
-                    total, size, history = totals[position, beam] + prices[edit], sizes[position, beam], histories[position, beam]
+                    total, size, history = (
+                        totals[position, beam] + prices[edit],
+                        sizes[position, beam],
+                        histories[position, beam],
+                    )
                     for i in range(WIDEST):
                         if written[edit, i] == 0 or total >= limit:
                             break
@@ -92,13 +102,25 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
                         size, history = size + 1, (history << 8 | written[edit, i]) & 0xFFFFFFFFFF
                     if total >= limit or size > ROOM:
                         continue
-                    for i in range(BEAM):  # strings that end alike go on alike, so the better one stays
-                        slot = i if histories[goal, i] == history and sizes[goal, i] == size else slot
+                    for i in range(
+                        BEAM
+                    ):  # strings that end alike go on alike, so the better one stays
+                        slot = (
+                            i if histories[goal, i] == history and sizes[goal, i] == size else slot
+                        )
                     if total < totals[goal, slot]:
                         start = sizes[position, beam]
                         for i in range(size):
-                            outputs[goal, slot, i] = outputs[position, beam, i] if i < start else written[edit, i - start]
-                        sizes[goal, slot], histories[goal, slot], totals[goal, slot] = size, history, total
+                            outputs[goal, slot, i] = (
+                                outputs[position, beam, i]
+                                if i < start
+                                else written[edit, i - start]
+                            )
+                        sizes[goal, slot], histories[goal, slot], totals[goal, slot] = (
+                            size,
+                            history,
+                            total,
+                        )
                         edits[goal, slot] = edits[position, beam] + prices[edit]
         order = np.argsort(totals[-1], kind="mergesort")
         for rank in range(BEAM):

@@ -21,7 +21,9 @@ REMEMBERED_TOKENS = 100_000
 class Choice(NamedTuple):
     sentence: int
     position: int
-    forms: list[tuple[str, int]]  # each with the tokens that it spans; the first is the token itself
+    forms: list[
+        tuple[str, int]
+    ]  # each with the tokens that it spans; the first is the token itself
 
 
 @dataclass
@@ -36,7 +38,11 @@ class Chooser:
 
     def may_change(self, token: str) -> bool:
         """A word with a letter that training never showed is beyond the model's judgment."""
-        return 0 < len(token) <= LONGEST and self.typed_letters.issuperset(token) and not is_protected(token)
+        return (
+            0 < len(token) <= LONGEST
+            and self.typed_letters.issuperset(token)
+            and not is_protected(token)
+        )
 
     def choices(
         self, contexts: list[Context], places: Iterable[tuple[int, int]] | None = None
@@ -44,15 +50,21 @@ class Chooser:
         """The choices at `places`, or everywhere, and the features of all their candidates in turn."""
         self._meet({token for context in contexts for token in context.folded})
         if places is None:
-            places = ((s, i) for s, context in enumerate(contexts) for i in range(len(context.tokens)))
+            places = (
+                (s, i) for s, context in enumerate(contexts) for i in range(len(context.tokens))
+            )
         choices, blocks, own, settings, here = [], [], [], [], []
         merges: list[int] = []
         for sentence, position in places:
             context = contexts[sentence]
             token, following = context.folded[position], context.word(position + 1)
-            merged = candidates.merged(token, following, self.knowledge) if token in self._own else {}
+            merged = (
+                candidates.merged(token, following, self.knowledge) if token in self._own else {}
+            )
             if token in self._candidates or merged:
-                forms, block = self._with_merges(token, merged) if merged else self._candidates[token]
+                forms, block = (
+                    self._with_merges(token, merged) if merged else self._candidates[token]
+                )
                 choices.append(Choice(sentence, position, forms))
                 blocks.append(block)
                 merges += [-1] * (len(forms) - len(merged)) + list(merged.values())
@@ -61,8 +73,15 @@ class Chooser:
                 here += context.of_forms_here(position, forms)
         if not choices:
             return [], np.empty((0, 0), np.float32)
-        shared = np.hstack([np.array(own), np.array(settings, np.float32)]).repeat(list(map(len, blocks)), axis=0)
-        parts = [np.concatenate(blocks), np.array(merges, np.float32), shared, np.array(here, np.float32)]
+        shared = np.hstack([np.array(own), np.array(settings, np.float32)]).repeat(
+            list(map(len, blocks)), axis=0
+        )
+        parts = [
+            np.concatenate(blocks),
+            np.array(merges, np.float32),
+            shared,
+            np.array(here, np.float32),
+        ]
         return choices, np.column_stack(parts)
 
     def _meet(self, tokens: set[str]) -> None:

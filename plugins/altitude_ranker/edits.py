@@ -14,7 +14,9 @@ WIDEST = 6  # of what a rule writes
 
 
 @njit(cache=True, nogil=True)
-def edits_at(token: Array, position: int, channel: Any, open_ended: bool) -> tuple[Array, Array, Array]:
+def edits_at(
+    token: Array, position: int, channel: Any, open_ended: bool
+) -> tuple[Array, Array, Array]:
     """How many symbols each edit takes, what it writes (padded with 0), and its cost.
 
     An `open_ended` search gets the common edits, single letters' among them, after a plain copy.
@@ -22,7 +24,11 @@ def edits_at(token: Array, position: int, channel: Any, open_ended: bool) -> tup
     single, starts, typed, meant, costs = channel
     symbol = token[position]
     room = starts[symbol + 1] - starts[symbol] + 3 + (len(single) if open_ended else 0)
-    lengths, written, prices = np.ones(room, np.int64), np.zeros((room, WIDEST), np.uint8), np.zeros(room)
+    lengths, written, prices = (
+        np.ones(room, np.int64),
+        np.zeros((room, WIDEST), np.uint8),
+        np.zeros(room),
+    )
     count = 0
     if open_ended:
         written[0, 0], count = symbol, 1
@@ -41,9 +47,14 @@ def edits_at(token: Array, position: int, channel: Any, open_ended: bool) -> tup
         count += 1
     for rule in range(starts[symbol], starts[symbol + 1]):
         length = 1
-        while length < min(WIDEST, len(token) - position) and typed[rule, length] == token[position + length]:
+        while (
+            length < min(WIDEST, len(token) - position)
+            and typed[rule, length] == token[position + length]
+        ):
             length += 1
-        if (length == WIDEST or typed[rule, length] == 0) and (costs[rule] < COMMON or not open_ended):
+        if (length == WIDEST or typed[rule, length] == 0) and (
+            costs[rule] < COMMON or not open_ended
+        ):
             lengths[count], prices[count] = length, costs[rule]
             for i in range(WIDEST):
                 written[count, i] = meant[rule, i]

@@ -39,7 +39,9 @@ def of_tokens(tokens: list[str], knowledge: Knowledge) -> Array:
         ])  # fmt: skip
     costs = knowledge.surprises(tokens)
     lengths = np.array([len(token) + 1 for token in tokens])
-    return np.column_stack([np.array(rows, np.float32), costs, costs[:, 0] / lengths]).astype(np.float32)
+    return np.column_stack([np.array(rows, np.float32), costs, costs[:, 0] / lengths]).astype(
+        np.float32
+    )
 
 
 def of_forms(clues: dict[str, dict[str, list[float]]], knowledge: Knowledge) -> list[Array]:
@@ -68,7 +70,12 @@ def of_forms(clues: dict[str, dict[str, list[float]]], knowledge: Knowledge) -> 
     offers = table[:, candidates.RIVAL_CLUES]
     offers[starts] = ABSENT
     best = np.maximum.reduceat(offers, starts).repeat(sizes, axis=0)
-    parts = [table, costs - costs[starts].repeat(sizes, axis=0), costs[:, :1] / (table[:, -1:] + 1), best]
+    parts = [
+        table,
+        costs - costs[starts].repeat(sizes, axis=0),
+        costs[:, :1] / (table[:, -1:] + 1),
+        best,
+    ]
     return np.split(np.concatenate(parts, axis=1, dtype=np.float32), starts[1:])
 
 
@@ -109,7 +116,12 @@ class Context:
         sides = []
         for word in (self.word(position - 1), self.word(position + 1)):
             zipf, known = self.knowledge.word_list.entry(word)[0], self.knowledge.memory.words
-            sides += [zipf, known.get(neighbour(word), 0), word in self.knowledge.memory.usual, len(word)]
+            sides += [
+                zipf,
+                known.get(neighbour(word), 0),
+                word in self.knowledge.memory.usual,
+                len(word),
+            ]
         shapes = [self.shapes[position + step] for step in (-1, 0, 1)]
         return [min(position, 5), min(len(self.tokens) - position, 5), *shapes, *sides, *self.style]
 
@@ -132,7 +144,9 @@ class Context:
                 memory.contexts.get(f"{clue}\t{form}", 0) / total if total else ABSENT
                 for clue, total in zip(clues, totals, strict=True)
             ]
-            rows.append([*left, *right, *shares, *totals, fit, fit - (rows[0][-2] if rows else fit)])
+            rows.append(
+                [*left, *right, *shares, *totals, fit, fit - (rows[0][-2] if rows else fit)]
+            )
         return rows
 
     def _affinity(self, first: str, second: str) -> tuple[float, float]:

@@ -33,17 +33,25 @@ class Knowledge:
         """−log P(word), or infinity for an unknown one."""
         return self._costs.get(word, math.inf)
 
-    def respellings(self, tokens: list[str], bounds: list[float], most: int) -> Iterator[list[Scored]]:
+    def respellings(
+        self, tokens: list[str], bounds: list[float], most: int
+    ) -> Iterator[list[Scored]]:
         """For each token, known words with the cost of word and edits together, and of the edits."""
         words, nodes = self._lexicon
 
         def search(part: slice) -> Array:
             encoded = self.alphabet.encode(tokens[part])
-            return np.array(trie.respell(*encoded, np.array(bounds[part]), nodes, self._edits)[:, :most])
+            return np.array(
+                trie.respell(*encoded, np.array(bounds[part]), nodes, self._edits)[:, :most]
+            )
 
         for found in self._in_parts(search, len(tokens)):
             for rows in found.tolist():
-                yield [(words[int(word)], total, edits) for word, total, edits in rows if total < math.inf]
+                yield [
+                    (words[int(word)], total, edits)
+                    for word, total, edits in rows
+                    if total < math.inf
+                ]
 
     def rewritings(self, tokens: list[str], most: int, margin: float) -> Iterator[list[Scored]]:
         """For each token, strings with how far each is behind the best, and the cost of its edits."""
@@ -67,13 +75,17 @@ class Knowledge:
 
     @cached_property
     def corpus_size(self) -> int:
-        return sum(self.memory.words.values()) + 20_000  # a small corpus makes its words seem common
+        return (
+            sum(self.memory.words.values()) + 20_000
+        )  # a small corpus makes its words seem common
 
     @cached_property
     def parts(self) -> dict[str, tuple[str, float]]:
         """What a piece of a token might be on its own: a word that isn't rare, and its cost."""
         parts = {word: (word, cost) for word, cost in self._costs.items() if cost < PART_COST}
-        return parts | {t: (form, max(map(self.cost, form.split()))) for t, form in self.memory.usual.items()}
+        return parts | {
+            t: (form, max(map(self.cost, form.split()))) for t, form in self.memory.usual.items()
+        }
 
     @cached_property
     def _costs(self) -> dict[str, float]:

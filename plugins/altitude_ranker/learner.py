@@ -40,7 +40,9 @@ class RankerLearner(Learner[Sentence]):
     def fit(self, data: TrainingData[Sentence], run: Run) -> Ranker:
         self._languages = self._choose_languages(data.train)
         self._words = wordlists.assemble(self._languages, self.words, self.word_list)
-        say(f"Word list: {' and '.join(self._languages) or 'no language'}, {len(self._words.words):,} words.")
+        say(
+            f"Word list: {' and '.join(self._languages) or 'no language'}, {len(self._words.words):,} words."
+        )
         return self._learn(data.train, run, "")
 
     def refit(self, data: TrainingData[Sentence], run: Run) -> Ranker:
@@ -54,7 +56,9 @@ class RankerLearner(Learner[Sentence]):
             memory = Memory.of(known, cased)
             return Knowledge(alphabet, self._words, memory, Channel.learn(memory))
 
-        def grow(name: str, parts: list[Rows], rounds: int, leaves: int, rate: float) -> trees.Forest:
+        def grow(
+            name: str, parts: list[Rows], rounds: int, leaves: int, rate: float
+        ) -> trees.Forest:
             def report(step: int, loss: float) -> None:
                 run.log(name + suffix, step, {"train/loss": loss})
 
@@ -69,7 +73,9 @@ class RankerLearner(Learner[Sentence]):
             held_out = sentences[(k - run.seed) % self.folds :: self.folds]
             chooser = Chooser(knowledge(known), None, frozenset(typed_letters))
             real.append(Fold.of(chooser, held_out))
-            if examples := list(noise.generated(held_out, chooser.knowledge, generated, run.seed + k)):
+            if examples := list(
+                noise.generated(held_out, chooser.knowledge, generated, run.seed + k)
+            ):
                 places = [(s, position, 1) for s, (_, position) in enumerate(examples)]
                 made.append(Fold(chooser, [e[0] for e in examples], places, self.generated_weight))
 
@@ -79,7 +85,11 @@ class RankerLearner(Learner[Sentence]):
         rows = [each.scorer_rows() for each in real + made]
         scorer = grow("scorer", rows, self.rounds, self.leaves, self.learning_rate)
         rows = [each.capital_rows(self._languages[:1] == ["tr"]) for each in real if cased]
-        capitalizer = grow("capitalizer", rows, self.rounds // 2, self.leaves, self.learning_rate) if cased else None
+        capitalizer = (
+            grow("capitalizer", rows, self.rounds // 2, self.leaves, self.learning_rate)
+            if cased
+            else None
+        )
 
         whole = knowledge(sentences)
         return Ranker(
@@ -98,8 +108,16 @@ class RankerLearner(Learner[Sentence]):
 
     def _choose_languages(self, sentences: list[Sentence]) -> list[str]:
         if self.language == "auto":
-            return wordlists.detect_languages(Counter(w for s in sentences for w in fold(" ".join(s.gold)).split()))
-        return [] if self.language == "none" else [self.language] if isinstance(self.language, str) else self.language
+            return wordlists.detect_languages(
+                Counter(w for s in sentences for w in fold(" ".join(s.gold)).split())
+            )
+        return (
+            []
+            if self.language == "none"
+            else [self.language]
+            if isinstance(self.language, str)
+            else self.language
+        )
 
     def _generated_count(self, sentences: list[Sentence]) -> int:
         if self.generated != "auto":
@@ -110,9 +128,13 @@ class RankerLearner(Learner[Sentence]):
     def _letters(self, sentences: list[Sentence]) -> tuple[Alphabet, str]:
         """The alphabet, commonest first, and those of its letters that training data has."""
         typed = Counter(fold("".join(word for s in sentences for side in s for word in side)))
-        common = (w for w, zipf in zip(self._words.words, self._words.zipfs, strict=True) if zipf >= 400)
+        common = (
+            w for w, zipf in zip(self._words.words, self._words.zipfs, strict=True) if zipf >= 400
+        )
         counts = typed + Counter("".join(common)) + Counter(" '")
-        letters = [c for c, _ in counts.most_common() if c not in f"\0\t{START}{END}"][:ALPHABET_SIZE]
+        letters = [c for c, _ in counts.most_common() if c not in f"\0\t{START}{END}"][
+            :ALPHABET_SIZE
+        ]
         return Alphabet("".join(letters)), "".join(c for c in letters if c in typed or c.isascii())
 
 

@@ -40,7 +40,9 @@ class Fold:
 
     @classmethod
     def of(cls, chooser: Chooser, sentences: list[Sentence]) -> "Fold":
-        places = [(s, i, span) for s, sentence in enumerate(sentences) for i, span in steps(sentence)]
+        places = [
+            (s, i, span) for s, sentence in enumerate(sentences) for i, span in steps(sentence)
+        ]
         return cls(chooser, sentences, places, 1.0)
 
     def __post_init__(self) -> None:
@@ -54,15 +56,22 @@ class Fold:
     def gate_rows(self) -> Rows:
         """Does the token's spelling change?"""
         tokens = [self.contexts[s].folded[i] for s, i in self.answers]
-        changes = [span == 1 and form != t for t, (form, span) in zip(tokens, self.answers.values(), strict=True)]
+        changes = [
+            span == 1 and form != t
+            for t, (form, span) in zip(tokens, self.answers.values(), strict=True)
+        ]
         index = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
-        rows = features.of_tokens(list(index), self.chooser.knowledge) if index else np.empty((0, 0))
+        rows = (
+            features.of_tokens(list(index), self.chooser.knowledge) if index else np.empty((0, 0))
+        )
         return self._rows(rows[[index[token] for token in tokens]], changes)
 
     def scorer_rows(self) -> Rows:
         """Is this candidate the right one?"""
         choices, rows = self.chooser.choices(self.contexts, self.answers)
-        return self._rows(rows, [form == self.answers[s, i] for s, i, forms in choices for form in forms])
+        return self._rows(
+            rows, [form == self.answers[s, i] for s, i, forms in choices for form in forms]
+        )
 
     def capital_rows(self, dotted_i: bool) -> Rows:
         """Is this how the right form is written?"""

@@ -62,14 +62,24 @@ class Memory:
                     merges[f"{tokens[i]}\t{tokens[i + 1]}"][gold[i]] += 1
                 elif span == 1 and gold[i] and not is_protected(tokens[i]):
                     forms[tokens[i]][gold[i]] += 1
-                    for clue in (f"<\t{around[i]}\t{tokens[i]}", f">\t{around[i + 2]}\t{tokens[i]}"):
+                    for clue in (
+                        f"<\t{around[i]}\t{tokens[i]}",
+                        f">\t{around[i + 2]}\t{tokens[i]}",
+                    ):
                         contexts.update((clue, f"{clue}\t{gold[i]}"))
             text = [EDGE, *map(neighbour, " ".join(gold).split()), EDGE]
             words.update(text[1:])
             bigrams.update(map("{}\t{}".format, text, text[1:]))
         ambiguous = {token for token, counts in forms.items() if set(counts) != {token}}
         useful = {key: count for key, count in contexts.items() if key.split("\t")[2] in ambiguous}
-        return cls(dict(forms), dict(merges), words, bigrams, useful, *_capitals(sentences if cased else ()))
+        return cls(
+            dict(forms),
+            dict(merges),
+            words,
+            bigrams,
+            useful,
+            *_capitals(sentences if cased else ()),
+        )
 
     @cached_property
     def usual(self) -> dict[str, str]:
@@ -80,7 +90,9 @@ class Memory:
     @cached_property
     def sources(self) -> Counter[str]:
         """For each form, how many different tokens became it."""
-        return Counter(form for token, counts in self.forms.items() for form in counts if form != token)
+        return Counter(
+            form for token, counts in self.forms.items() for form in counts if form != token
+        )
 
     @cached_property
     def by_skeleton(self) -> dict[str, Counter[str]]:
@@ -106,10 +118,16 @@ def affixes_of(word: str) -> tuple[str, ...]:
 
 
 def capital_clues(form: str, previous: str, following: str) -> list[str]:
-    return [*affixes_of(form), f"after {neighbour(fold(previous))}", f"before {neighbour(fold(following))}"]
+    return [
+        *affixes_of(form),
+        f"after {neighbour(fold(previous))}",
+        f"before {neighbour(fold(following))}",
+    ]
 
 
-def _capitals(sentences: Sequence[Sentence]) -> tuple[dict[str, dict[str, int]], dict[str, list[int]]]:
+def _capitals(
+    sentences: Sequence[Sentence],
+) -> tuple[dict[str, dict[str, int]], dict[str, list[int]]]:
     casings: dict[str, Counter[str]] = defaultdict(Counter)
     capitals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
     for tokens, gold in sentences:

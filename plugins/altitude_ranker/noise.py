@@ -22,7 +22,12 @@ def generated(
     The others are rare words and names that must stay, or all that is unfamiliar would look wrong.
     """
     rng, listed = random.Random(seed), knowledge.word_list
-    hosts = [(s, i) for s in sentences for i, token in enumerate(s.tokens) if token.isalpha() and token == s.gold[i]]
+    hosts = [
+        (s, i)
+        for s in sentences
+        for i, token in enumerate(s.tokens)
+        if token.isalpha() and token == s.gold[i]
+    ]
     words, zipfs = listed.words, listed.zipfs / 100
     if not words:
         words = sorted(knowledge.memory.words)
@@ -37,13 +42,23 @@ def generated(
 
     for meant, kept in zip(common, anything, strict=True):
         word, other = words[meant], words[kept]
-        if rng.random() < NAME_SHARE:  # half of one word and half of another is a name never heard of
-            other = (other[: rng.randint(3, 6)] + rng.choice(words)[-rng.randint(0, 4) :]).capitalize()
+        if (
+            rng.random() < NAME_SHARE
+        ):  # half of one word and half of another is a name never heard of
+            other = (
+                other[: rng.randint(3, 6)] + rng.choice(words)[-rng.randint(0, 4) :]
+            ).capitalize()
         for token, form in ((corrupt(word, rules, rng), word), (other, other)):
             # A corruption that is itself a common word couldn't be told from that word.
             if token == form or (token and listed.entry(token)[0] < min(zipfs[meant] - 1, 3.3)):
                 host, i = rng.choice(hosts)
-                yield Sentence([*host.tokens[:i], token, *host.tokens[i + 1 :]], [*host.gold[:i], form, *host.gold[i + 1 :]]), i
+                yield (
+                    Sentence(
+                        [*host.tokens[:i], token, *host.tokens[i + 1 :]],
+                        [*host.gold[:i], form, *host.gold[i + 1 :]],
+                    ),
+                    i,
+                )
 
 
 def corrupt(word: str, rules: list[tuple[str, str, float]], rng: random.Random) -> str:

@@ -24,6 +24,7 @@ Beliefs = dict[tuple[str, int], float]  # a form and the tokens that it spans â†
 BATCH_TOKENS = 10_000
 ALTERNATIVES = 4
 NEGLIGIBLE = 0.01
+LEAST_MASS = 0.4  # where no candidate is believed in, the least bad mustn't look certain
 
 
 @dataclass(eq=False)
@@ -41,7 +42,11 @@ class Ranker(Normalizer):
     @cached_property
     def chooser(self) -> Chooser:
         parts = WordList(**self.word_list), Memory(**self.memory), Channel(self.rules)
-        return Chooser(Knowledge(Alphabet(self.letters), *parts), Forest(**self.gate), frozenset(self.typed_letters))
+        return Chooser(
+            Knowledge(Alphabet(self.letters), *parts),
+            Forest(**self.gate),
+            frozenset(self.typed_letters),
+        )
 
     def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
         proposals: list[list[Sequence[Candidate]]] = []
@@ -60,41 +65,49 @@ class Ranker(Normalizer):
             beliefs = self._with_capitals(contexts, beliefs)
         proposals: list[list[Sequence[Candidate]]] = [[()] * len(tokens) for tokens in sentences]
         for (sentence, position), believed in sorted(beliefs.items()):
-            token = (contexts[sentence].tokens if self.cased else contexts[sentence].folded)[position]
+            token = (contexts[sentence].tokens if self.cased else contexts[sentence].folded)[
+                position
+            ]
             kept = believed.pop((token, 1), 0.0)
             ranked = sorted(believed.items(), key=lambda item: -item[1])[:ALTERNATIVES]
             if not ranked or proposals[sentence][position]:  # the latter: the tail of a merge
                 continue
-            # The rest of the probability says that the right form isn't among the candidates.
-            scale = kept + sum(believed.values())
-            scale += self.doubt * max(1 - scale, 0)
+            scale = max(kept + sum(believed.values()), LEAST_MASS)
             candidates = [Candidate(form, p / scale) for (form, _), p in ranked]
             proposals[sentence][position] = candidates
             if ranked[0][0][1] > 1 and candidates[0].confidence > self.threshold:
                 proposals[sentence][position + 1] = [Candidate("", candidates[0].confidence)]
         return proposals
 
-    doubt = 0.5
-
     def _spellings(self, contexts: list[Context]) -> dict[Place, Beliefs]:
         choices, rows = self.chooser.choices(contexts)
         scores = iter(Forest(**self.scorer).probabilities(rows).tolist() if choices else ())
         return {
-            (sentence, position): {form: p for form, p in zip(forms, scores, strict=False) if p > NEGLIGIBLE}
+            (sentence, position): {
+                form: p for form, p in zip(forms, scores, strict=False) if p > NEGLIGIBLE
+            }
             for sentence, position, forms in choices
         }
 
-    def _with_capitals(self, contexts: list[Context], spellings: dict[Place, Beliefs]) -> dict[Place, Beliefs]:
+    def _with_capitals(
+        self, contexts: list[Context], spellings: dict[Place, Beliefs]
+    ) -> dict[Place, Beliefs]:
         """P(written form) = P(spelling) Â· P(capitals | spelling)."""
         groups, rows = [], []
         for sentence, context in enumerate(contexts):
             for position, token in enumerate(context.folded):
                 if self.chooser.may_change(token):
-                    for (form, span), p in spellings.get((sentence, position), {(token, 1): 1.0}).items():
-                        options = capitals.variants(context, position, form, self.languages[:1] == ["tr"])
+                    for (form, span), p in spellings.get(
+                        (sentence, position), {(token, 1): 1.0}
+                    ).items():
+                        options = capitals.variants(
+                            context, position, form, self.languages[:1] == ["tr"]
+                        )
                         groups.append(((sentence, position), span, p, options))
                         rows += options.values()
-        scores = iter(Forest(**self.capitalizer).probabilities(np.array(rows)).tolist() if rows else ())
+        scores = iter(
+            Forest(**self.capitalizer).probabilities(np.array(rows)).tolist() if rows else ()
+        )
         beliefs: dict[Place, Beliefs] = defaultdict(dict)
         for place, span, p, options in groups:
             chances = dict(zip(options, scores, strict=False))

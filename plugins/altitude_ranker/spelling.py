@@ -66,7 +66,9 @@ class Alphabet:
         text = START + (END + START).join(strings) + END if strings else ""
         codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
         sizes = np.fromiter(map(len, strings), np.int64, len(strings)) + 2
-        return self._table[np.minimum(codes, len(self._table) - 1)], np.concatenate([[0], sizes.cumsum()])
+        return self._table[np.minimum(codes, len(self._table) - 1)], np.concatenate(
+            [[0], sizes.cumsum()]
+        )
 
     def decode(self, symbols: Array) -> str:
         """A framed word, up to its END."""

@@ -67,7 +67,9 @@ def grow(
         "num_threads": available_cores(),
         "verbosity": -1,
     }
-    booster = lightgbm.train(parameters, lightgbm.Dataset(rows, targets, weight=weights), rounds, callbacks=[reporting])
+    booster = lightgbm.train(
+        parameters, lightgbm.Dataset(rows, targets, weight=weights), rounds, callbacks=[reporting]
+    )
     return _flattened([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
 
 
@@ -102,7 +104,9 @@ def _log_odds(rows: Array, roots: Array, features: Array, values: Array, childre
                 for i in range(len(block)):
                     node = nodes[i]
                     if features[node] >= 0:
-                        nodes[i] = children[node] + (block[i, np.uint32(features[node])] > values[node])
+                        nodes[i] = children[node] + (
+                            block[i, np.uint32(features[node])] > values[node]
+                        )
                         walking = True
             for i in range(len(block)):
                 odds[start + i] += values[nodes[i]]

@@ -20,7 +20,11 @@ def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Arr
     """
     size = len(symbols) + 2
     children, labels = np.zeros(size, np.int32), np.zeros(size, np.uint8)
-    first, last, depth = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    first, last, depth = (
+        np.zeros(size, np.int32),
+        np.zeros(size, np.int32),
+        np.zeros(size, np.int32),
+    )
     last[0], count, node = len(costs), 1, 0
     while node < count:
         children[node] = count
@@ -77,13 +81,23 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
                     label, floor = labels[child], cost + cheapest[child]
                     replacing = 0.0 if label == typed else single[typed, label]
                     if floor + replacing < limits[position + 1]:
-                        goals[count], targets[count], costs[count] = position + 1, child, cost + replacing
+                        goals[count], targets[count], costs[count] = (
+                            position + 1,
+                            child,
+                            cost + replacing,
+                        )
                         count += 1
                     if floor + single[0, label] < limits[position]:
-                        goals[count], targets[count], costs[count] = position, child, cost + single[0, label]
+                        goals[count], targets[count], costs[count] = (
+                            position,
+                            child,
+                            cost + single[0, label],
+                        )
                         count += 1
                 for edit in range(len(prices)):
-                    reached = node if least + prices[edit] < limits[position + lengths[edit]] else -1
+                    reached = (
+                        node if least + prices[edit] < limits[position + lengths[edit]] else -1
+                    )
                     for i in range(written.shape[1]):
                         if reached < 0 or written[edit, i] == 0:
                             break
@@ -93,7 +107,11 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
                                 reached = child
                                 break
                     if reached >= 0:
-                        goals[count], targets[count], costs[count] = position + lengths[edit], reached, cost + prices[edit]
+                        goals[count], targets[count], costs[count] = (
+                            position + lengths[edit],
+                            reached,
+                            cost + prices[edit],
+                        )
                         count += 1
 
                 for move in range(count):

@@ -65,13 +65,17 @@ def detect_languages(gold_words: Counter[str]) -> list[str]:
     for language, path in sorted(wordfreq.available_languages("small").items()):
         if language not in _WITHOUT_SPACES:
             bands = enumerate(wordfreq.read_cBpack(path))
-            known = {word: 9 - band / 100 for band, members in bands for word in members if word in words}
+            known = {
+                word: 9 - band / 100 for band, members in bands for word in members if word in words
+            }
             zipfs[language] = np.array([known.get(word, 2) - 2 for word in words])
     weights = np.array(list(words.values())) / max(sum(words.values()), 1)
     first = max(zipfs, key=lambda language: zipfs[language] @ weights)
     if (zipfs[first] > 0) @ weights < 0.4:
         return []
-    gains = {language: ((zipfs[language] > 1) & (zipfs[first] == 0)) @ weights for language in zipfs}
+    gains = {
+        language: ((zipfs[language] > 1) & (zipfs[first] == 0)) @ weights for language in zipfs
+    }
     second = max(gains, key=gains.__getitem__)
     return [first, second] if gains[second] > SECOND_LANGUAGE_SHARE else [first]
 
@@ -83,7 +87,9 @@ def _by_frequency(language: str) -> Iterator[tuple[str, int]]:
     available = wordfreq.available_languages("best")
     if language not in available:
         choices = ", ".join(sorted(available))
-        raise UserError(f"No word list for model.language={language}. Use auto, none or: {choices}.")
+        raise UserError(
+            f"No word list for model.language={language}. Use auto, none or: {choices}."
+        )
     bands = enumerate(wordfreq.read_cBpack(available[language]))
     return ((word, 900 - band) for band, members in bands for word in members)
 

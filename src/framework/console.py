@@ -71,7 +71,9 @@ def render(table: "Table") -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = [str.rjust if numeric else str.ljust for numeric in table.numeric()]
     lines = [
-        "  ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True))
+        "  ".join(
+            align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True)
+        )
         for row in rows
     ]
     lines = [f"  {line}".rstrip() for line in [*lines, table.note] if line]

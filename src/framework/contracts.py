@@ -108,7 +108,9 @@ class Predictor(ABC):
         """Change how the model predicts, without retraining."""
         for name, value in options.items():
             if name not in self.adjustable:
-                raise UserError(f"This model has no option {name}. {suggest(name, self.adjustable)}")
+                raise UserError(
+                    f"This model has no option {name}. {suggest(name, self.adjustable)}"
+                )
             setattr(self, name, value)
 
     def analyze(self, examples: Sequence[Any]) -> list[Table]:

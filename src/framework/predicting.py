@@ -136,7 +136,9 @@ def _write(
         writing.write_xlsx(file.buffer, columns, rows)
     elif form == "parquet":
         source = questions.table.source
-        writing.write_parquet(file.buffer, _distinct(columns), rows, source.path if source.format == form else None)
+        writing.write_parquet(
+            file.buffer, _distinct(columns), rows, source.path if source.format == form else None
+        )
     else:
         own = questions.table.delimiter if form == questions.format else None
         delimiter = own or {"csv": ",", "tsv": "\t"}[form]
@@ -151,7 +153,7 @@ def _columns(questions: Questions, added: list[str]) -> tuple[list[int], list[st
     names = [given[i] for i in kept]
     for i, name in enumerate(names):
         if name in added:
-            names[i] = _distinct([*given, *added, name])[-1]
+            names[i] = _distinct([*given, name])[-1]
             console.say(f"The input has a column {name} already, which is kept as {names[i]}.")
     return kept, names + added
 

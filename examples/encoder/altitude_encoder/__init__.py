@@ -37,7 +37,9 @@ class EncoderClassifier(Classifier):
     @classmethod
     def load(cls, folder: Path) -> Self:
         safely = {"local_files_only": True, "trust_remote_code": False}
-        network = AutoModelForSequenceClassification.from_pretrained(folder, use_safetensors=True, **safely)
+        network = AutoModelForSequenceClassification.from_pretrained(
+            folder, use_safetensors=True, **safely
+        )
         labels = [label for _, label in sorted(network.config.id2label.items())]
         return cls(network.eval(), AutoTokenizer.from_pretrained(folder, **safely), labels=labels)
 

@@ -31,7 +31,10 @@ class FineTuning(LightningModule):
     def configure_optimizers(self) -> Any:
         optimizer = torch.optim.AdamW(self.parameters(), self.learning_rate, fused=True)
         scheduler = get_scheduler("linear", optimizer, self.steps // 10, self.steps)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }
 
 
 @dataclass
@@ -45,7 +48,9 @@ class EncoderLearner(Learner[Document]):
     def fit(self, data: TrainingData[Document], run: Run) -> EncoderClassifier:
         labels = sorted({document.label for document in data.examples})
         try:
-            tokenizer = AutoTokenizer.from_pretrained(self.pretrained, model_max_length=self.max_tokens)
+            tokenizer = AutoTokenizer.from_pretrained(
+                self.pretrained, model_max_length=self.max_tokens
+            )
             network = AutoModelForSequenceClassification.from_pretrained(
                 self.pretrained, id2label=dict(enumerate(labels)), ignore_mismatched_sizes=True
             )

@@ -16,4 +16,6 @@ def query(path: str, train_query: str, test_query: str | None, with_test: bool) 
         except (sqlite3.Error, ValueError) as error:
             raise UserError(f"{path}: {sql!r} should give a text and a label: {error}.") from error
 
-    return Splits(documents(train_query), test=documents(test_query) if with_test and test_query else None)
+    return Splits(
+        documents(train_query), test=documents(test_query) if with_test and test_query else None
+    )

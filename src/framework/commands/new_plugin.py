@@ -16,11 +16,15 @@ def run(arguments: Namespace) -> None:
     folder: Path = arguments.name
     name = folder.name
     if not re.fullmatch(r"[A-Za-z]([\w-]*[A-Za-z0-9])?", name, re.ASCII):
-        raise UserError(f"{name!r} can't name a plugin. Use letters, digits, _ and -, from a letter.")
+        raise UserError(
+            f"{name!r} can't name a plugin. Use letters, digits, _ and -, from a letter."
+        )
     if folder.exists():
         raise UserError(f"{folder} exists already. Choose another name, or move it away.")
     if name in {*discovery.options().get("model", ()), *(p.name for p in discovery.installed())}:
-        raise UserError(f"A model or plugin named {name} is installed already. Choose another name.")
+        raise UserError(
+            f"A model or plugin named {name} is installed already. Choose another name."
+        )
     # The prefix keeps a plugin called `email` from hiding another package.
     names = {"name": name, "package": "altitude_plugin_" + name.replace("-", "_").lower()}
     with atomic.replacing(folder) as draft:

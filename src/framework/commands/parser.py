@@ -5,7 +5,9 @@ from pathlib import Path
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="altitude", description="Small, fast models for noisy text.")
+    parser = argparse.ArgumentParser(
+        prog="altitude", description="Small, fast models for noisy text."
+    )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

@@ -49,7 +49,9 @@ def for_writing(source: Source, delimiter: str) -> str:
 def rows(source: Source, delimiter: str) -> Rows:
     # Tab-separated files often know no quoting, and then a text may start with a quotation mark.
     quoted = delimiter not in ("\t", _NO_DELIMITER) or _quoting_is_sound(source, delimiter)
-    reader = _reader(source.lines(), delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
+    reader = _reader(
+        source.lines(), delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    )
     line = 1
     try:
         for row in reader:

@@ -82,5 +82,7 @@ def _record(source: Source, number: int, value: Any) -> dict[str, Any]:
         return {"text": value}
     if not isinstance(value, dict):
         example = '{"text": "..."}'
-        raise UserError(f"{source.at(number)}: expected an object like {example}, not {excerpt(value)}.")
+        raise UserError(
+            f"{source.at(number)}: expected an object like {example}, not {excerpt(value)}."
+        )
     return value

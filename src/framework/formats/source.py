@@ -181,7 +181,9 @@ class Source:
                 while block := file.read1(BLOCK_BYTES):
                     size += len(block)
                     if packed and size > limits.unpacked_bytes:
-                        raise limits.exceeded("unpacked_bytes", f"{self.name} unpacks to more bytes")
+                        raise limits.exceeded(
+                            "unpacked_bytes", f"{self.name} unpacks to more bytes"
+                        )
                     yield block
         except (OSError, EOFError, zlib.error) as error:
             problem = getattr(error, "strerror", None) or error

@@ -86,7 +86,9 @@ def _from_grid(source: Source, rows: Rows) -> FileTable:
         has_header = known >= min(2, columns.filled(first))
         has_header = has_header or not columns.looks_like_data(first, cells[start + 1 :])
         if not has_header:
-            say(f"{source.name} seems to have no header. If it has: {options.spell('header', 'yes')}.")
+            say(
+                f"{source.name} seems to have no header. If it has: {options.spell('header', 'yes')}."
+            )
     if titles := [row for row in cells[:start] if columns.filled(row)]:
         title = " ".join(map(columns.as_text, titles[0])).strip()
         say(f"{source.name}: the table starts at line {top[start][0]}, below {excerpt(title)}.")

@@ -73,10 +73,14 @@ def write_xlsx(file: IO[bytes], columns: Row, rows: Iterable[Row]) -> None:
         if value is None or naive_time or (isinstance(value, int | float) and abs(value) < 1e15):
             return value
         text = re.sub(
-            r"[\x00-\x08\x0b-\x1f]|_(?=x00[0-9A-F]{2}_)", lambda m: f"_x{ord(m[0]):04X}_", flat(value)
+            r"[\x00-\x08\x0b-\x1f]|_(?=x00[0-9A-F]{2}_)",
+            lambda m: f"_x{ord(m[0]):04X}_",
+            flat(value),
         )
         if len(text) > _XLSX_CELL_CHARACTERS:
-            raise UserError("A text is too long for a workbook's cell. Write .csv or .jsonl instead.")
+            raise UserError(
+                "A text is too long for a workbook's cell. Write .csv or .jsonl instead."
+            )
         written = WriteOnlyCell(sheet, text)
         written.data_type = "s"  # else a leading = makes a formula
         return written
@@ -101,13 +105,18 @@ def write_parquet(file: IO[bytes], columns: Row, rows: Iterable[Row], like: Path
         if known is not None and i < len(known):
             return known.field(i).type
         found = arrow.array([row[i] for row in first]).type
-        empty = {arrow.null(): arrow.string(), arrow.list_(arrow.null()): arrow.list_(arrow.string())}
+        empty = {
+            arrow.null(): arrow.string(),
+            arrow.list_(arrow.null()): arrow.list_(arrow.string()),
+        }
         return empty.get(found, found)
 
     try:
         schema = arrow.schema([(name, kind(i)) for i, name in enumerate(columns)])
         with arrow.parquet.ParquetWriter(file, schema) as writer:
             for batch in itertools.chain([first] if first else [], batches):
-                writer.write_table(arrow.table(list(map(list, zip(*batch, strict=True))), schema=schema))
+                writer.write_table(
+                    arrow.table(list(map(list, zip(*batch, strict=True))), schema=schema)
+                )
     except arrow.ArrowException as error:
         raise UserError(f"A column mixes types, which Parquet can't hold: {error}.") from error

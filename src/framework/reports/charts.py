@@ -65,7 +65,9 @@ def matrix(confusions: Table) -> Matrix:
             chains |= dict.fromkeys(joined, joined)
     labels = list(dict.fromkeys(label for chain in chains.values() for label in chain))
     index = {label: i for i, label in enumerate(labels)}
-    cells = [(index[right], index[said], count, count / totals[right]) for right, said, count in rows]
+    cells = [
+        (index[right], index[said], count, count / totals[right]) for right, said, count in rows
+    ]
     return Matrix(labels, cells, len(errors) - len(shown))
 
 

@@ -22,7 +22,10 @@ def headline(evaluations: dict[str, Evaluation], baseline: str) -> Table:
         row: list[Any] = [_SCORE_NAMES.get(name, name)]
         for evaluation in evaluations.values():
             bounds = evaluation.intervals.get(name)
-            row += [evaluation.scores[name], bounds and f"{100 * bounds[0]:.1f} – {100 * bounds[1]:.1f}"]
+            row += [
+                evaluation.scores[name],
+                bounds and f"{100 * bounds[0]:.1f} – {100 * bounds[1]:.1f}",
+            ]
         rows.append([*row, last.baseline.get(name)])
     columns = ["", *(title for split in evaluations for title in (split, "95% interval")), baseline]
     return Table("Scores", columns, rows, percent=[*evaluations, baseline])

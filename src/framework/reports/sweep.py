@@ -54,7 +54,12 @@ class Summary:
     def table(self, names: list[str]) -> Table:
         scores = [title for name in names for title in (name, f"{name} sd")]
         rows = [
-            [rank, *group.values, len(group.jobs), *(n for name in names for n in group.score(name))]
+            [
+                rank,
+                *group.values,
+                len(group.jobs),
+                *(n for name in names for n in group.score(name)),
+            ]
             for rank, group in enumerate(self.groups, 1)
         ]
         columns = ["rank", *self.varied, "runs", *scores]
@@ -103,7 +108,9 @@ def summarize(folder: Path) -> Summary:
         raise UserError("\n".join([f"No job in {folder} has finished.", *failures]))
     settings = list(map(_settings, finished))
     # A setting that only follows from the choice of model or data isn't one that was swept.
-    swept = {word.partition("=")[0].lstrip("+") for job in finished for word in job.record()["overrides"]}
+    swept = {
+        word.partition("=")[0].lstrip("+") for job in finished for word in job.record()["overrides"]
+    }
     keys = dict.fromkeys(key for each in settings for key in each if key in swept - _REPEATS)
     varied = [key for key in keys if len({repr(each.get(key)) for each in settings}) > 1]
     members = defaultdict(list)

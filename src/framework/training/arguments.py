@@ -88,7 +88,9 @@ def replayable(overrides: Sequence[str]) -> list[str]:
                 if _INPUTS.fullmatch(key) and os.path.exists(value):
                     value = os.path.abspath(value)
                 word = f"{word.partition('=')[0]}={value}"
-        if key not in _FOLDERS | {"overwrite", "launcher", "sweeper"} and not key.startswith("hydra"):
+        if key not in _FOLDERS | {"overwrite", "launcher", "sweeper"} and not key.startswith(
+            "hydra"
+        ):
             words.append(word)
     return words
 

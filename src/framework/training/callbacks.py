@@ -49,7 +49,9 @@ class Curves(Callback):
 
     def on_before_backward(self, trainer: Trainer, _: LightningModule, loss: torch.Tensor) -> None:
         if not torch.isfinite(loss):
-            raise diverged(self.stage, f"the loss became {loss.item()} in epoch {trainer.current_epoch + 1}")
+            raise diverged(
+                self.stage, f"the loss became {loss.item()} in epoch {trainer.current_epoch + 1}"
+            )
         self.losses.append(loss.item())
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:

@@ -18,6 +18,10 @@ from framework.runs import RunFolder
 from framework import interruption
 from framework.training.settings import Settings
 
+NOT_IN_A_SWEEP = (
+    "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side by side: "
+    "hydra/launcher=joblib, or hydra/launcher=submitit_slurm."
+)
 _STRAGGLER_SECONDS = 15
 
 
@@ -27,10 +31,7 @@ def is_worker() -> bool:
 
 def refuse_unworkable(learner: Learner[Any], name: str, in_sweep: bool) -> None:
     if in_sweep:
-        raise UserError(
-            "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side "
-            "by side: hydra/launcher=joblib, or hydra/launcher=submitit_slurm."
-        )
+        raise UserError(NOT_IN_A_SWEEP)
     if not learner.distributable:
         raise UserError(f"model={name} can't be distributed. Use trainer=cpu or trainer=gpu.")
 
@@ -39,7 +40,9 @@ def launch(overrides: list[str], folder: RunFolder, settings: Settings) -> None:
     """Run the workers to their end. If one fails, the others would wait for it for ever."""
     devices = settings.trainer["devices"]
     if type(devices) is not int or devices < 1:
-        raise UserError(f"trainer.devices={devices} should be the number of processes on each node.")
+        raise UserError(
+            f"trainer.devices={devices} should be the number of processes on each node."
+        )
     place = f"resume={folder.path}" if settings.resume else f"output_dir={folder.path}"
     command = [sys.executable, "-m", "framework", "train", *overrides, place]
     command.append(f"overwrite={settings.overwrite}")
@@ -74,7 +77,9 @@ def launch(overrides: list[str], folder: RunFolder, settings: Settings) -> None:
 def _environment(devices: int, nodes: int) -> dict[str, str]:
     if nodes > 1:
         if missing := sorted({"MASTER_ADDR", "MASTER_PORT", "NODE_RANK"} - os.environ.keys()):
-            raise UserError(f"With trainer.num_nodes={nodes}, set {', '.join(missing)} on each node.")
+            raise UserError(
+                f"With trainer.num_nodes={nodes}, set {', '.join(missing)} on each node."
+            )
         defaults = {}
     else:
         with socket.create_server(("127.0.0.1", 0)) as probe:

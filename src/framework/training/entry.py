@@ -28,7 +28,9 @@ _SHOWING_FLAGS = ("-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info")
 
 def train(overrides: Sequence[str] = ()) -> RunFolder:
     """Run `altitude train` with these words. Returns the run, or the best one of a sweep."""
-    arguments = Arguments.parse(overrides.split() if isinstance(overrides, str) else list(overrides))
+    arguments = Arguments.parse(
+        overrides.split() if isinstance(overrides, str) else list(overrides)
+    )
     only_shows = any(flag.partition("=")[0] in _SHOWING_FLAGS for flag in arguments.flags)
     if arguments.is_sweep and not only_shows:
         folder = sweeping.prepare(arguments)

@@ -90,7 +90,11 @@ class Job:
         if not settings.resume and folder.record():
             shutil.rmtree(folder.checkpoints, ignore_errors=True)
             (folder.path / "curves.jsonl").unlink(missing_ok=True)
-        record = {"format_version": RUN_FORMAT_VERSION, "overrides": self.overrides, "digest": digest}
+        record = {
+            "format_version": RUN_FORMAT_VERSION,
+            "overrides": self.overrides,
+            "digest": digest,
+        }
         record |= {"choices": self.choices, "sweep": self.sweep and self.sweep.absolute().name}
         config = settings.model_dump(mode="json") | {"output_dir": str(folder.path)}
         atomic.write_json(folder.path / "run.json", record)
@@ -120,7 +124,9 @@ class Job:
 
         settings, task = self.settings, tasks.named(self.settings.task)
         shared = self.sweep / SWEEP_CACHE if self.sweep else None
-        run = Stages(settings.seed, hardware, tracker, folder.checkpoints, shared, bool(settings.resume))
+        run = Stages(
+            settings.seed, hardware, tracker, folder.checkpoints, shared, bool(settings.resume)
+        )
         learned = preprocessed(data, settings)
         with run.active():
             predictor = learner.fit(learned, run)
@@ -130,10 +136,14 @@ class Job:
                     val = task.evaluate(reloaded, data.val, detailed=True)
                     val.tables += reloaded.analyze(data.val)
                 if not all(map(math.isfinite, val.scores.values())):
-                    raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
+                    raise UserError(
+                        "The trained model's answers aren't finite, so it wasn't saved."
+                    )
             if wants_refit(settings, splits) and (refitted := learner.refit(learned, run)):
                 predictor = refitted
-                console.say("Refitted on training and validation data; val/ scores are from before.")
+                console.say(
+                    "Refitted on training and validation data; val/ scores are from before."
+                )
         if console.is_main_process():
             reloaded = self._save(predictor, folder.model, val.scores)
             evaluations = {"val": val}
@@ -159,12 +169,20 @@ class Job:
         task = tasks.named(self.settings.task)
         metrics = {f"{s}/{k}": v for s, each in evaluations.items() for k, v in each.scores.items()}
         evaluations["val"].tables += shown
-        analysis = {"baseline": task.baseline, "splits": {s: asdict(e) for s, e in evaluations.items()}}
+        analysis = {
+            "baseline": task.baseline,
+            "splits": {s: asdict(e) for s, e in evaluations.items()},
+        }
         atomic.write_json(folder.path / "analysis.json", analysis)
         atomic.write_json(folder.path / "metrics.json", metrics)
         tracker.scores(metrics)
         (folder.path / "report.html").unlink(missing_ok=True)
-        lines = ["", console.render(headline(evaluations, task.baseline)), "", f"Model:  {folder.model}"]
+        lines = [
+            "",
+            console.render(headline(evaluations, task.baseline)),
+            "",
+            f"Model:  {folder.model}",
+        ]
         if self.settings.report:
             lines.append(f"Report: {write_report(folder)}")
             tracker.tables(evaluations["val"].tables)
@@ -197,10 +215,14 @@ def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
         if not folder.model.is_dir() or any(folder.model.iterdir()):
             raise UserError(f"{folder.model} exists and isn't a model. Choose another output_dir.")
     elif folder.model.exists() and not overwrite:
-        raise UserError(f"{path} already holds a model. Choose another output_dir, or add overwrite=true.")
+        raise UserError(
+            f"{path} already holds a model. Choose another output_dir, or add overwrite=true."
+        )
     foreign = [name for name in ("config.yaml", "metrics.json", "report.html") if folder.has(name)]
     if foreign and not folder.has("run.json") and not overwrite:
-        raise UserError(f"{path} holds a {foreign[0]}. Choose another output_dir, or add overwrite=true.")
+        raise UserError(
+            f"{path} holds a {foreign[0]}. Choose another output_dir, or add overwrite=true."
+        )
 
 
 def _parts(data: TrainingData[Any]) -> list[str]:

@@ -54,11 +54,15 @@ class Wandb(WandbLogger):
         for table in tables:
             rows = [[" ".join(c) if isinstance(c, list) else c for c in row] for row in table.rows]
             logged = wandb.Table(columns=list(table.columns), data=rows, allow_mixed_types=True)
-            key = "report/" + "_".join("".join(filter(str.isalnum, w)) for w in table.title.lower().split())
+            key = "report/" + "_".join(
+                "".join(filter(str.isalnum, w)) for w in table.title.lower().split()
+            )
             if table.kind == "calibration":
                 exhibits[key] = wandb.plot.line(logged, *table.columns[:2], title=table.title)
             elif table.kind == "bars":
-                exhibits[key] = wandb.plot.bar(logged, table.columns[0], table.percent[-1], table.title)
+                exhibits[key] = wandb.plot.bar(
+                    logged, table.columns[0], table.percent[-1], table.title
+                )
             else:
                 exhibits[key] = logged
         self.experiment.log(exhibits)

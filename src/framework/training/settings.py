@@ -13,6 +13,8 @@ from framework import discovery
 from framework.errors import UserError, suggest
 from framework.limits import Limits
 
+_FORMS = {"bool", "int", "float", "str"}
+
 
 class SplitSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -82,7 +84,9 @@ def build(group: str, config: dict[str, Any], **supplied: Any) -> Any:
     if "task" not in parameters:
         options.pop("task", None)
     options = {
-        key: build(f"{group}.{key}", value) if isinstance(value, dict) and "_target_" in value else value
+        key: build(f"{group}.{key}", value)
+        if isinstance(value, dict) and "_target_" in value
+        else value
         for key, value in options.items()
     }
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -115,11 +119,14 @@ def _invalid(error: pydantic.ValidationError, prefix: str, known: list[str]) -> 
     problems: dict[str, list[str]] = {}
     for problem in error.errors():
         location = list(map(str, problem["loc"]))
-        nested = not prefix and location[:1] in (["split"], ["limits"])
-        key = prefix + ".".join(location[: 1 + nested])
-        if problem["type"] == "extra_forbidden":
-            return UserError(f"There is no setting {key}. {'' if nested else suggest(key, known)}")
+        # Besides keys, a location names the forms that were tried, such as "float" or "literal[...]".
+        keys = [part for part in location[1:] if part.isidentifier() and part not in _FORMS]
+        key = prefix + ".".join(location[:1] + keys)
+        if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            return UserError(f"There is no setting {key}. {'' if keys else suggest(key, known)}")
         demand = problem["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
         subject = f"{key}={problem['input']} should be" if location else "The settings conflict:"
         problems.setdefault(subject, []).append(demand.partition(", unable")[0])
-    return UserError("\n".join(f"{key} {' or '.join(demands)}." for key, demands in problems.items()))
+    return UserError(
+        "\n".join(f"{key} {' or '.join(demands)}." for key, demands in problems.items())
+    )

@@ -93,7 +93,9 @@ class Stages:
 
     def _restore(self, module: LightningModule, stage: str, epochs: int) -> bool:
         """Load the stage's weights, if an earlier attempt finished it."""
-        if not (self.resuming and self.checkpoints and (self.checkpoints / f"{stage}.ckpt").exists()):
+        if not (
+            self.resuming and self.checkpoints and (self.checkpoints / f"{stage}.ckpt").exists()
+        ):
             return False
         saved = torch.load(self.checkpoints / f"{stage}.ckpt", "cpu", weights_only=True)
         if not saved["stopped_early"] and saved["epochs"] < epochs:
@@ -119,7 +121,12 @@ class Stages:
         options = {"num_sanity_val_steps": 0, "enable_model_summary": False} | self.trainer_options
         shows_bar = options.get("enable_progress_bar", True)
         bar = callbacks.StageBar(stage, monitor) if shows_bar else None
-        hooks: list[Callback | None] = [callbacks.Curves(stage, self.tracker.epoch), best, bar, saver]
+        hooks: list[Callback | None] = [
+            callbacks.Curves(stage, self.tracker.epoch),
+            best,
+            bar,
+            saver,
+        ]
         trainer = Trainer(
             **options | {"max_epochs": epochs} | ({} if data.val else {"limit_val_batches": 0}),
             callbacks=[hook for hook in hooks if hook],
@@ -137,7 +144,9 @@ class Stages:
         if last and trainer.is_global_zero:
             outcome = {"epochs": trainer.current_epoch, "stopped_early": trainer.should_stop}
             checkpoint = outcome | {"state_dict": module.state_dict()}
-            callbacks.AtomicCheckpointIO().save_checkpoint(checkpoint, last.with_name(f"{stage}.ckpt"))
+            callbacks.AtomicCheckpointIO().save_checkpoint(
+                checkpoint, last.with_name(f"{stage}.ckpt")
+            )
             if trainer.should_stop:
                 last.unlink(missing_ok=True)
         if saver and saver.signal:

@@ -9,7 +9,7 @@ from framework import atomic, console, runs
 from framework.errors import UserError
 from framework.reports import sweep as reports
 from framework.runs import RunFolder
-from framework.training import loading
+from framework.training import distributed, loading
 from framework.training.arguments import Arguments
 from framework.training.job import SWEEP_CACHE
 
@@ -18,11 +18,15 @@ def prepare(arguments: Arguments) -> Path:
     """Choose the sweep's folder, and tell Hydra."""
     if arguments.value("resume"):
         raise UserError("resume continues one job, so it doesn't go with -m.")
+    if "ddp" in (arguments.value("trainer") or "").split(","):
+        raise UserError(distributed.NOT_IN_A_SWEEP)
     given = arguments.value("hydra.sweep.dir") or arguments.value("output_dir")
     folder = Path(given) if given else runs.new_folder("sweep")
     used = any(job.model.exists() for job in reports.jobs(folder))
     if used and (arguments.value("overwrite") or "").lower() != "true":
-        raise UserError(f"{folder} already holds models. Choose another folder, or add overwrite=true.")
+        raise UserError(
+            f"{folder} already holds models. Choose another folder, or add overwrite=true."
+        )
     arguments.overrides.pop("output_dir", None)
     arguments.set("hydra.sweep.dir", folder)
     return folder
@@ -49,7 +53,11 @@ def clean_up(folder: Path) -> None:
 def conclude(folder: Path) -> RunFolder:
     """Print the ranking, and return the best job, unless any failed."""
     summary = reports.summarize(folder)
-    print(f"\n{summary.text()}\nNext:   {console.command('altitude', 'report', folder)}", flush=True)
+    print(
+        f"\n{summary.text()}\nNext:   {console.command('altitude', 'report', folder)}", flush=True
+    )
     if summary.failures:
-        raise UserError(f"{len(summary.failures)} of the sweep's jobs failed. The others are saved.")
+        raise UserError(
+            f"{len(summary.failures)} of the sweep's jobs failed. The others are saved."
+        )
     return summary.best

@@ -21,7 +21,9 @@ class Tracker:
         if self.curves:
             with self.curves.open("a", encoding="ascii") as file:
                 file.write(json.dumps({"stage": stage, "epoch": epoch} | metrics) + "\n")
-        self.scores({f"{stage}/{name}": value for name, value in (metrics | {"epoch": epoch}).items()})
+        self.scores(
+            {f"{stage}/{name}": value for name, value in (metrics | {"epoch": epoch}).items()}
+        )
 
     def scores(self, metrics: dict[str, float]) -> None:
         self.step += 1

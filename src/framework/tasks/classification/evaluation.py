@@ -106,7 +106,11 @@ def _mistakes(
     confidence = np.where(truth, 0, probabilities).max(axis=1)
     rows: list[list[Any]] = []
     for i in np.argsort(-confidence, kind="stable").tolist():
-        text, right, said = documents[i].text, documents[i].labels, Document("", predicted[i]).labels
+        text, right, said = (
+            documents[i].text,
+            documents[i].labels,
+            Document("", predicted[i]).labels,
+        )
         if set(said) != set(right):
             shown = text if len(text) <= 300 else text[:299] + "…"
             rows.append([", ".join(right), ", ".join(said), float(confidence[i]), shown])

@@ -72,7 +72,9 @@ def _split_labels(source: Source, cells: list[Any]) -> list[Any]:
     if not separator and all(isinstance(cell, str) for cell in cells):
         return cells
     if separator:
-        return [_distinct(cell.split(separator)) if isinstance(cell, str) else cell for cell in cells]
+        return [
+            _distinct(cell.split(separator)) if isinstance(cell, str) else cell for cell in cells
+        ]
     return [(cell,) if isinstance(cell, str) else cell for cell in cells]
 
 

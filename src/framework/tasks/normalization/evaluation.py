@@ -42,7 +42,13 @@ def evaluate(model: Normalizer, sentences: Sequence[Sentence], detailed: bool) -
 
 def _kind(mistake: Mistake) -> str:
     token, said, truth = mistake
-    return "wrongly kept" if said == token else "wrongly changed" if truth == token else "misnormalized"
+    return (
+        "wrongly kept"
+        if said == token
+        else "wrongly changed"
+        if truth == token
+        else "misnormalized"
+    )
 
 
 def _mistake_tables(mistakes: Counter[Mistake]) -> list[Table]:

@@ -51,13 +51,17 @@ def read_dictionary(path: Path) -> dict[str, str]:
             found = json.loads("".join(line for _, line in entries))
         except ValueError as error:
             raise UserError(f"{path} isn't JSON: {error}.") from error
-        if not (found and isinstance(found, dict) and all(type(v) is str and v for v in found.values())):
+        if not (
+            found and isinstance(found, dict) and all(type(v) is str and v for v in found.values())
+        ):
             raise UserError(f'{path}, line 1: expected an object like {{"u": "you"}}.')
         return found
     dictionary = {}
     delimiter = next((mark for mark in "\t;" if mark in entries[0][1]), ",")
     for number, line in entries:
-        cells = line.split("\t") if delimiter == "\t" else next(csv.reader([line], delimiter=delimiter))
+        cells = (
+            line.split("\t") if delimiter == "\t" else next(csv.reader([line], delimiter=delimiter))
+        )
         cells = [cell.strip() for cell in cells]
         if len(cells) != 2 or not all(cells):
             raise UserError(f"{path}, line {number}: expected {_FORM}, not {excerpt(line)}.")
@@ -67,7 +71,9 @@ def read_dictionary(path: Path) -> dict[str, str]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    return columns.familiar(cells, ReadOptions()) == 2 or bool(re.match("(?i)replacement$", cells[1]))
+    return columns.familiar(cells, ReadOptions()) == 2 or bool(
+        re.match("(?i)replacement$", cells[1])
+    )
 
 
 def _entries(path: Path, form: str) -> list[tuple[int, str]]:

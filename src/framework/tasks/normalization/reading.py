@@ -78,7 +78,8 @@ def _from_wnut(table: FileTable) -> list[Sentence]:
         raise UserError(f'{source.name} has no "output" beside "input", so no right answers.')
     for line, row in table.rows:
         tokens, gold = (
-            checked_tokens(source, line, row[table.columns.index(key)]) for key in ("input", "output")
+            checked_tokens(source, line, row[table.columns.index(key)])
+            for key in ("input", "output")
         )
         if len(tokens) != len(gold):
             raise UserError(f"{source.at(line)} has {len(tokens)} inputs and {len(gold)} outputs.")
@@ -114,7 +115,9 @@ def _from_sentence_pairs(table: FileTable) -> list[Sentence]:
         if not pair[1].strip():
             if not source.options.skip_unlabelled:
                 remedy = source.options.spell("skip_unlabelled", "true")
-                raise UserError(f"{source.at(line)} has no clean text. To skip such rows: {remedy}.")
+                raise UserError(
+                    f"{source.at(line)} has no clean text. To skip such rows: {remedy}."
+                )
             skipped += 1
         elif sentence := align(*pair):
             sentences.append(sentence)

@@ -47,13 +47,22 @@ class Normalization(Task[Sentence, Normalizer]):
 
     def questions(self, source: Source) -> Questions:
         if source.format == "norm":
-            rows = ((n, [[cells[0] for cells in block]]) for n, block in reading.norm_blocks(source))
+            rows = (
+                (n, [[cells[0] for cells in block]]) for n, block in reading.norm_blocks(source)
+            )
             return Questions(FileTable(source, ["input"], rows), 0, "norm", tokenized=True)
         table = open_table(source)
         if (column := reading.token_column(table)) is None:
             return Questions(table, table.text_column(), source.format)
         table.rows = (
-            (line, [*row[:column], reading.checked_tokens(source, line, row[column]), *row[column + 1 :]])
+            (
+                line,
+                [
+                    *row[:column],
+                    reading.checked_tokens(source, line, row[column]),
+                    *row[column + 1 :],
+                ],
+            )
             for line, row in table.rows
         )
         return Questions(table, column, source.format, answer="output", tokenized=True)
@@ -62,7 +71,9 @@ class Normalization(Task[Sentence, Normalizer]):
         self, model: Normalizer, inputs: list[Any], detailed: bool, explain: bool
     ) -> list[dict[str, Any]]:
         if explain:
-            raise UserError("--explain is for classifiers. --format jsonl shows a normalizer's edits.")
+            raise UserError(
+                "--explain is for classifiers. --format jsonl shows a normalizer's edits."
+            )
         predictions: list[Any]
         if inputs and isinstance(inputs[0], list):
             predictions = model.predict_tokens(inputs)

@@ -1,0 +1,149 @@
+import csv
+import gzip
+import io
+import json
+import os
+import subprocess
+import sys
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+from support import ALTITUDE, SAVED, altitude, run, write_csv
+
+import framework
+from framework import workers
+
+
+def test_a_line_for_a_line_from_standard_input(lookup):
+    done = altitude("predict", lookup, stdin="u r gr8\n\n  thx\x0cu\u2028u")
+    assert done.stdout == "you are great\n\n  thanks\x0cyou\u2028you\n"
+
+
+def test_a_table_keeps_its_columns_and_delimiter(cli, classifier, tmp_path):
+    rows = [("007", "my card\nis lost", "x"), ("2", "", "y"), ("3", "secret agent", "")]
+    path = write_csv(tmp_path / "a.csv", rows, ("id", "Text", "prediction"), delimiter=";")
+    header, *answers = csv.reader(io.StringIO(cli("predict", classifier, path)), delimiter=";")
+    assert header == ["id", "Text", "prediction_1", "prediction"]
+    assert [tuple(row[:3]) for row in answers] == rows
+    assert (answers[0][3], answers[2][3]) == ("card lost", "007")
+
+
+def test_a_table_may_have_one_column(cli, lookup, tmp_path):
+    (tmp_path / "a.csv").write_text("text\nwait, u\n\nr\n\n")
+    assert cli("predict", lookup, "a.csv") == 'text,prediction\n"wait, u","wait, you"\n,\nr,are\n'
+
+
+def test_jsonl_has_probabilities_edits_and_explanations(cli, classifier, lookup, tmp_path):
+    (tmp_path / "a.txt").write_text("😀 u lost the wallet\n")
+    record = json.loads(cli("predict", classifier, "a.txt", "--format", "jsonl", "--explain"))
+    assert record["prediction"] == max(record["probabilities"], key=record["probabilities"].get)
+    assert sum(record["probabilities"].values()) == pytest.approx(1)
+    assert set(list(record["explanation"])[:2]) == {"lost", "wallet"}
+    (edit,) = json.loads(cli("predict", lookup, "a.txt", "--format", "jsonl"))["edits"]
+    assert edit.items() >= {"start": 2, "end": 3, "original": "u", "replacement": "you"}.items()
+
+
+def test_tokenized_formats_are_answered_token_for_token(cli, lookup, tmp_path):
+    (tmp_path / "a.norm").write_text("u\nidk\tstale\n\nok\n")
+    assert cli("predict", lookup, "a.norm") == "u\tyou\nidk\ti don't know\n\nok\tok\n\n"
+    (tmp_path / "a.json").write_text('[{"tid": "7", "output": [], "input": ["u", "win"]}]')
+    expected = [{"tid": "7", "input": ["u", "win"], "output": ["you", "win"]}]
+    assert json.loads(cli("predict", lookup, "a.json")) == expected
+
+
+def test_nothing_written_becomes_a_formula(cli, lookup, tmp_path):
+    texts = ["=1+1", "-2+3", "@SUM(A1)", "-1", "@sam hi", "bell\x07"]
+    path = write_csv(tmp_path / "a.csv", [[text] for text in texts], ["text"])
+    cli("predict", lookup, path, "--output", "b.xlsx")
+    cells = [cell for row in openpyxl.load_workbook("b.xlsx").active for cell in row]
+    assert {cell.data_type for cell in cells} == {"s"}
+    assert [
+        json.loads(line)["text"]
+        for line in cli(
+            "predict", lookup, "b.xlsx", "--text-column", "text", "--format", "jsonl"
+        ).splitlines()
+    ] == texts
+    written = [row[1] for row in csv.reader(io.StringIO(cli("predict", lookup, path)))]
+    assert written[1:6] == ["'=1+1", "'-2+3", "'@SUM(A1)", "-1", "@sam hi"]
+    assert "\n=1+1,=1+1\n" in cli("predict", lookup, path, "--verbatim")
+
+
+def test_parquet_keeps_its_types_and_gzip_is_written(cli, lookup):
+    pyarrow.parquet.write_table(
+        pyarrow.table({"id": pyarrow.array([7], "int8"), "text": ["u"]}), "a.parquet"
+    )
+    cli("predict", lookup, "a.parquet", "-o", "b.parquet")
+    table = pyarrow.parquet.read_table("b.parquet")
+    assert (table.to_pylist(), table.schema[0].type) == (
+        [{"id": 7, "text": "u", "prediction": "you"}],
+        "int8",
+    )
+    cli("predict", lookup, "a.parquet", "-o", "b.csv.gz")
+    with gzip.open("b.csv.gz", "rt") as file:
+        assert file.read() == "id,text,prediction\n7,u,you\n"
+
+
+def test_the_output_may_not_be_the_input(cli, lookup, tmp_path):
+    (tmp_path / "a.txt").write_text("u\n")
+    os.link("a.txt", "same.txt")
+    with pytest.raises(SystemExit, match="would overwrite the input"):
+        cli("predict", lookup, "a.txt", "--output", "same.txt")
+    assert (tmp_path / "a.txt").read_text() == "u\n"
+
+
+def test_a_late_error_leaves_the_earlier_output(cli, lookup, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n" + "1,u\n" * 9000 + "2,too,many\n")
+    (tmp_path / "out.csv").write_text("earlier")
+    with pytest.raises(SystemExit, match="line 9002"):
+        cli("predict", lookup, "a.csv", "-o", "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert not list(tmp_path.glob(".partial*"))
+
+
+def test_a_pipe_gets_each_answer_at_once_and_may_close_early(lookup):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*ALTITUDE, "predict", lookup], bufsize=0, **pipes) as process:
+        process.stdin.write(b"u\n")
+        assert process.stdout.readline() == b"you\n"
+        process.stdout.close()
+        process.stdin.write(b"r\n")
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_worker_processes_keep_the_order(cli, lookup, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "SECONDS_ALONE", 0)
+    (tmp_path / "a.txt").write_text("".join(f"u {i}\n" for i in range(30_000)))
+    assert cli("predict", lookup, "a.txt", "--jobs", "2").splitlines() == [
+        f"you {i}" for i in range(30_000)
+    ]
+
+
+def test_evaluate_says_how_it_counted_an_unknown_class(classifier, tmp_path, capfd):
+    from framework.commands import main
+
+    path = write_csv(tmp_path / "a.csv", [("lost card", "card lost"), ("secret spy", "new")])
+    main(["evaluate", str(classifier), str(path), "--json"])
+    printed = capfd.readouterr()
+    assert json.loads(printed.out).items() >= {"accuracy": 0.5, "recall": 1 / 3}.items()
+    assert "recall of 0: new" in printed.err
+
+
+@pytest.mark.parametrize("name", ["dropout", "normalizer", "ranker"])
+def test_predicting_imports_no_training_library(name):
+    code = (
+        "import sys, framework; framework.load(sys.argv[1]).predict(['u r']); print(*sys.modules)"
+    )
+    loaded = run([sys.executable, "-c", code, SAVED / name / "model"]).stdout.split()
+    assert not {"torch", "pytorch_lightning", "hydra", "lightgbm", "wordfreq"} & set(loaded)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["dropout", "normalizer", "ranker"])
+def test_a_ten_megabyte_line_and_a_huge_token(name):
+    model = framework.load(SAVED / name / "model")
+    line, token = "please water the plants tomorrow morning. " * 240_000, "a-" * 50_000
+    answers = model.predict([line, token])
+    assert set(answers) <= set(model.labels) if name == "dropout" else answers[1] == token

@@ -1,0 +1,86 @@
+import json
+import os
+import socket
+import subprocess
+
+import numpy as np
+import pytest
+import torch
+from support import ALTITUDE, QUIET, TINY_NORMALIZER, altitude, wandb_runs, weights
+
+import framework
+
+# 91 training documents and 11 for validation, so that no two shards are equal.
+CLASSIFIER = [
+    "data.train_size=102",
+    "split.val_fraction=0.11",
+    "data.length=100",
+    "data.test_size=200",
+]
+NORMALIZER = [*TINY_NORMALIZER, "data=chat_sample", "trainer.max_epochs=1", "refit=false"]
+NORMALIZER += [f"model.{network}.dropout_rate=0" for network in ("normalizer", "flagger")]
+
+
+def assert_like_one_process(folder, words, tolerance):
+    single = framework.train([*QUIET, *words])
+    for name, array in weights(single.model).items():
+        np.testing.assert_allclose(
+            weights(folder / "model")[name], array, atol=tolerance, err_msg=name
+        )
+
+    def curve(path):
+        points = map(json.loads, (path / "curves.jsonl").read_text().splitlines())
+        return [
+            value for point in points for name, value in point.items() if name.startswith("val/")
+        ]
+
+    assert curve(folder) == pytest.approx(curve(single.path), abs=0.003)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "tolerance"), [(CLASSIFIER, 1e-3), (NORMALIZER, 2e-2)], ids=["dropout", "normalizer"]
+)
+def test_two_processes_match_one(words, tolerance, tmp_path):
+    done = altitude(
+        "train", *words, "trainer=ddp", "trainer.accelerator=cpu", "output_dir=run", timeout=400
+    )
+    assert done.stdout.count("Model:") == len(wandb_runs(tmp_path / "run")) == 1
+    assert_like_one_process(tmp_path / "run", words, tolerance)
+
+
+@pytest.mark.slow
+def test_two_nodes_on_loopback_match_one_process(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
+    words = [
+        *CLASSIFIER,
+        "trainer=ddp",
+        "trainer.accelerator=cpu",
+        "trainer.devices=1",
+        "trainer.num_nodes=2",
+    ]
+    nodes = [
+        subprocess.Popen(
+            [*ALTITUDE, "train", *words, f"output_dir=node{rank}"],
+            env=os.environ | place | {"NODE_RANK": rank},
+        )
+        for rank in "01"
+    ]
+    try:
+        assert [node.wait(400) for node in nodes] == [0, 0]
+    finally:
+        for node in nodes:
+            node.terminate()
+    assert not (tmp_path / "node1").exists()
+    assert_like_one_process(tmp_path / "node0", CLASSIFIER, 1e-3)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+@pytest.mark.parametrize(
+    "words", [[], ["model.method=sampled"], ["model=normalizer", "data=chat_sample"]]
+)
+def test_a_gpu_does_as_well_as_the_cpu(words):
+    cpu, gpu = (framework.train([*QUIET, *words, f"trainer={device}"]) for device in ("cpu", "gpu"))
+    assert gpu.metrics["val/accuracy"] == pytest.approx(cpu.metrics["val/accuracy"], abs=0.03)

@@ -1,0 +1,137 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from support import QUIET, TINY_NORMALIZER, needs_corpus, write_csv
+
+import framework
+from altitude_normalizer import lessons
+from altitude_normalizer.conformer import build_dictionary, conform
+from altitude_normalizer.modules import NormalizerNetwork
+from altitude_normalizer.pipeline import forward
+from altitude_normalizer.window import Window
+from framework.training import composing
+
+LONG = "as soon as possible"
+PAIRS = [
+    ("u r gr8", "you are great"),
+    ("come asap", f"come {LONG}"),
+    ("my note book", "my notebook"),
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("normalizer")
+    data = write_csv(
+        scratch / "a.csv", [*PAIRS, ("see #u @r", "see #u @r")] * 10, ("noisy", "clean")
+    )
+    sizes = [
+        f"model.{n}.{s}"
+        for n in ("normalizer", "flagger")
+        for s in ("units=64", "pretrain_epochs=20", "epochs=30")
+    ]
+    words = [
+        *QUIET,
+        "model=normalizer",
+        "model.window=12",
+        "model.patience=null",
+        "refit=false",
+        *sizes,
+    ]
+    return framework.train([*words, "data=file", f"data.train={data}", f"output_dir={scratch}/run"])
+
+
+def test_it_learns_replacements_a_merge_and_a_form_longer_than_the_window(folder):
+    noisy, clean = zip(*PAIRS, strict=True)
+    assert framework.load(folder.model).predict(noisy) == list(clean)
+
+
+def test_each_network_is_pretrained_layer_by_layer(folder):
+    stages = dict.fromkeys(
+        json.loads(line)["stage"]
+        for line in (folder.path / "curves.jsonl").read_text().splitlines()
+    )
+    assert list(stages) == [
+        n + end for n in ("normalizer", "flagger") for end in ("_pretrain0", "_pretrain1", "")
+    ]
+
+
+def test_threshold_and_conformer_change_without_retraining(folder):
+    assert framework.load(folder.model, threshold=1).predict(["u r"]) == ["u r"]
+    assert framework.load(folder.model, conformer=False).predict(["u asap"]) == [
+        "you asap"
+    ]  # never cut
+
+
+def test_unknown_letters_long_tokens_and_tags_stay_even_if_all_is_flagged(folder):
+    text = "naïve ü uuuuuuuuuuuuuuuuuuuuuuuuuuuuuu #u @r"
+    model = framework.load(folder.model, flagger=False, min_confidence=0, max_distance=None)
+    assert model.predict_tokens([text.split()]) == [text.split()]
+
+
+def test_evaluate_gives_the_papers_analyses(cli, folder, tmp_path):
+    (tmp_path / "a.norm").write_text("u\tyou\nr\tour\ngr8\tgr8\nmy\tmine\n")
+    printed = " ".join(cli("evaluate", folder.model, "a.norm").split())
+    assert (
+        "flagged but misnormalized 1 33.33% wrongly kept 1 33.33% wrongly flagged 1 33.33%"
+        in printed
+    )
+    assert "normalize 66.67% 66.67% 66.67% 50.00%" in printed
+    assert "my mine my 1" in printed
+
+
+def test_ablations_leave_their_stages_out():
+    words = [
+        *TINY_NORMALIZER,
+        "data=chat_sample",
+        "model.use_flagger=false",
+        "model.pretrain=false",
+    ]
+    result = framework.train([*QUIET, *words, "model.use_conformer=false", "refit=false"])
+    assert {path.name.split(".")[0] for path in result.checkpoints.iterdir()} == {"normalizer"}
+    assert not framework.load(result.model).conformer
+
+
+def test_the_conformer_breaks_ties_by_frequency_then_alphabet():
+    dictionary = build_dictionary(["cut", "cat", "cot", "cot", "#tag", ""])
+    assert dictionary == ["cot", "cat", "cut"]
+    assert [conform(word, dictionary, 25, 1) for word in ("cxt", "cut", "dog")] == [
+        "cot",
+        "cut",
+        None,
+    ]
+
+
+def test_numpy_computes_what_torch_does():
+    network = NormalizerNetwork(Window("abc", 5), 4, 8, 0.5).eval()
+    network.grow()
+    network.grow()
+    ids = Window("abc", 5).encode(["cab", "", "aaaaaaa"])
+    ours = forward({name: value.numpy() for name, value in network.state_dict().items()}, ids)
+    np.testing.assert_allclose(ours, network(torch.from_numpy(ids)).detach(), atol=1e-5)
+
+
+def test_distinct_pairs_keep_each_tokens_proportions():
+    shown = lessons.distinct(
+        Counter({("2", "to"): 12, ("2", "2"): 4, ("the", "the"): 100}), repeats=2
+    )
+    assert sorted(shown) == [("2", "2", 1)] * 2 + [("2", "to", 3)] * 2 + [("the", "the", 10)]
+
+
+def test_the_paper_experiment_is_the_published_architecture():
+    model = composing.compose(["experiment=normalizer_paper"]).model
+    sizes = [
+        (network.layers, network.units, network.dropout_rate)
+        for network in (model.normalizer, model.flagger)
+    ]
+    assert (model.window, model.embedding, sizes) == (25, 25, [(2, 2000, 0.5), (2, 1000, 0.75)])
+
+
+@pytest.mark.slow
+@needs_corpus("lexnorm2015.tgz")
+def test_the_default_size_on_wnut():
+    words = [*QUIET, "model=normalizer", "data=wnut2015", "test=false", "refit=false"]
+    assert framework.train(words).metrics["val/f1"] >= 0.78

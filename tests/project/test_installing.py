@@ -1,0 +1,104 @@
+"""The project as a newcomer meets it: the wheel, the manual's commands, and other people's plugins."""
+
+import json
+import re
+import shutil
+import sqlite3
+import sys
+
+import pytest
+from support import ROOT, documents, run
+
+pytestmark = pytest.mark.slow
+
+
+def commands(page):
+    """A page's `sh` blocks, less the lines that set up this checkout."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    lines = [line for block in blocks for line in block.splitlines()]
+    return "\n".join(line for line in lines if not line.startswith(("make ", "source ")))
+
+
+def test_the_wheel_trains_and_predicts_outside_the_checkout(sandbox, tmp_path):
+    left_out = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__", "tests")
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=left_out)
+    run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", source])
+    shutil.rmtree(source)
+    (tmp_path / "environment/bin/altitude").unlink()
+    run(
+        ["pip", "install", "--no-deps", "--ignore-installed", *tmp_path.glob("dist/*.whl")],
+        env=sandbox,
+    )
+    where = run(["python", "-c", "import framework; print(framework.__file__)"], env=sandbox).stdout
+    assert where.startswith(str(tmp_path))
+
+    assert run(["altitude", "plugins"], env=sandbox).stdout.count(": ok") == 5
+    run(["altitude", "train", "model=lookup", "data=chat_sample", "output_dir=run"], env=sandbox)
+    assert (
+        run(["altitude", "predict", "run/model"], "u r gr8\n", env=sandbox).stdout
+        == "you are great\n"
+    )
+    run(["altitude", "new-plugin", "mine"], env=sandbox)
+    assert (tmp_path / "mine/altitude_plugin_mine/conf/model/mine.yaml").exists()
+
+
+def test_the_readmes_commands(sandbox, tmp_path):
+    for name in ("examples", "train.py"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    printed = run(["bash", "-euo", "pipefail", "-c", commands("README.md")], env=sandbox).stdout
+    shown = re.findall(r"^# → (.*)$", commands("README.md"), re.MULTILINE)
+    assert shown
+    assert set(shown) <= set(printed.splitlines())
+
+
+def test_the_plugin_tutorials_commands(sandbox, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    printed = run(
+        ["bash", "-euo", "pipefail", "-c", commands("docs/plugins.md")], env=sandbox
+    ).stdout
+    assert "1 passed" in printed
+    assert "Ranked by mean val/f1" in printed
+
+
+def test_the_encoder_example(sandbox, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    examples = documents(60)
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *sorted({w for d in examples for w in d.text.split()}),
+    ]
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(
+        "tiny"
+    )
+    (tmp_path / "tiny/vocab.txt").write_text("\n".join(words))
+    with sqlite3.connect("tickets.db") as database:
+        database.execute("CREATE TABLE documents (text TEXT, label TEXT)")
+        database.executemany("INSERT INTO documents VALUES (?, ?)", examples)
+
+    run(
+        ["pip", "install", shutil.copytree(ROOT / "examples/encoder", tmp_path / "plugin")],
+        env=sandbox,
+    )
+    settings = [
+        "model.pretrained=tiny",
+        "model.epochs=2",
+        "data.path=tickets.db",
+        "output_dir=run",
+        "logger=none",
+    ]
+    run(["altitude", "train", "model=encoder", "data=sqlite", *settings], env=sandbox)
+    shutil.rmtree("tiny")
+    answer = json.loads(
+        run(["altitude", "predict", "run/model", "--format", "jsonl"], "spy", env=sandbox).stdout
+    )
+    assert answer["probabilities"].keys() == {"007", "café", "card lost"}
