@@ -73,7 +73,7 @@ def compare(name: str, folder: Path, repeats: int) -> None:
 
 
 def scale(folder: Path) -> None:
-    """Copies of IMDB in which a tenth of the words are respelled, so that the vocabulary grows too."""
+    """Copies of IMDB with a tenth of the words respelled, so that the vocabulary grows too."""
     splits, rng, rows = corpus("imdb"), random.Random(0), []
     write(folder / "test.csv", splits.test[:100])
     for copies in (1, 3, 10):

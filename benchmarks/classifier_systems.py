@@ -48,7 +48,7 @@ def fast_text(epochs: int) -> Train:
     import fasttext
 
     def tokenized(texts: list[str]) -> list[str]:
-        """As fastText's own scripts do. Replacing is several times as fast as a regular expression."""
+        """As fastText's own scripts do, and several times as fast as a regular expression."""
         lines = [text.lower().replace("\n", " ") for text in texts]
         for mark in '.,!?()":;':
             lines = [line.replace(mark, f" {mark} ") for line in lines]

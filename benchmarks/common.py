@@ -40,7 +40,7 @@ def corpus(name: str, with_test: bool = True) -> Any:
 
 def run(command: Sequence[object], stdin: str = "") -> Process:
     """Run a command to its end, and measure its wall time and peak memory."""
-    # A forked child starts with its parent's peak, so a small process in between does the measuring.
+    # A forked child starts with its parent's peak, so a small process in between measures.
     wrapper = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "status = subprocess.call(sys.argv[2:]); seconds = time.perf_counter() - start;"

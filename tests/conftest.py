@@ -29,9 +29,8 @@ def tickets(tmp_path):
 @pytest.fixture(scope="session")
 def classifier(tmp_path_factory):
     """A saved dropout model of the three topics in `support`."""
-    from support import QUIET, documents, write_csv
-
     import framework
+    from support import QUIET, documents, write_csv
 
     folder = tmp_path_factory.mktemp("classifier")
     data = write_csv(folder / "train.csv", documents())

@@ -28,11 +28,11 @@ TINY_NORMALIZER = [
 ]
 
 TOPICS = {
-    "card lost": "card lost stolen wallet missing".split(),
-    "007": "spy agent martini mission secret".split(),
-    "café": "latte espresso beans milk crème".split(),
+    "card lost": ["card", "lost", "stolen", "wallet", "missing"],
+    "007": ["spy", "agent", "martini", "mission", "secret"],
+    "café": ["latte", "espresso", "beans", "milk", "crème"],
 }
-FILLER = "the a my is was and so very today please we it".split()
+FILLER = ["the", "a", "my", "is", "was", "and", "so", "very", "today", "please", "we", "it"]
 
 
 def documents(count=90, seed=0, topics=TOPICS):

@@ -8,7 +8,7 @@ Truth = NDArray[np.bool_]
 
 
 def log_probabilities(scores: Floats, multilabel: bool) -> Floats:
-    """A sigmoid for each label of a multi-label model, else a softmax; one score is 0 against it."""
+    """A sigmoid for each label if `multilabel`, else a softmax. A lone score stands against 0."""
     if multilabel:
         return -np.logaddexp(0, -scores)
     scores = scores if scores.shape[1] > 1 else np.c_[np.zeros(len(scores)), scores]
@@ -65,7 +65,7 @@ def fit_temperature(scores: Floats, truth: Truth, multilabel: bool) -> tuple[flo
 
 
 def best_thresholds(probabilities: Floats, truth: Truth) -> list[float]:
-    """For each label, the cut with the best F1. One with few examples takes the cut of all pooled."""
+    """For each label, the cut with the best F1. A rare label takes the cut of all pooled."""
     pooled = _best_cut(probabilities.ravel(), truth.ravel())
     columns = zip(probabilities.T, truth.T, strict=True)
     return [_best_cut(scores, gold) if gold.sum() >= 10 else pooled for scores, gold in columns]

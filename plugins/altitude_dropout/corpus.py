@@ -45,7 +45,7 @@ class Corpus:
         counts: bool,
         min_count: int,
     ) -> "Corpus":
-        """Validation texts are featurized too, but what only they hold gets no weight until a refit."""
+        """What only validation texts hold is featurized too, but has no weight until a refit."""
         texts = [document.text for document in data.examples]
         labels = sorted({label for document in data.train for label in document.labels})
         multilabel = any(document.multilabel for document in data.train)
@@ -109,7 +109,7 @@ class Corpus:
         temperature: float,
         thresholds: list[float] | None,
     ) -> LinearClassifier:
-        used = weights.any(axis=1)[self.ranks]
+        used = np.count_nonzero(weights, axis=1)[self.ranks] > 0
         model = LinearClassifier(
             labels=self.labels,
             thresholds=thresholds,

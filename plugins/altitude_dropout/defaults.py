@@ -25,8 +25,8 @@ def suited_to(documents: Sequence[Document]) -> dict[str, Any]:
         "char_ngrams": 5 if short else 0,
         "counts": False,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + (characters > LARGE_CHARACTERS),
-        "dropout_rate": 0.6 if short else 0.4,
-        "l2": 0.15 * math.sqrt(len(documents) / classes) * (1 if classes < 10 else 0.6),
+        "dropout_rate": 0.6 if short else 0.5,
+        "l2": 0.11 * math.sqrt(len(documents) / classes),
         # With many classes, nearly every feature is telling for one of them.
         "nb_power": 1.0 if classes < 10 else 0.5,
         "class_weight": "none" if documents[0].multilabel else "balanced",

@@ -1,4 +1,4 @@
-"""The dropout classifier as a scikit-learn estimator over raw strings. Needs the extra `sklearn`."""
+"""The dropout classifier as a scikit-learn estimator over strings. Needs the extra `sklearn`."""
 
 import json
 from collections.abc import Iterable, Sequence

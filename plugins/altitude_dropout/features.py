@@ -88,7 +88,7 @@ class Featurizer:
     def _buckets(self) -> Ints:
         bits = max(len(self.vocabulary).bit_length(), 2)
         leading = (self.vocabulary >> 64 - bits) + (1 << bits - 1)
-        return np.r_[0, np.bincount(leading, minlength=1 << bits).cumsum()].astype(np.int32)
+        return np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.int32)
 
     def _frequent(self, texts: Sequence[str], min_count: int) -> tuple[Ints, Ints]:
         """The sorted keys that occur at least `min_count` times, and how often."""

@@ -15,7 +15,7 @@ BACKTRACKS = 20
 
 
 class LBFGS(torch.optim.Optimizer):
-    """For a smooth convex loss. `progress` is the loss's relative fall in the last two iterations."""
+    """For a smooth convex loss. `progress` is its relative fall in the last two iterations."""
 
     def __init__(self, parameter: Tensor, iterations: int, first_step: float) -> None:
         super().__init__([parameter], {"iterations": iterations, "first_step": first_step})

@@ -163,7 +163,7 @@ class DropoutLearner(Learner[Document]):
             solution, (learned, thinned_intercepts) = module.solution(), module.rule()
         fit = Fit(rate, solution, learned.numpy(), thinned_intercepts.double().numpy())
         if self.recalibrate:
-            # The weights aren't rescaled, and whole documents score further from 0 than thinned ones.
+            # The weights aren't rescaled, so whole documents score further out than thinned ones.
             scores = corpus.scores(fit.weights, rows)
             fit.intercepts = calibration.recalibrated_intercepts(
                 scores, corpus.targets[rows], weights[rows]

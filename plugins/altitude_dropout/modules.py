@@ -1,4 +1,4 @@
-"""The dropout classifier as a LightningModule: on the marginalized loss, or on sampled thinnings."""
+"""The dropout classifier as a LightningModule: on the marginalized loss, or by sampling."""
 
 import dataclasses
 from typing import Any

@@ -49,7 +49,7 @@ def objective(
     nb_power: float,
     min_count: int,
 ) -> Objective:
-    """Dividing a feature's penalty by s² is scaling the feature by s, with the counts left whole."""
+    """To divide a feature's penalty by s² is to scale it by s, with the counts left whole."""
     in_class, overall = corpus.totals(rows)
     used = overall >= min_count
     penalties = np.full_like(overall, l2)

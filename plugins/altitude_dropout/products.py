@@ -30,7 +30,7 @@ class SparseRows:
         return self.matrix[self.rows]
 
     def __matmul__(self, weights: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(weights, self)
+        product: Tensor = _Product.apply(weights, self)  # type: ignore[no-untyped-call]
         return product
 
     def times(
@@ -79,7 +79,7 @@ class _Product(torch.autograd.Function):
         return rows.times(weights.detach(), transposed=False)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.rows.times(gradient, transposed=True), None
 
 

@@ -1,4 +1,4 @@
-"""Leeman-Munk, Lester and Cox (2015): a flagger, a normalizer and a conformer, a token at a time."""
+"""Leeman-Munk, Lester and Cox (2015): flagger, normalizer and conformer, a token at a time."""
 
 from altitude_normalizer.pipeline import Pipeline
 

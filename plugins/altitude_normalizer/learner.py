@@ -1,4 +1,4 @@
-"""The training half: pre-train and fine-tune each network, then build the conformer's dictionary."""
+"""The training half: pre-train and fine-tune each network, then build the dictionary."""
 
 import math
 from collections import Counter
@@ -17,7 +17,8 @@ from altitude_normalizer.window import Window
 from framework import Learner, Run, Sentence, TrainingData, corrects_case
 
 Probability = Annotated[float, Field(ge=0, le=1)]
-LEAST_STEPS = 40  # in an epoch: batches shrink for a small corpus
+LEAST_STEPS = 40  # in an epoch: for a small corpus batches shrink, and a tiny one is repeated
+LEAST_BATCH = 8
 ALPHABET_SIZE = 250  # the output layer grows with it, so the rarest characters are left out
 
 
@@ -106,6 +107,7 @@ class PipelineLearner(Learner[Sentence]):
         patience: int | None = None,
     ) -> None:
         network = self._networks[name]
+        shown = shown * math.ceil(LEAST_STEPS * LEAST_BATCH / len(shown))
         tokens, gold, weights = zip(*shown, *(held_out or ()), strict=True)
         ids, gold_ids = (torch.from_numpy(self._window.encode(words)) for words in (tokens, gold))
         weight = torch.tensor(weights, dtype=torch.float32)
@@ -115,7 +117,6 @@ class PipelineLearner(Learner[Sentence]):
             return ids[index], gold_ids[index], weight[index]
 
         batch_size = min(self.batch_size, math.ceil(len(shown) / LEAST_STEPS))
-        batch_size = max(batch_size, min(self.batch_size, 16))
         steps = epochs * math.ceil(len(shown) / batch_size) if self.anneal else None
         network.schedule(getattr(self, name).rate(len(network.hidden)), steps, batch_size)
         run.fit(

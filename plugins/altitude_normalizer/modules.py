@@ -34,7 +34,7 @@ class WindowNetwork(LightningModule):
         nn.init.zeros_(self.embedding.weight[SENTINEL])
         self.hidden = nn.ModuleList()
         self.output = nn.Linear(window.width * embedding, outputs)
-        self.learning_rate, self.steps, self.batch_size = 0.0, None, 1
+        self.schedule(learning_rate=0.0, steps=None, batch_size=1)
 
     def grow(self) -> None:
         layer = nn.Linear(self.output.in_features, self.units)

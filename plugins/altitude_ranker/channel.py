@@ -4,6 +4,7 @@ Besides edits of one letter it has rules for several, with a letter of context o
 Brill and Moore (2000). An edit that training never showed keeps a fallback cost.
 """
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -89,7 +90,7 @@ class Channel:
 def _edits(typed: str, meant: str) -> Iterator[tuple[str, str]]:
     """Each stretch in which the two differ: bare, and with the letter before, after, or both."""
     matches = [b for b in Levenshtein.opcodes(typed, meant) if b.tag == "equal"]
-    for before, after in zip(matches, matches[1:], strict=False):
+    for before, after in itertools.pairwise(matches):
         i, j, k, m = before.src_end, after.src_start, before.dest_end, after.dest_start
         if max(j - i, m - k) <= _LONGEST_RULE:
             for left, right in ((0, 0), (1, 0), (0, 1), (1, 1)):

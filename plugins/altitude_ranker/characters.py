@@ -18,7 +18,7 @@ ROOM = LONGEST + 16
 
 @njit(cache=True, inline="always")
 def _slot(history: int, back: int, symbol: int) -> int:
-    """Where the count lies of the last `back` symbols of `history`, a byte each, and then `symbol`."""
+    """Where the last `back` symbols of `history`, a byte each, and then `symbol` are counted."""
     key = (history & (1 << 8 * back) - 1) << 12 | back << 9 | symbol
     return key * 0x2545F4914F6CDD1D >> 40 & (1 << TABLE_BITS) - 1
 

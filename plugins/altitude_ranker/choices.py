@@ -1,4 +1,4 @@
-"""Sentences turned into the choices that the scorer has to make, with one row for each candidate."""
+"""Sentences turned into the scorer's choices, with one row for each candidate."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class Chooser:
     def choices(
         self, contexts: list[Context], places: Iterable[tuple[int, int]] | None = None
     ) -> tuple[list[Choice], Array]:
-        """The choices at `places`, or everywhere, and the features of all their candidates in turn."""
+        """The choices at `places`, or everywhere, and their candidates' features in turn."""
         self._meet({token for context in contexts for token in context.folded})
         if places is None:
             places = (

@@ -57,7 +57,8 @@ def of_forms(clues: dict[str, dict[str, list[float]]], knowledge: Knowledge) -> 
             rows.append([
                 *found, form == token, len(words), len(forms),
                 frequency, listed, frequency - zipf, memory.words.get(rarest, 0),
-                memory.sources.get(form, 0), own.get(form, 0) / sum(own.values()) if own else ABSENT,
+                memory.sources.get(form, 0),
+                own.get(form, 0) / sum(own.values()) if own else ABSENT,
                 distance, distance / len(token), len(token) - shared, len(form) - shared,
                 Prefix.similarity(token, form), Postfix.similarity(token, form),
                 unaccented(form) == plain, squeezed(form) == bare, form.replace("'", "") == token,
@@ -97,7 +98,7 @@ class Context:
 
     @cached_property
     def style(self) -> list[float]:
-        """How this writer writes: in which language, how carelessly, with accents, with capitals."""
+        """How this writer writes: how carelessly, in which language, with accents, capitals."""
         memory, entry = self.knowledge.memory, self.knowledge.word_list.entry
         words = [word for word in self.folded if word.isalpha()]
         size = len(words) + 1

@@ -36,7 +36,7 @@ class Knowledge:
     def respellings(
         self, tokens: list[str], bounds: list[float], most: int
     ) -> Iterator[list[Scored]]:
-        """For each token, known words with the cost of word and edits together, and of the edits."""
+        """For each token, known words with their cost with the edits, and that of the edits."""
         words, nodes = self._lexicon
 
         def search(part: slice) -> Array:
@@ -54,7 +54,7 @@ class Knowledge:
                 ]
 
     def rewritings(self, tokens: list[str], most: int, margin: float) -> Iterator[list[Scored]]:
-        """For each token, strings with how far each is behind the best, and the cost of its edits."""
+        """For each token, strings with how far each trails the best, and its edits' cost."""
         model = self._character_model
 
         def search(part: slice) -> Any:

@@ -40,9 +40,7 @@ class RankerLearner(Learner[Sentence]):
     def fit(self, data: TrainingData[Sentence], run: Run) -> Ranker:
         self._languages = self._choose_languages(data.train)
         self._words = wordlists.assemble(self._languages, self.words, self.word_list)
-        say(
-            f"Word list: {' and '.join(self._languages) or 'no language'}, {len(self._words.words):,} words."
-        )
+        say(f"Word list: {len(self._words.words):,} words, languages {self._languages}.")
         return self._learn(data.train, run, "")
 
     def refit(self, data: TrainingData[Sentence], run: Run) -> Ranker:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from altitude_ranker.spelling import fold, shape, squeezed
 from framework import Sentence, is_protected
@@ -11,6 +11,7 @@ from framework import Sentence, is_protected
 EDGE = "<s>"
 
 
+@lru_cache(1 << 16)
 def neighbour(word: str) -> str:
     """A word as context, in which all mentions, hashtags, addresses and numbers are alike."""
     if word.isalpha():
@@ -104,7 +105,7 @@ class Memory:
 
     @cached_property
     def affixes(self) -> dict[str, list[int]]:
-        """A word's start or end → how many different tokens with it change, and how many there are."""
+        """A word's start or end → how many distinct tokens with it change, and of how many."""
         counts: dict[str, list[int]] = defaultdict(lambda: [0, 0])
         for token in self.forms:
             for affix in affixes_of(token):

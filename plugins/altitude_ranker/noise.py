@@ -38,7 +38,8 @@ def generated(
     draw = np.random.default_rng(seed).choice
     weights = [usable * (zipfs >= 3.5) * 10 ** (zipfs / 2), usable * 10 ** (zipfs / 1.6)]
     common, anything = (draw(len(words), count // 2, p=w / w.sum()).tolist() for w in weights)
-    rules = [(*rule.split("\t"), math.exp(-cost)) for rule, cost in knowledge.channel.rules.items()]
+    sides = ((rule.partition("\t"), cost) for rule, cost in knowledge.channel.rules.items())
+    rules = [(typed, meant, math.exp(-cost)) for (typed, _, meant), cost in sides]
 
     for meant, kept in zip(common, anything, strict=True):
         word, other = words[meant], words[kept]

@@ -93,7 +93,8 @@ class Ranker(Normalizer):
         self, contexts: list[Context], spellings: dict[Place, Beliefs]
     ) -> dict[Place, Beliefs]:
         """P(written form) = P(spelling) · P(capitals | spelling)."""
-        groups, rows = [], []
+        groups = []
+        rows: list[list[float]] = []
         for sentence, context in enumerate(contexts):
             for position, token in enumerate(context.folded):
                 if self.chooser.may_change(token):

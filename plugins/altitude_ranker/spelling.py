@@ -22,6 +22,7 @@ def fold(token: str) -> str:
     return token.replace("İ", "i").lower()
 
 
+@functools.lru_cache(1 << 16)
 def squeezed(word: str, keep: int = 1) -> str:
     return _REPEATS.sub(r"\1" * keep, word) if _REPEATS.search(word) else word
 
@@ -35,7 +36,7 @@ def unaccented(word: str) -> str:
 
 @functools.lru_cache(1 << 16)
 def shape(token: str) -> int:
-    """0 lower, 1 Capitalized, 2 a lone capital, 3 UPPER, 4 miXed, 5 number, 6 tag, 7 stop, 8 other."""
+    """0 lower, 1 Title, 2 lone capital, 3 UPPER, 4 miXed, 5 number, 6 tag, 7 stop, 8 other."""
     if token[:1] in "@#":
         return 6
     if token.islower():

@@ -1,4 +1,4 @@
-"""Boosted trees: grown by LightGBM, and kept as plain arrays, so that predicting doesn't need it."""
+"""Boosted trees: grown by LightGBM, and kept as plain arrays, which predict without it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,7 +74,9 @@ def grow(
 
 
 def _flattened(trees: list[dict[str, Any]]) -> Forest:
-    nodes, roots, children = [], [], []
+    nodes: list[dict[str, Any]] = []
+    roots: list[int] = []
+    children: list[int] = []
     for tree in trees:
         roots.append(len(nodes))
         nodes.append(tree)

@@ -16,7 +16,7 @@ BEAM_MARGIN = 13.0
 def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Array, Array, Array]:
     """A trie of sorted words, breadth first, so that a node's children lie side by side.
 
-    For each node: where its children start, its symbol, its first word, and its cheapest word's cost.
+    For each node: where its children start, its symbol, its first word, its cheapest word's cost.
     """
     size = len(symbols) + 2
     children, labels = np.zeros(size, np.int32), np.zeros(size, np.uint8)

@@ -39,7 +39,7 @@ class WordList:
 
 
 def assemble(languages: Sequence[str], size: int, standard: Path | None) -> WordList:
-    """The `size` most frequent words of the first language, fewer of others, and all of `standard`."""
+    """The first language's `size` commonest words, fewer of others', and all of `standard`."""
     zipfs: dict[str, int] = {}
     for position, language in enumerate(languages):
         for word, zipf in itertools.islice(_by_frequency(language), size // (1 + 2 * position)):

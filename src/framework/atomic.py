@@ -1,4 +1,4 @@
-"""Writing that a kill or a full disk can't leave half done: build beside the target, then rename."""
+"""Writing that a kill or a full disk can't leave half done: build aside, then rename."""
 
 import ctypes
 import json
@@ -16,7 +16,7 @@ from framework.errors import UserError
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path at which to make a file or folder. It takes the place of `target` if the block ends."""
+    """A path at which to make a file or folder, which replaces `target` if the block succeeds."""
     target = Path(os.path.realpath(target))  # write through a link, rather than over it
     draft = target.with_name(f".partial-{secrets.token_hex(4)}")
     try:

@@ -85,8 +85,8 @@ class Run(Protocol):
 class Predictor(ABC):
     """A model's predicting half. Subclass `Classifier` or `Normalizer`, as a dataclass.
 
-    Fields that are NumPy arrays, dicts of them, or fit JSON are saved and loaded for you. The plugin's package
-    exports the class, and imports neither Lightning nor Hydra to do so.
+    Fields that are NumPy arrays, dicts of them, or fit JSON are saved and loaded for you. The
+    plugin's package exports the class, and imports neither Lightning nor Hydra to do so.
     """
 
     task: ClassVar[str]

@@ -10,7 +10,7 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Interrupted(BaseException):
-    """Not an Exception, so that it ends a sweep too; not KeyboardInterrupt, which Lightning takes."""
+    """No Exception, so that it ends a sweep too; no KeyboardInterrupt, which Lightning takes."""
 
     def __init__(self, number: int) -> None:
         super().__init__(number)

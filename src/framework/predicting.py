@@ -106,7 +106,7 @@ def _output_format(questions: Questions, output: Output) -> str:
 
 
 def _write(
-    file: io.TextIOWrapper,
+    file: "io.TextIOWrapper[Any]",
     form: str,
     questions: Questions,
     answered: Iterator[tuple[Row, dict[str, Any]]],

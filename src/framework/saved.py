@@ -31,8 +31,8 @@ def save(
     plugin = discovery.providing(kind.__module__)
     if plugin is None or getattr(plugin.load(), kind.__name__, None) is not kind:
         raise UserError(
-            f"{kind.__name__} couldn't be loaded again. Export it from the __init__.py of a package "
-            f"that has an entry point in the group {discovery.ENTRY_POINT_GROUP}."
+            f"{kind.__name__} couldn't be loaded again. Export it from the __init__.py of a "
+            f"package that has an entry point in the group {discovery.ENTRY_POINT_GROUP}."
         )
     with atomic.replacing(target) as folder:
         folder.mkdir()
@@ -71,7 +71,7 @@ def load(path: str | os.PathLike[str], **options: Any) -> Any:
     if not (isinstance(kind, type) and issubclass(kind, Predictor)):
         raise UserError(
             f"{folder} needs {manifest['predictor']} of the plugin {name} "
-            f"{manifest['plugin_version']}, which the installed {plugin.distribution.version} lacks."
+            f"{manifest['plugin_version']}, which version {plugin.distribution.version} lacks."
         )
     predictor = kind.load(folder)
     predictor.limits = options.pop("limits", predictor.limits)

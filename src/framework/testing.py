@@ -76,7 +76,8 @@ def check_data(name: str, overrides: Sequence[str] = ()) -> None:
         assert isinstance(example, kind), f"{example!r} is no {kind.__name__}"
         if isinstance(example, Sentence):
             assert len(example.tokens) == len(example.gold), f"{example!r} isn't token for token"
-        strings = [s for part in example for s in ([part] if isinstance(part, str) else part)]
+        parts: Any = example
+        strings = [s for part in parts for s in ([part] if isinstance(part, str) else part)]
         assert all(isinstance(s, str) for s in strings), f"{example!r} holds more than strings"
 
 

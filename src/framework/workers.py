@@ -1,4 +1,4 @@
-"""Spreading a long prediction over processes. A short one is over before they would have started."""
+"""Spreading a long prediction over processes. A short one ends before they would start."""
 
 import os
 import signal

@@ -1,10 +1,10 @@
 import pytest
-from support import QUIET
 
 import framework
 from framework import discovery
 from framework.training import composing
 from framework.training.settings import Settings, build
+from support import QUIET
 
 OPTIONS = [(group, option) for group, options in discovery.options().items() for option in options]
 

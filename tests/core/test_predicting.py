@@ -10,10 +10,10 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
-from support import ALTITUDE, SAVED, altitude, run, write_csv
 
 import framework
 from framework import workers
+from support import ALTITUDE, SAVED, altitude, run, write_csv
 
 
 def test_a_line_for_a_line_from_standard_input(lookup):

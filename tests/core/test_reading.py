@@ -9,9 +9,9 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write_csv
 
 from framework import Document, Limits, Sentence, UserError, read_examples
+from support import write_csv
 
 ROWS = [
     ("my card is gone, help", "card lost"),

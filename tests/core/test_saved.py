@@ -6,11 +6,11 @@ import sys
 import time
 
 import pytest
-from support import ALTITUDE, SAVED, altitude
 
 import framework
 from altitude_lookup import LookupTable
 from framework import UserError, saved
+from support import ALTITUDE, SAVED, altitude
 
 
 @pytest.mark.parametrize("name", ["dropout", "naive_bayes", "lookup", "normalizer", "ranker"])

@@ -6,9 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from support import ALTITUDE, QUIET, TINY_NORMALIZER, altitude, wandb_runs, weights
 
 import framework
+from support import ALTITUDE, QUIET, TINY_NORMALIZER, altitude, wandb_runs, weights
 
 # 91 training documents and 11 for validation, so that no two shards are equal.
 CLASSIFIER = [

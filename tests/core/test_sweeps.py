@@ -3,10 +3,10 @@ import json
 import statistics
 
 import pytest
-from support import QUIET, altitude, wandb_runs, wandb_summary
 
 import framework
 from altitude_dropout.features import Featurizer
+from support import QUIET, altitude, wandb_runs, wandb_summary
 
 SMALL = ["data.train_size=100", "data.length=60", "test=false"]
 

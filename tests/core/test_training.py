@@ -9,6 +9,11 @@ import sys
 import numpy as np
 import pytest
 import torch
+
+import framework
+from framework import Splits, UserError
+from framework.training.settings import SplitSettings
+from framework.training.splitting import training_data
 from support import (
     ALTITUDE,
     QUIET,
@@ -22,11 +27,6 @@ from support import (
     weights,
     write_csv,
 )
-
-import framework
-from framework import Splits, UserError
-from framework.training.settings import SplitSettings
-from framework.training.splitting import training_data
 
 SMALL = ["data.train_size=80", "data.test_size=40", "data.length=200"]
 
@@ -270,7 +270,10 @@ def test_a_normalizer_travels_inside_the_classifier(lookup, tmp_path):
 
 def test_the_report_is_whole_on_its_own_and_escapes_text(cli, tmp_path):
     hostile = "<script>alert(1)</script>"
-    rows = [*documents(topics={hostile: ["red"], "b": ["blue"]}), *[(hostile, y) for y in (hostile, "b")]]
+    rows = [
+        *documents(topics={hostile: ["red"], "b": ["blue"]}),
+        *[(hostile, y) for y in (hostile, "b")],
+    ]
     path = write_csv(tmp_path / "a.csv", rows)
     result = framework.train([*QUIET, "data=file", f"data.train={path}", f"data.val={path}"])
     assert not (result.path / "report.html").exists()

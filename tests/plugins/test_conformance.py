@@ -1,8 +1,8 @@
 import pytest
-from support import needs_corpus
 
 from altitude_lookup import LookupTable
 from framework.testing import check_data, check_model
+from support import needs_corpus
 
 SMALL_NETWORKS = [
     f"model.{n}.{s}"

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import QUIET, needs_corpus
 
 import framework
 from altitude_corpora import classification, poisson
 from altitude_corpora.downloads import Download
 from framework import UserError
+from support import QUIET, needs_corpus
 
 
 @pytest.fixture

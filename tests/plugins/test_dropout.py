@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
-from support import QUIET, TOPICS, documents
 
 import framework
 from altitude_dropout import characters, features
 from altitude_dropout.estimator import DropoutClassifier
 from framework import Document
+from support import QUIET, TOPICS, documents
 
 
 def featurizer(words, chars):

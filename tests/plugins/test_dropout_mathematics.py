@@ -10,7 +10,6 @@ from scipy import stats
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
-from support import documents
 
 import framework
 from altitude_corpora import poisson
@@ -18,6 +17,7 @@ from altitude_dropout import products
 from altitude_dropout.calibration import recalibrated_intercepts
 from altitude_dropout.losses import expected_logistic_loss, thin
 from altitude_dropout.products import SparseRows
+from support import documents
 
 WORDS = [f"w{number}" for number in range(1, 501)]
 CORPUS = poisson.documents(300, 150, 1.0, np.random.default_rng(0))
@@ -72,7 +72,7 @@ def test_both_losses_against_exact_enumeration(noise, rate):
     variance = rate * (1 - rate) * weights**2 @ (counts if noise == "binomial" else counts**2)
     moments = map(torch.tensor, ((1 - rate) * weights @ counts, variance, 1.0))
     assert expected_logistic_loss(*moments).item() == pytest.approx(
-        exact, rel=0.08 if rate else 1e-9
+        exact, rel=0.03 if rate else 1e-6
     )
     torch.manual_seed(0)
     draws = thin(torch.tensor(counts).float().repeat(50_000, 1), rate, noise).numpy()

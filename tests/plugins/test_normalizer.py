@@ -4,7 +4,6 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from support import QUIET, TINY_NORMALIZER, needs_corpus, write_csv
 
 import framework
 from altitude_normalizer import lessons
@@ -13,6 +12,7 @@ from altitude_normalizer.modules import NormalizerNetwork
 from altitude_normalizer.pipeline import forward
 from altitude_normalizer.window import Window
 from framework.training import composing
+from support import QUIET, TINY_NORMALIZER, needs_corpus, write_csv
 
 LONG = "as soon as possible"
 PAIRS = [

@@ -4,7 +4,6 @@ from collections import Counter
 import lightgbm
 import numpy as np
 import pytest
-from support import QUIET, needs_corpus
 
 import framework
 from altitude_corpora.chat import chat_sample
@@ -14,6 +13,7 @@ from altitude_ranker.knowledge import Knowledge
 from altitude_ranker.memory import Memory
 from altitude_ranker.spelling import Alphabet
 from framework import Sentence
+from support import QUIET, needs_corpus
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_the_trees_as_arrays_predict_what_lightgbm_does():
 
 def test_the_language_is_found_from_the_gold_words():
     assert wordlists.detect_languages(
-        Counter("ik heb het vandaag niet gezien maar wel gehoord".split())
+        Counter(["ik", "heb", "het", "vandaag", "niet", "gezien", "maar", "wel", "gehoord"])
     ) == ["nl"]
     assert wordlists.detect_languages(Counter(["qxzzk", "vvrrp"])) == []
 
@@ -98,7 +98,7 @@ def test_the_starter_needs_no_data_and_leaves_good_text_alone():
         "that was amazing, we were dancing",
     ]
     assert model.predict(noisy) == clean
-    good = "The naïve committee postponed its quarterly review until Wednesday, citing Müller's report."
+    good = "The naïve committee postponed its review until Friday, citing Müller's report."
     assert model.predict([good]) == [good]
     (edit,) = model.edits(["dancin"])[0]
     assert 1 >= edit.confidence > max((other.confidence for other in edit.alternatives), default=0)

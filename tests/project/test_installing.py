@@ -1,4 +1,4 @@
-"""The project as a newcomer meets it: the wheel, the manual's commands, and other people's plugins."""
+"""The project as a newcomer meets it: the wheel, the manual's commands, strangers' plugins."""
 
 import json
 import re
@@ -7,6 +7,7 @@ import sqlite3
 import sys
 
 import pytest
+
 from support import ROOT, documents, run
 
 pytestmark = pytest.mark.slow

@@ -12,9 +12,8 @@ from framework.errors import UserError
 
 def run(arguments: Namespace) -> None:
     for plugin in discovery.installed():
-        print(
-            f"{plugin.name} {plugin.distribution.version} ({plugin.distribution.name}): {_health(plugin)}"
-        )
+        distribution = plugin.distribution
+        print(f"{plugin.name} {distribution.version} ({distribution.name}): {_health(plugin)}")
         groups = defaultdict(list)
         for group, option in discovery.options_in(plugin.conf):
             groups[group].append(option)

@@ -57,8 +57,8 @@ def open_table(source: Source) -> FileTable:
         return FileTable(source, ["file", "text", "label"], _files(source))
     if source.format == "lines":
         raise UserError(
-            f"{source.name} is taken for plain lines of text, which hold no right answers. If it is "
-            f"a table or .norm data, name its format: {source.options.spell('format', 'csv')}."
+            f"{source.name} is taken for plain lines of text, which hold no right answers. "
+            f"If it is a table, name its format: {source.options.spell('format', 'csv')}."
             if source.head().strip()
             else f"{source.name} is empty."
         )
@@ -86,9 +86,8 @@ def _from_grid(source: Source, rows: Rows) -> FileTable:
         has_header = known >= min(2, columns.filled(first))
         has_header = has_header or not columns.looks_like_data(first, cells[start + 1 :])
         if not has_header:
-            say(
-                f"{source.name} seems to have no header. If it has: {options.spell('header', 'yes')}."
-            )
+            remedy = options.spell("header", "yes")
+            say(f"{source.name} seems to have no header. If it has one: {remedy}.")
     if titles := [row for row in cells[:start] if columns.filled(row)]:
         title = " ".join(map(columns.as_text, titles[0])).strip()
         say(f"{source.name}: the table starts at line {top[start][0]}, below {excerpt(title)}.")

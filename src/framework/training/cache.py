@@ -19,7 +19,7 @@ def digest(parts: Iterable[str]) -> str:
 
 
 def cached(folder: Path, key: Iterable[str], compute: Callable[[], Arrays]) -> Arrays:
-    """Parallel jobs wait for the one that computes, and a killed one leaves no half-written file."""
+    """Parallel jobs wait for the one that computes, and a killed one leaves no broken file."""
     path = folder / f"{digest(key)}.safetensors"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):

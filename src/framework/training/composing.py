@@ -46,7 +46,7 @@ def plain(config: DictConfig) -> dict[str, Any]:
 
 
 def use_ready_configs(arguments: Arguments) -> None:
-    """Hydra's own spelling, hydra/launcher=joblib, gets our settings for it, as launcher=joblib does."""
+    """Make Hydra's spelling, hydra/launcher=joblib, bring our settings like launcher=joblib."""
     for group in ("launcher", "sweeper"):
         if (option := arguments.value(f"hydra/{group}")) and option in discovery.options()[group]:
             arguments.set(group, option)

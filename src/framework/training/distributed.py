@@ -11,16 +11,16 @@ import sys
 import time
 from typing import Any
 
+from framework import interruption
 from framework.contracts import Learner
 from framework.cores import available_cores
 from framework.errors import UserError
 from framework.runs import RunFolder
-from framework import interruption
 from framework.training.settings import Settings
 
 NOT_IN_A_SWEEP = (
-    "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side by side: "
-    "hydra/launcher=joblib, or hydra/launcher=submitit_slurm."
+    "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side by "
+    "side: hydra/launcher=joblib, or hydra/launcher=submitit_slurm."
 )
 _STRAGGLER_SECONDS = 15
 

@@ -9,13 +9,12 @@ from typing import Any
 
 import yaml
 
-from framework import atomic, console, runs, saved, tasks
+from framework import atomic, console, interruption, runs, saved, tasks
 from framework.contracts import Learner, Predictor, Splits, TrainingData
 from framework.errors import UserError
 from framework.exhibits import Evaluation, Table
 from framework.reports.run import headline, write_report
 from framework.runs import RunFolder
-from framework import interruption
 from framework.training import cache, distributed, loading
 from framework.training.settings import Settings, build
 from framework.training.splitting import training_data

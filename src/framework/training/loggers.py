@@ -58,7 +58,9 @@ class Wandb(WandbLogger):
                 "".join(filter(str.isalnum, w)) for w in table.title.lower().split()
             )
             if table.kind == "calibration":
-                exhibits[key] = wandb.plot.line(logged, *table.columns[:2], title=table.title)
+                exhibits[key] = wandb.plot.line(
+                    logged, table.columns[0], table.columns[1], title=table.title
+                )
             elif table.kind == "bars":
                 exhibits[key] = wandb.plot.bar(
                     logged, table.columns[0], table.percent[-1], table.title

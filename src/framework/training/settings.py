@@ -119,7 +119,7 @@ def _invalid(error: pydantic.ValidationError, prefix: str, known: list[str]) -> 
     problems: dict[str, list[str]] = {}
     for problem in error.errors():
         location = list(map(str, problem["loc"]))
-        # Besides keys, a location names the forms that were tried, such as "float" or "literal[...]".
+        # Besides keys, a location names the forms that were tried, such as "float".
         keys = [part for part in location[1:] if part.isidentifier() and part not in _FORMS]
         key = prefix + ".".join(location[:1] + keys)
         if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):

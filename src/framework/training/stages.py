@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
-from framework import console
+from framework import console, interruption
 from framework.contracts import Arrays
 from framework.exhibits import Table
-from framework import interruption
 from framework.training import cache, callbacks
 from framework.training.batches import StageData, reseed
 from framework.training.tracking import Tracker
@@ -118,7 +117,10 @@ class Stages:
         saver = callbacks.Checkpoints(last) if last else None
         if self.resuming:
             self._forget_later_stages(keep=last)
-        options = {"num_sanity_val_steps": 0, "enable_model_summary": False} | self.trainer_options
+        options: dict[str, Any] = {"num_sanity_val_steps": 0, "enable_model_summary": False}
+        options |= self.trainer_options | {"max_epochs": epochs}
+        if not data.val:
+            options["limit_val_batches"] = 0
         shows_bar = options.get("enable_progress_bar", True)
         bar = callbacks.StageBar(stage, monitor) if shows_bar else None
         hooks: list[Callback | None] = [
@@ -128,7 +130,7 @@ class Stages:
             saver,
         ]
         trainer = Trainer(
-            **options | {"max_epochs": epochs} | ({} if data.val else {"limit_val_batches": 0}),
+            **options,
             callbacks=[hook for hook in hooks if hook],
             plugins=[callbacks.AtomicCheckpointIO(), LightningEnvironment()],
             logger=False,

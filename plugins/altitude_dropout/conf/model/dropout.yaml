@@ -20,5 +20,5 @@ min_count: null    # rarer features are dropped
 epochs: 100         # at most; a marginalized epoch is three iterations of L-BFGS
 tolerance: 0.02     # marginalized: stop when two iterations lower the loss by less than this share
 patience: null      # stop after this many epochs without gain on validation
-learning_rate: 0.1  # sampled
+learning_rate: 0.03 # sampled
 batch_size: 256     # sampled

@@ -6,7 +6,7 @@ _NEIGHBOURS = 4
 
 
 def carry_case(tokens: Sequence[str], position: int, replacement: str) -> str:
-    """`Ppl` gives `People`, `PPL` gives `PEOPLE`, and a lone capital follows the words around it."""
+    """`Ppl` gives `People`, `PPL` gives `PEOPLE`, and a lone capital follows its neighbours."""
     token = tokens[position]
     if token.isupper() and (_cased_letters(token) > 1 or _shouted(tokens, position)):
         return replacement.upper()

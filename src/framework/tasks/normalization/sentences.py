@@ -21,7 +21,7 @@ class Sentence(NamedTuple):
         return list(zip(self.tokens, self.gold, strict=True))
 
     def folded(self, cased: bool) -> "Sentence":
-        """As a model should learn it: in the spelling that it is asked in, and lower unless `cased`."""
+        """In the spelling in which a model is asked, and in lower case unless `cased`."""
         tokens, gold = ([canonical(w if cased else w.lower()) for w in words] for words in self)
         return Sentence(tokens, gold)
 

@@ -1,0 +1,102 @@
+"""Saved normalizers beside symspellpy, on the raw text of W-NUT 2015's test tweets.
+
+Each system reads every tweet once, in a new process, after warming up on one other sentence.
+Also: how often each changes clean, edited English, which is the prose of Python's reference manual.
+
+Usage: normalizer_speed.py MODEL [MODEL ...]
+"""
+
+import json
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+from pydoc_data.topics import topics
+
+from common import Stopwatch, corpus, markdown, run
+
+Edits = list[list[tuple[int, int, str]]]
+PEER = "symspellpy"
+
+
+def symspell() -> Callable[[list[str]], Edits]:
+    """Word by word, with its English dictionary. Only plain words that it lacks change."""
+    from symspellpy import SymSpell, Verbosity
+
+    speller = SymSpell(max_dictionary_edit_distance=2)
+    speller.load_dictionary(str(resources.files(PEER) / "frequency_dictionary_en_82_765.txt"), 0, 1)
+    word = re.compile(r"(?<!\S)[A-Za-z]+(?=[.,!?]*(?:\s|$))")
+
+    def correct(text: str) -> list[tuple[int, int, str]]:
+        found = ((m, speller.lookup(m[0].lower(), Verbosity.TOP)) for m in word.finditer(text))
+        return [(*match.span(), best[0].term) for match, best in found if best and best[0].distance]
+
+    return lambda texts: list(map(correct, texts))
+
+
+def altitude(folder: str) -> Callable[[list[str]], Edits]:
+    import framework
+
+    model = framework.load(folder)
+    return lambda texts: [
+        [(e.start, e.end, e.replacement) for e in each] for each in model.edits(texts)
+    ]
+
+
+def measure(system: str, file: str) -> None:
+    tweets, clean = json.loads(Path(file).read_text())
+    edit = symspell() if system == PEER else altitude(system)
+    edit(["jst warmingg up zorblat"])
+    with Stopwatch() as watch:
+        edits = edit(tweets)
+    print(json.dumps([watch.seconds, edits, sum(map(len, edit(clean)))]))
+
+
+def outputs(tokens: list[str], edits: list[tuple[int, int, str]]) -> list[str]:
+    """Edits of the tokens joined by spaces, given back to the tokens in which they start."""
+    written, start = [], 0
+    for token in tokens:
+        form = "" if any(a < start < b for a, b, _ in edits) else token
+        for a, b, replacement in reversed([e for e in edits if start <= e[0] < start + len(token)]):
+            form = form[: a - start] + replacement + form[b - start :]
+        written.append(form)
+        start += len(token) + 1
+    return written
+
+
+def compare(models: list[str]) -> None:
+    import framework
+
+    tweets = corpus("wnut2015").test
+    paragraphs = {" ".join(p.split()) for topic in topics.values() for p in topic.split("\n\n")}
+    clean = sorted(p for p in paragraphs if re.fullmatch(r"[A-Z][A-Za-z ,.;:’()-]{80,}", p))
+    words, tokens = sum(len(p.split()) for p in clean), sum(len(tweet.tokens) for tweet in tweets)
+    rows = []
+    with tempfile.NamedTemporaryFile("w") as file:
+        json.dump([[tweet.text for tweet in tweets], clean], file)
+        file.flush()
+        for system in (PEER, *models):
+            processes = [
+                run([sys.executable, __file__, "--measure", system, file.name]) for _ in range(3)
+            ]
+            seconds, edits, changed = sorted(json.loads(process.output) for process in processes)[1]
+            metric = framework.NormalizationScores()
+            for tweet, each in zip(tweets, edits, strict=True):
+                metric.update(tweet.tokens, outputs(tweet.tokens, each), tweet.gold)
+            f1, memory = metric.compute()["f1"], processes[0].megabytes
+            rows.append(
+                [
+                    system,
+                    f"{tokens / seconds:,.0f}",
+                    f"{f1:.2%}",
+                    f"{changed / words:.3%}",
+                    f"{memory:,.0f}",
+                ]
+            )
+    markdown(["", "tokens/s", "F1", f"changed of {words:,} clean words", "peak MB"], rows)
+
+
+if __name__ == "__main__":
+    measure(*sys.argv[2:]) if sys.argv[1:2] == ["--measure"] else compare(sys.argv[1:])
