@@ -12,6 +12,7 @@ from framework import Document
 SHORT_CHARACTERS = 400
 SMALL_CHARACTERS = 200_000
 LARGE_CHARACTERS = 15_000_000
+MANY_CLASSES = 10
 SAMPLE_TEXTS = 300
 
 
@@ -21,14 +22,15 @@ def suited_to(documents: Sequence[Document]) -> dict[str, Any]:
     short = characters < SHORT_CHARACTERS * len(documents)
     settings = {
         # A short text has few words to go by, so parts of words help; a long one has phrases.
-        "word_ngrams": 2 if short else 3,
-        "char_ngrams": 5 if short else 0,
+        # Both are dear, and are left out where the corpus or the classes would multiply the cost.
+        "word_ngrams": 2 if short or classes >= MANY_CLASSES else 3,
+        "char_ngrams": 5 if short and characters <= LARGE_CHARACTERS else 0,
         "counts": False,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + (characters > LARGE_CHARACTERS),
         "dropout_rate": 0.6 if short else 0.5,
         "l2": 0.11 * math.sqrt(len(documents) / classes),
         # With many classes, nearly every feature is telling for one of them.
-        "nb_power": 1.0 if classes < 10 else 0.5,
+        "nb_power": 1.0 if classes < MANY_CLASSES else 0.5,
         "class_weight": "none" if documents[0].multilabel else "balanced",
     }
     if not short and _share_of_vocabulary(documents) > 0.25:

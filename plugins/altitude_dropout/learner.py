@@ -184,7 +184,7 @@ class DropoutLearner(Learner[Document]):
             decided = probabilities >= fit.thresholds
         else:
             decided = np.arange(len(corpus.labels)) == probabilities.argmax(axis=1, keepdims=True)
-        metric = LabelScores(corpus.labels)
+        metric = LabelScores(corpus.labels, sync_on_compute=False)  # each process has all rows
         metric.update(
             *(
                 [list(compress(corpus.labels, row)) for row in side.tolist()]

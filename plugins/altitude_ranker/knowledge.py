@@ -107,7 +107,7 @@ class Knowledge:
             frequency = CORPUS_SHARE * sum(self.memory.forms[token].values()) / self.corpus_size
             costs[token] = min(self.cost(token), -math.log(frequency))
         spellable = filter(set(self.alphabet.letters).issuperset, costs)
-        words = sorted(word for word in spellable if word[0].isalnum())
+        words = sorted(word for word in spellable if word[:1].isalnum())
         prior = np.fromiter(map(costs.__getitem__, words), np.float32)
         return words, trie.build_trie(*self.alphabet.encode(words), prior)
 

@@ -125,6 +125,8 @@ def test_a_row_without_a_label_is_an_error_or_is_counted(tmp_path, capsys):
     [
         ("a.csv", b"", "is empty"),
         ("a.csv", b"text,label\n", "is empty"),
+        ("a.csv", b"text,label\n,a\n,b\n", "empty in every row"),
+        ("a.csv", b"text,label\nsome text\0,a\n", "line 2 holds a NUL"),
         ("a.csv", b"text,label\nok,a\none, two,b\n", "line 3 has 3 cells"),
         ("a.csv", b'text,label\n"never closed,a\nok,b\n', "line 2: a quotation mark"),
         ("a.csv", "text,label\nпривет мир,a\n".encode("cp1251"), "line 2 isn't utf-8.*encoding"),
@@ -164,12 +166,12 @@ CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=
 
 
 @given(
-    st.lists(st.tuples(CELLS, st.sampled_from(["a", "007", "x y"])), min_size=1, max_size=6),
+    st.lists(st.tuples(CELLS, st.sampled_from(["a", "007", "x y"])), max_size=6),
     st.sampled_from(",;\t"),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, rows, delimiter, encoding):
-    path = tmp_path_factory.mktemp("round") / "a.csv"
+    path, rows = tmp_path_factory.mktemp("round") / "a.csv", [*rows, ("last", "a")]
     write_csv(path, rows, encoding=encoding, delimiter=delimiter, quoting=csv.QUOTE_ALL)
     assert read(path) == rows
 

@@ -111,7 +111,7 @@ class Source:
         for text in self._decoded(self.options.encoding if self.is_stream else self.encoding):
             if bad := _UNDECODED.search(text):
                 line = count + 1 + len(_LINE_END.findall(text, 0, bad.start()))
-                raise self._wrong_encoding(line)
+                raise self._wrong_encoding(line, bad[0])
             pending.append(text)
             size += len(text)
             if "\n" not in text and "\r" not in text:
@@ -152,7 +152,12 @@ class Source:
             return "cp1252"
         return "utf-8"
 
-    def _wrong_encoding(self, line: int) -> UserError:
+    def _wrong_encoding(self, line: int, character: str) -> UserError:
+        if character == "\0":
+            return UserError(
+                f"{self.name}, line {line} holds a NUL character. Is it a text file? If so, remove "
+                f"that, or name the encoding: {self.options.spell('encoding', 'utf-16-le')}."
+            )
         encoding = self.options.encoding or ("utf-8" if self.is_stream else self.encoding)
         return UserError(
             f"{self.name}, line {line} isn't {encoding} text. Save the file as UTF-8, or name its "

@@ -23,7 +23,8 @@ def evaluate(model: Classifier, documents: Sequence[Document], detailed: bool) -
     unknown = sorted(support.keys() - set(model.labels))
     labels = model.labels + unknown
 
-    metric, baseline = metrics.LabelScores(labels), metrics.LabelScores(labels)
+    # In a distributed run one process evaluates, on all the data.
+    metric, baseline = (metrics.LabelScores(labels, sync_on_compute=False) for _ in range(2))
     metric.update(predicted, gold)
     baseline.update([label for label, _ in Counter(gold).most_common(1)] * len(gold), gold)
 

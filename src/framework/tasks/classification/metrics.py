@@ -23,8 +23,8 @@ class LabelScores(Metric):
     full_state_update = False
     totals: torch.Tensor
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        super().__init__()
+    def __init__(self, labels: Sequence[str], **options: Any) -> None:
+        super().__init__(**options)
         self.labels = list(labels)
         self.add_state("totals", torch.zeros(3 * len(labels) + 2, dtype=torch.long), "sum")
 

@@ -35,6 +35,14 @@ def read_documents(source: Source) -> list[Document]:
                 f"{source.at(line)} has no label: {excerpt(columns.as_text(row[text]))}. "
                 f"Add one, or skip such rows: {options.spell('skip_unlabelled', 'true')}."
             )
+    blank = sum(not document.strip() for document in texts)
+    if texts and blank == len(texts):
+        raise UserError(
+            f"{source.name}: the column {excerpt(table.columns[text])} is empty in every row. "
+            f"Name the one with the text: {options.spell('text_column', 'NAME')}."
+        )
+    if blank:
+        say(f"{source.name}: {blank:,} labelled rows have an empty text, and are kept.")
     say(
         f"Read {len(texts):,} rows of {source.name}, skipping {skipped:,} without a label "
         f"(text: {excerpt(table.columns[text])}, label: {excerpt(table.columns[label])})."

@@ -20,7 +20,8 @@ def evaluate(model: Normalizer, sentences: Sequence[Sentence], detailed: bool) -
     tokens = [token for sentence in sentences for token in sentence.tokens]
     gold = [form for sentence in sentences for form in sentence.gold]
     predicted = [form for output in outputs for form in output]
-    metric, baseline = metrics.NormalizationScores(), metrics.NormalizationScores()
+    # In a distributed run one process evaluates, on all the data.
+    metric, baseline = (metrics.NormalizationScores(sync_on_compute=False) for _ in range(2))
     metric.update(tokens, predicted, gold)
     baseline.update(tokens, tokens, gold)
 

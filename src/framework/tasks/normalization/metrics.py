@@ -23,8 +23,8 @@ class NormalizationScores(Metric):
     full_state_update = False
     totals: torch.Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
         self.add_state("totals", torch.zeros(len(COUNTS), dtype=torch.long), "sum")
 
     def update(self, tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) -> None:
