@@ -25,9 +25,9 @@ TEXTS, LABELS = zip(*CORPUS, strict=True)
 COUNTS = CountVectorizer(vocabulary=WORDS).transform(TEXTS)
 
 
-def rule(*settings):
+def rule(*settings, corpus=CORPUS):
     words = ["experiment=dropout_paper", "model.tolerance=1e-7", *(f"model.{s}" for s in settings)]
-    intercept, *scores = framework.fit(words, CORPUS, CORPUS[:4]).scores(["", *WORDS])[:, 0]
+    intercept, *scores = framework.fit(words, corpus, corpus[:4]).scores(["", *WORDS])[:, 0]
     return np.array(scores) - intercept, intercept
 
 
@@ -51,8 +51,8 @@ def test_the_weights_turn_toward_naive_bayes_as_dropout_grows():
 
 @pytest.mark.parametrize("noise", ["binomial", "blankout"])
 def test_the_fast_path_finds_what_sampling_finds(noise):
-    shared = ["dropout_rate=0.8", "l2=1", f"noise={noise}"]
-    fast, sampled = rule(*shared)[0], rule(*shared, "method=sampled", "epochs=300")[0]
+    shared = ["dropout_rate=0.5", "l2=1", f"noise={noise}"]
+    fast, sampled = rule(*shared)[0], rule(*shared, "method=sampled", "epochs=600")[0]
     assert cosine(fast, sampled) > 0.98
     assert np.linalg.norm(fast) == pytest.approx(np.linalg.norm(sampled), rel=0.15)
 
@@ -108,11 +108,15 @@ def test_sparse_products_match_dense_ones(columns, compiled_from, monkeypatch):
 
 
 def test_the_intercept_is_recalibrated_on_whole_documents():
-    weights, intercept = rule("dropout_rate=0.95")
-    assert stats.logistic.cdf(COUNTS @ weights + intercept).sum() == pytest.approx(
-        LABELS.count("1"), abs=0.05
-    )
-    assert abs(rule("dropout_rate=0.95", "recalibrate=false")[1] - intercept) > 0.1
+    rows = [i for i, label in enumerate(LABELS) if label == "0" or i % 4 == 0]
+    skewed, ones = [CORPUS[i] for i in rows], sum(LABELS[i] == "1" for i in rows)
+
+    def expected_ones(recalibrate):
+        weights, intercept = rule("dropout_rate=0.99", f"recalibrate={recalibrate}", corpus=skewed)
+        return stats.logistic.cdf(COUNTS[rows] @ weights + intercept).sum()
+
+    assert expected_ones(True) == pytest.approx(ones, abs=0.05)
+    assert expected_ones(False) != pytest.approx(ones, abs=0.5)
 
 
 def test_recalibration_finds_the_middle_of_a_wide_gap():

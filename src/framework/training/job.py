@@ -1,13 +1,10 @@
 """One job: check, load, fit, save, reload, score, report."""
 
 import math
-import shutil
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from framework import atomic, console, interruption, runs, saved, tasks
 from framework.contracts import Learner, Predictor, Splits, TrainingData
@@ -15,12 +12,11 @@ from framework.errors import UserError
 from framework.exhibits import Evaluation, Table
 from framework.reports.run import headline, write_report
 from framework.runs import RunFolder
-from framework.training import cache, distributed, loading
+from framework.training import distributed, loading, starting
 from framework.training.settings import Settings, build
 from framework.training.splitting import training_data
 from framework.training.tracking import Tracker
 
-RUN_FORMAT_VERSION = 1
 SWEEP_CACHE = ".cache"
 
 
@@ -35,7 +31,7 @@ class Job:
         settings = self.settings
         loading.refuse_other_task(settings, self.choices)
         if settings.output_dir and not settings.resume and console.is_main_process():
-            refuse_to_overwrite(settings.output_dir, settings.overwrite)
+            starting.refuse_to_overwrite(settings.output_dir, settings.overwrite)
         if settings.preprocess:
             saved.load_normalizer(settings.preprocess)
         learner: Learner[Any] = build("model", settings.model)
@@ -79,25 +75,10 @@ class Job:
     def _open(self, folder: RunFolder, data: TrainingData[Any]) -> Tracker:
         """Record how the run starts, and open its logger."""
         settings = self.settings
-        learned_from = {k: v for k, v in settings.model.items() if not k.endswith("epochs")}
-        digest = cache.digest([repr((learned_from, settings.seed, data.held_out)), *_parts(data)])
-        if settings.resume and folder.record().get("digest") != digest:
-            raise UserError(
-                f"{folder.path} was started on other data or with other model settings, so it "
-                "can't be resumed. Only the epochs, the trainer and the logger may change."
-            )
-        if not settings.resume and folder.record():
-            shutil.rmtree(folder.checkpoints, ignore_errors=True)
-            (folder.path / "curves.jsonl").unlink(missing_ok=True)
-        record = {
-            "format_version": RUN_FORMAT_VERSION,
-            "overrides": self.overrides,
-            "digest": digest,
-        }
-        record |= {"choices": self.choices, "sweep": self.sweep and self.sweep.absolute().name}
         config = settings.model_dump(mode="json") | {"output_dir": str(folder.path)}
-        atomic.write_json(folder.path / "run.json", record)
-        atomic.write_text(folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False))
+        sweep = self.sweep.absolute().name if self.sweep else None
+        start = {"overrides": self.overrides, "choices": self.choices, "sweep": sweep}
+        starting.begin(folder, config, start, data, resuming=bool(settings.resume))
         logger = None
         try:
             if settings.logger:
@@ -204,25 +185,3 @@ def wants_refit(settings: Settings, splits: Splits[Any]) -> bool:
     if settings.refit != "auto":
         return settings.refit
     return not splits.val and settings.split.fold is None and settings.split.train_fraction == 1
-
-
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
-    folder = RunFolder(path)
-    if path.exists() and not path.is_dir():
-        raise UserError(f"output_dir={path} is a file. Choose a folder.")
-    if folder.model.exists() and not (folder.model / saved.MANIFEST).exists():
-        if not folder.model.is_dir() or any(folder.model.iterdir()):
-            raise UserError(f"{folder.model} exists and isn't a model. Choose another output_dir.")
-    elif folder.model.exists() and not overwrite:
-        raise UserError(
-            f"{path} already holds a model. Choose another output_dir, or add overwrite=true."
-        )
-    foreign = [name for name in ("config.yaml", "metrics.json", "report.html") if folder.has(name)]
-    if foreign and not folder.has("run.json") and not overwrite:
-        raise UserError(
-            f"{path} holds a {foreign[0]}. Choose another output_dir, or add overwrite=true."
-        )
-
-
-def _parts(data: TrainingData[Any]) -> list[str]:
-    return [part if isinstance(part, str) else "\t".join(part) for e in data.examples for part in e]

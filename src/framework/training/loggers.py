@@ -31,7 +31,7 @@ class Wandb(WandbLogger):
         sweep = RunFolder(save_dir).record().get("sweep")
         quiet = wandb.Settings(silent=True, console="off", x_disable_stats=mode != "online")
         super().__init__(
-            save_dir=str(save_dir),
+            save_dir=str(save_dir.absolute()),  # W&B's service may have started in another folder
             mode=mode,
             name=name or "/".join(filter(None, [sweep, save_dir.absolute().name])),
             group=group or sweep,

@@ -8,4 +8,4 @@ defaults:
 model:
   language: en
   generated: 8000
-  threshold: 0.7
+  threshold: 0.5
