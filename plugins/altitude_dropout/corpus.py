@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from altitude_dropout import characters
 from altitude_dropout.calibration import Floats, Truth
 from altitude_dropout.classifier import LinearClassifier, label_weights
-from altitude_dropout.features import Featurizer, sparse_rows
+from altitude_dropout.features import Features, Featurizer, length_factors, sparse_rows
 from altitude_dropout.kernels import Ints
 from altitude_dropout.products import SparseRows
 from framework import Document, Run, TrainingData, UserError
@@ -31,29 +31,30 @@ class Corpus:
     multilabel: bool
     featurizer: Featurizer
     counts: csr_array  # (documents, features)
+    lengths: Ints  # (documents,)
     ranks: Ints  # the column of each key of the vocabulary
     train_rows: Ints
     val_rows: Ints
+    length_power: float
 
     @classmethod
     def of(
         cls,
         data: TrainingData[Document],
         run: Run,
-        words: int,
-        chars: int,
-        counts: bool,
+        features: Features,
         min_count: int,
+        length_power: float = 0.0,
     ) -> "Corpus":
         """What only validation texts hold is featurized too, but has no weight until a refit."""
         texts = [document.text for document in data.examples]
         labels = sorted({label for document in data.train for label in document.labels})
         multilabel = any(document.multilabel for document in data.train)
         table = characters.character_table()
-        blank = Featurizer(table, words, chars, counts, np.empty(0, np.int64))
+        blank = Featurizer(table, features, np.empty(0, np.int64))
         max_features = MAX_WEIGHTS // len(labels)
 
-        key = repr(("n-grams", words, chars, counts, min_count, max_features))
+        key = repr((features, min_count, max_features))
         arrays = run.cached([key, *texts], lambda: blank.learn(texts, min_count, max_features))
         vocabulary = arrays["vocabulary"]
         if not len(vocabulary):
@@ -68,10 +69,21 @@ class Corpus:
             multilabel,
             replace(blank, vocabulary=vocabulary),
             sparse_rows(arrays["values"], arrays["columns"], arrays["offsets"], len(vocabulary)),
+            arrays["lengths"],
             arrays["ranks"],
             np.flatnonzero(~held_out),
             np.flatnonzero(held_out),
+            length_power,
         )
+
+    @cached_property
+    def typical_length(self) -> float:
+        return max(float(self.lengths[self.train_rows].mean()), 1)
+
+    @cached_property
+    def factors(self) -> NDArray[np.float32]:
+        """Shape (documents, 1)."""
+        return length_factors(self.lengths, self.typical_length, self.length_power)
 
     @cached_property
     def targets(self) -> Truth:
@@ -100,7 +112,8 @@ class Corpus:
         return totals[:, :-1], totals[:, -1:]
 
     def scores(self, weights: NDArray[np.float32], rows: Ints) -> Floats:
-        return (SparseRows(self.counts, rows) @ torch.from_numpy(weights)).double().numpy()
+        sums = SparseRows(self.counts, rows) @ torch.from_numpy(weights)
+        return (sums * torch.from_numpy(self.factors[rows])).double().numpy()
 
     def classifier(
         self,
@@ -114,9 +127,9 @@ class Corpus:
             labels=self.labels,
             thresholds=thresholds,
             character_runs=characters.to_runs(self.featurizer.table),
-            word_ngrams=self.featurizer.word_ngrams,
-            char_ngrams=self.featurizer.char_ngrams,
-            counts=self.featurizer.counts,
+            features=self.featurizer.features._asdict(),
+            typical_length=self.typical_length,
+            length_power=self.length_power,
             vocabulary=self.featurizer.vocabulary[used],
             weights=weights[self.ranks[used]],
             intercepts=intercepts.astype(np.float32),

@@ -20,11 +20,14 @@ def suited_to(documents: Sequence[Document]) -> dict[str, Any]:
     characters = sum(len(document.text) for document in documents)
     classes = len({label for document in documents for label in document.labels})
     short = characters < SHORT_CHARACTERS * len(documents)
+    in_detail = short and characters <= LARGE_CHARACTERS
     settings = {
         # A short text has few words to go by, so parts of words help; a long one has phrases.
         # Both are dear, and are left out where the corpus or the classes would multiply the cost.
         "word_ngrams": 2 if short or classes >= MANY_CLASSES else 3,
-        "char_ngrams": 5 if short and characters <= LARGE_CHARACTERS else 0,
+        "char_ngrams": 5 if in_detail else 0,
+        # Many classes are told apart by words that go together, such as `card` and `lost`.
+        "pair_window": 8 if in_detail and classes >= MANY_CLASSES else 0,
         "counts": False,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + (characters > LARGE_CHARACTERS),
         "dropout_rate": 0.6 if short else 0.5,

@@ -4,9 +4,10 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from altitude_dropout import kernels
@@ -21,22 +22,30 @@ _SHARE_BOUNDS = [(share - SHARES // 2) * (2**64 // SHARES) for share in range(1,
 _characters_seen = 0
 
 
+class Features(NamedTuple):
+    """Which features a text has. conf/model/dropout.yaml says what each field means."""
+
+    word_ngrams: int
+    char_ngrams: int
+    pair_window: int
+    counts: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Featurizer:
     """A feature is an n-gram's 64-bit hash: no strings are made, and in practice none collide."""
 
     table: Ints  # see `characters`
-    word_ngrams: int
-    char_ngrams: int
-    counts: bool  # if not, a feature is 1 wherever it occurs
+    features: Features
     vocabulary: Ints  # the features' keys, sorted
 
     def learn(self, texts: Sequence[str], min_count: int, max_features: int) -> dict[str, Any]:
         """The n-grams that occur `min_count` times, or the most frequent of them, and their matrix.
 
-        Returns the sorted `vocabulary`, the `ranks` that are its keys' columns, and the matrix's
-        `values`, `columns` and `offsets`. Frequent features get neighbouring columns, which keeps
-        their weights in the processor's cache and makes products several times as fast.
+        Returns the sorted `vocabulary`, the `ranks` that are its keys' columns, the matrix's
+        `values`, `columns` and `offsets`, and the texts' `lengths`. Frequent features get
+        neighbouring columns, which keeps their weights in the processor's cache and makes products
+        several times as fast.
         """
         vocabulary, frequencies = self._frequent(texts, min_count)
         order = np.argsort(-np.minimum(frequencies, 30_000).astype(np.int16), kind="stable")
@@ -44,45 +53,50 @@ class Featurizer:
         ranks[order] = np.arange(len(order))
         vocabulary, ranks = vocabulary[ranks < max_features], ranks[ranks < max_features]
 
-        def ranked(block: csr_array) -> tuple[Any, Ints, Ints]:
-            return block.data, ranks.take(block.indices), np.diff(block.indptr)
+        def ranked(block: csr_array, lengths: Ints) -> tuple[Any, Ints, Ints, Ints]:
+            return block.data, ranks.take(block.indices), np.diff(block.indptr), lengths
 
-        values, columns, sizes = bytearray(), bytearray(), [np.zeros(1, np.int64)]
+        values, columns, sizes, lengths = bytearray(), bytearray(), [np.zeros(1, np.int64)], []
         for block in replace(self, vocabulary=vocabulary).blocks(texts, ranked):
             values += block[0].data
             columns += block[1].data
             sizes.append(block[2])
+            lengths.append(block[3])
         return {
             "vocabulary": vocabulary,
             "ranks": ranks,
             "values": np.frombuffer(values, np.float32),
             "columns": np.frombuffer(columns, np.int32),
             "offsets": np.concatenate(sizes).cumsum(),
+            "lengths": np.concatenate(lengths),
         }
 
-    def blocks(self, texts: Sequence[str], then: Callable[[csr_array], Any]) -> Iterator[Any]:
-        """`then` of each run of rows of the matrix, which thus is never held whole."""
+    def blocks(self, texts: Sequence[str], then: Callable[[csr_array, Ints], Any]) -> Iterator[Any]:
+        """`then` of each run of the matrix's rows, and of their texts' lengths.
+
+        A text's length is its number of features, known or not. The matrix is never held whole.
+        """
         compiled, buckets = _worth_compiling(texts), self._buckets
 
         def block(chunk: Sequence[str]) -> Any:
             keys, offsets, _ = self._keys(chunk, compiled)
             ids = runnable(kernels.find, compiled)(keys, self.vocabulary, buckets)
             values, columns, rows = runnable(kernels.count, compiled)(ids, offsets)
-            if not self.counts:
+            if not self.features.counts:
                 values.fill(1)
-            return then(sparse_rows(values, columns, rows, len(self.vocabulary)))
+            return then(sparse_rows(values, columns, rows, len(self.vocabulary)), np.diff(offsets))
 
         chunks = list(_chunks(texts))
         return thread_map(block, chunks) if len(chunks) > 1 else map(block, chunks)
 
     def located(self, text: str) -> tuple[Ints, Ints, Ints]:
-        """A text's tokens as code points, its known n-grams' columns, and their spans of those."""
+        """A text's tokens as code points, its features' columns (-1: unknown), and their spans."""
         compiled = _worth_compiling([text])
         stream, offsets = self._tokens([text], compiled)
         hashed = runnable(kernels.hash_ngrams, compiled)
-        keys, _, spans = hashed(stream, offsets, self.word_ngrams, self.char_ngrams, True)
+        keys, _, spans = hashed(stream, offsets, *self.features[:3], True)
         ids = runnable(kernels.find, compiled)(keys, self.vocabulary, self._buckets)
-        return stream, ids[ids >= 0], spans[ids >= 0]
+        return stream, ids, spans
 
     @cached_property
     def _buckets(self) -> Ints:
@@ -120,7 +134,15 @@ class Featurizer:
 
     def _keys(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints, Ints]:
         hashed = runnable(kernels.hash_ngrams, compiled)
-        return hashed(*self._tokens(texts, compiled), self.word_ngrams, self.char_ngrams, False)
+        return hashed(*self._tokens(texts, compiled), *self.features[:3], False)
+
+
+def length_factors(lengths: Ints, typical_length: float, power: float) -> NDArray[Any]:
+    """(length / typical length + 0.1)^(−power), by which w·x is multiplied. Shape (texts, 1).
+
+    At a power of ½ this is nearly to scale x to unit length, but leaves whole counts to be thinned.
+    """
+    return ((lengths / typical_length + 0.1) ** -power).astype(np.float32)[:, None]
 
 
 def sparse_rows(values: Any, columns: Ints, offsets: Ints, width: int) -> csr_array:

@@ -20,6 +20,7 @@ BLANK = 32
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _WORD_SEED = 0x1B873593CC9E2D51
 _CHARACTER_SEED = 0x27D4EB2F165667C5
+_PAIR_SEED = 0x165667B19E3779F9
 
 
 @functools.cache
@@ -76,46 +77,56 @@ def tokenize(codes: Ints, ends: Ints, table: Ints) -> tuple[Ints, Ints]:
 
 
 def hash_ngrams(
-    stream: Ints, offsets: Ints, words: int, characters: int, locate: bool
+    stream: Ints, offsets: Ints, words: int, characters: int, window: int, locate: bool
 ) -> tuple[Ints, Ints, Ints]:
-    """64-bit keys of the 1- to `words`-grams of words, then the 2- to `characters`-grams.
+    """64-bit keys of each document's features, with its offsets into them.
 
-    Character n-grams run across blanks. Returns the keys, each document's offsets into them, and,
-    if asked to `locate` them, each key's span of `stream`, shape (keys, 2).
+    The features are the 1- to `words`-grams of words; the 2- to `characters`-grams of each word
+    between its blanks; and, in either order, each pair of words at most `window` apart. If asked to
+    `locate` them, also returns where in `stream` each key's two parts start and end, shape
+    (keys, 4). Only a pair has a second part.
     """
-    most = (stream == BLANK).sum() * words + len(stream) * max(characters - 1, 0)
+    most = (stream == BLANK).sum() * (words + window) + len(stream) * max(characters - 1, 0)
     keys = np.empty(most, np.int64)
-    spans = np.empty((most if locate else 0, 2), np.int64)
+    spans = np.zeros((most if locate else 0, 4), np.int64)
     key_offsets = np.zeros(len(offsets), np.int64)
-    grams = np.zeros(words + 1, np.int64)  # grams[n]: the n-gram that ends at the latest token
-    starts = np.zeros(words + 1, np.int64)
+    grams = np.zeros(words + 1, np.int64)  # grams[n]: the n-gram that ends at the latest word
+    recent = np.zeros((max(words, window + 1), 3), np.int64)  # a ring of words: key, start, end
     size = 0
     for document in range(len(offsets) - 1):
-        first, end = offsets[document], offsets[document + 1]
-        tokens, start, token = 0, first + 1, np.int64(_WORD_SEED)
-        for i in range(first + 1, end):
-            if stream[i] != BLANK:
-                token = (token ^ np.int64(stream[i])) * _MULTIPLIER
+        tokens, start, token = 0, offsets[document] + 1, np.int64(_WORD_SEED)
+        for end in range(offsets[document] + 1, offsets[document + 1]):
+            if stream[end] != BLANK:
+                token = (token ^ np.int64(stream[end])) * _MULTIPLIER
                 token ^= token >> 29 & 0x7FFFFFFFF
                 continue
+            if window or locate:
+                slot = tokens % len(recent)
+                recent[slot, 0], recent[slot, 1], recent[slot, 2] = token, start, end
             tokens += 1
-            starts[0] = start
             for n in range(min(tokens, words), 0, -1):
                 grams[n] = (grams[n - 1] * _MULTIPLIER ^ token) * _MULTIPLIER
-                starts[n] = starts[n - 1]
                 keys[size] = grams[n]
                 if locate:
-                    spans[size, 0], spans[size, 1] = starts[n], i
+                    spans[size, 0], spans[size, 1] = recent[(tokens - n) % len(recent), 1], end
                 size += 1
-            start, token = i + 1, np.int64(_WORD_SEED)
-        for i in range(first, end if characters else first):
-            gram = (_CHARACTER_SEED ^ np.int64(stream[i])) * _MULTIPLIER
-            for j in range(i + 1, min(i + characters, end)):
-                gram = (gram ^ (gram >> 29 & 0x7FFFFFFFF) ^ np.int64(stream[j])) * _MULTIPLIER
-                keys[size] = gram
+            for back in range(1, min(tokens, window + 1)):
+                slot = (tokens - 1 - back) % len(recent)
+                low, high = min(recent[slot, 0], token), max(recent[slot, 0], token)
+                keys[size] = ((low ^ _PAIR_SEED) * _MULTIPLIER ^ high) * _MULTIPLIER
                 if locate:
-                    spans[size, 0], spans[size, 1] = i, j + 1
+                    spans[size, 0], spans[size, 1] = recent[slot, 1], recent[slot, 2]
+                    spans[size, 2], spans[size, 3] = start, end
                 size += 1
+            for i in range(start - 1, end if characters else start - 1):
+                gram = (_CHARACTER_SEED ^ np.int64(stream[i])) * _MULTIPLIER
+                for j in range(i + 1, min(i + characters, end + 1)):
+                    gram = (gram ^ (gram >> 29 & 0x7FFFFFFFF) ^ np.int64(stream[j])) * _MULTIPLIER
+                    keys[size] = gram
+                    if locate:
+                        spans[size, 0], spans[size, 1] = start, end
+                    size += 1
+            start, token = end + 1, np.int64(_WORD_SEED)
         key_offsets[document + 1] = size
     return keys[:size], key_offsets, spans[:size]
 

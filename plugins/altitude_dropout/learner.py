@@ -15,6 +15,7 @@ from altitude_dropout import calibration, defaults, objectives
 from altitude_dropout.calibration import Floats
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus
+from altitude_dropout.features import Features
 from altitude_dropout.kernels import Ints
 from altitude_dropout.modules import Batch, DropoutModule, Marginalized, Sampled
 from altitude_dropout.products import SparseRows
@@ -55,8 +56,10 @@ class DropoutLearner(Learner[Document]):
     calibrate: bool
     word_ngrams: Annotated[int, Field(ge=1, le=8)] | None
     char_ngrams: Annotated[int, Field(ge=0, le=12)] | None
+    pair_window: Annotated[int, Field(ge=0, le=32)] | None
     counts: bool | None
     min_count: PositiveInt | None
+    length_power: Annotated[float, Field(ge=0, le=1)]
     epochs: PositiveInt
     tolerance: NonNegativeFloat
     learning_rate: PositiveFloat
@@ -72,15 +75,15 @@ class DropoutLearner(Learner[Document]):
                 f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items()
             )
             say(f"Chosen from the data: {', '.join(shown)}.")
-        names = ("word_ngrams", "char_ngrams", "counts", "min_count")
-        self._corpus = corpus = Corpus.of(data, run, *(self._settings[name] for name in names))
+        settings = self._settings
+        features = Features(*(settings[name] for name in Features._fields))
+        corpus = Corpus.of(data, run, features, settings["min_count"], self.length_power)
+        self._corpus = corpus
 
         if self.dropout_rate == "auto":
             self._best = self._search(run)
         else:
-            fit = self._minimize(
-                run, "fit", corpus.train_rows, self._settings["dropout_rate"], None
-            )
+            fit = self._minimize(run, "fit", corpus.train_rows, settings["dropout_rate"], None)
             self._best = self._validated(fit)
         return self._classifier(self._best)
 
@@ -145,7 +148,8 @@ class DropoutLearner(Learner[Document]):
             squares = SparseRows(corpus.squares, chosen) if blanks_counts else None
             signs = torch.tensor(2.0 * corpus.targets[chosen] - 1, dtype=torch.float32)
             weighted = torch.tensor(weights[chosen], dtype=torch.float32)
-            return Batch(SparseRows(corpus.counts, chosen), squares, signs, weighted)
+            factors = torch.tensor(corpus.factors[chosen])
+            return Batch(SparseRows(corpus.counts, chosen), squares, factors, signs, weighted)
 
         val = corpus.val_rows.tolist() if rows is corpus.train_rows else None
         schedule: dict[str, Any] = {"epochs": self.epochs, "patience": self.patience}

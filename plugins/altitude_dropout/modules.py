@@ -20,6 +20,7 @@ ITERATIONS = 3  # of L-BFGS, in an epoch
 class Batch:
     counts: SparseRows
     squares: SparseRows | None  # of the counts, where blankout's variance needs them
+    factors: Tensor  # (documents, 1): w·x is multiplied by these
     signs: Tensor  # (documents, scores): +1 for a document's own class, else −1
     weights: Tensor  # (documents,)
 
@@ -70,7 +71,8 @@ class DropoutModule(LightningModule):
 
     def validation_step(self, batch: Batch) -> None:
         weights, intercepts = self.rule()
-        scores = (1 - self.objective.dropout_rate) * (batch.counts @ weights) + intercepts
+        kept = (1 - self.objective.dropout_rate) * batch.factors
+        scores = kept * (batch.counts @ weights) + intercepts
         if self.objective.multilabel:
             self.f1.update((scores > 0).long(), (batch.signs > 0).long())
         elif scores.shape[1] == 1:
@@ -94,7 +96,8 @@ class Marginalized(DropoutModule):
             sums, spreads = (batch.counts @ torch.cat([weights, squared], dim=1)).chunk(2, dim=1)
         else:
             sums, spreads = batch.counts @ weights, batch.squares @ squared
-        mean, variance = (1 - rate) * sums + intercepts, rate * (1 - rate) * spreads
+        mean = (1 - rate) * batch.factors * sums + intercepts
+        variance = rate * (1 - rate) * batch.factors**2 * spreads
         losses = expected_logistic_loss(mean, variance, batch.signs)
         loss = self.total(losses, batch, squared, share=1)
         # Every process must take the same turns in the line search, so all see the same value.
@@ -125,7 +128,8 @@ class Sampled(DropoutModule):
         def thinned(counts: Tensor) -> Tensor:
             return thin(counts, objective.dropout_rate, objective.noise)
 
-        scores = batch.counts.times(weights, transposed=False, values=thinned) + intercepts
+        sums = batch.counts.times(weights, transposed=False, values=thinned)
+        scores = batch.factors * sums + intercepts
         documents = self.trainer.strategy.reduce(scores.new_tensor(len(scores)), reduce_op="sum")
         share = float(documents) / objective.documents
         return self.total(softplus(-batch.signs * scores), batch, weights * weights, share)

@@ -11,6 +11,7 @@ from altitude_dropout import calibration
 from altitude_dropout.calibration import Floats
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus
+from altitude_dropout.features import Features
 from altitude_dropout.kernels import Ints
 from framework import Document, Learner, Run, TrainingData
 
@@ -26,8 +27,8 @@ class NaiveBayesLearner(Learner[Document]):
     min_count: PositiveInt
 
     def fit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:
-        features = (self.word_ngrams, self.char_ngrams, self.counts, self.min_count)
-        self._corpus = corpus = Corpus.of(data, run, *features)
+        features = Features(self.word_ngrams, self.char_ngrams, 0, self.counts)
+        self._corpus = corpus = Corpus.of(data, run, features, self.min_count)
         weights, intercepts = self._count(corpus.train_rows)
         self._temperature = 1.0
         if self.calibrate:

@@ -61,7 +61,7 @@ def objective(
     # The parameters are scaled by the inverse root of the Hessian's diagonal, roughly known.
     curvature, keep = CURVATURE * 2 / len(corpus.labels), 1 - dropout_rate
     spread = overall
-    if corpus.featurizer.counts:  # else a value is its own square, and most are rare
+    if corpus.featurizer.features.counts:  # else a value is its own square, and most are rare
         squares = corpus.totals(rows, corpus.squares)[1]
         spread = keep * np.maximum(squares - overall**2 / len(rows), 0) + dropout_rate * overall
     diagonal = np.r_[penalties + curvature * keep * spread + 1e-2, [[curvature * len(rows)]]]

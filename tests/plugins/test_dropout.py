@@ -17,31 +17,34 @@ from framework import Document
 from support import QUIET, TOPICS, documents
 
 
-def featurizer(words, chars):
-    return features.Featurizer(
-        characters.character_table(), words, chars, True, np.empty(0, np.int64)
-    )
+def featurizer(words, chars, window):
+    kinds = features.Features(words, chars, window, counts=True)
+    return features.Featurizer(characters.character_table(), kinds, np.empty(0, np.int64))
 
 
 @given(
     st.lists(st.text("ab é", max_size=20), min_size=1, max_size=5),
     st.integers(1, 3),
     st.sampled_from([0, 4]),
+    st.sampled_from([0, 1, 3]),
 )
-def test_counts_match_counting_strings(texts, words, chars):
+def test_counts_match_counting_strings(texts, words, chars, window):
     def grams(text):
         tokens = text.split()
-        line = " ".join(["", *tokens, ""])
         found = [
             tuple(tokens[i : i + n])
             for n in range(1, words + 1)
             for i in range(len(tokens) - n + 1)
         ]
-        return Counter(
-            found + [line[i : i + n] for n in range(2, chars + 1) for i in range(len(line) - n + 1)]
-        )
+        for i, token in enumerate(tokens):
+            found += [frozenset([token, other]) for other in tokens[i + 1 : i + 1 + window]]
+            word = f" {token} "
+            found += [
+                word[j : j + n] for n in range(2, chars + 1) for j in range(len(word) - n + 1)
+            ]
+        return Counter(found)
 
-    arrays = featurizer(words, chars).learn(texts, 1, 10**6)
+    arrays = featurizer(words, chars, window).learn(texts, 1, 10**6)
     rows = np.split(arrays["values"], arrays["offsets"][1:-1])
     assert len(arrays["vocabulary"]) == len(sum(map(grams, texts), Counter()))
     assert [sorted(row) for row in rows] == [sorted(grams(text).values()) for text in texts]
@@ -49,7 +52,7 @@ def test_counts_match_counting_strings(texts, words, chars):
 
 @given(st.lists(st.text(max_size=30), min_size=1, max_size=3))
 def test_interpreted_and_compiled_kernels_agree(texts):
-    interpreted, compiled = (featurizer(3, 4)._keys(texts, way)[0] for way in (False, True))
+    interpreted, compiled = (featurizer(3, 4, 2)._keys(texts, way)[0] for way in (False, True))
     np.testing.assert_array_equal(interpreted, compiled)
 
 
@@ -81,6 +84,13 @@ def test_blank_text_gets_a_finite_answer_and_unicode_forms_the_same(classifier):
 def test_top_features_are_the_classes_own_words(classifier):
     for label, phrases in framework.load(classifier).top_features.items():
         assert set(phrases[0][0].split()) & set(TOPICS[label])
+
+
+def test_a_pair_of_words_decides_what_neither_can_alone():
+    texts = {"card it lost": "a", "pin it found": "a", "card it found": "b", "pin it lost": "b"}
+    model = framework.fit(["model.pair_window=4"], [Document(*item) for item in texts.items()] * 10)
+    assert model.predict(["lost my new card", "found my new card"]) == ["a", "b"]
+    assert model.explain("lost my new card", "a")[0][0] == "lost … card"
 
 
 def two_topic_documents(count, seed):

@@ -10,6 +10,8 @@ model:
   class_weight: none
   word_ngrams: 1
   char_ngrams: 0
+  pair_window: 0
+  length_power: 0
   counts: true
   min_count: 1
   tolerance: 0.001

@@ -13,9 +13,11 @@ recalibrate: true     # refit the intercept on whole documents
 calibrate: true       # scale the probabilities on validation data
 
 word_ngrams: null  # the longest
-char_ngrams: null  # the longest; 0: none
+char_ngrams: null  # the longest, within a word; 0: none
+pair_window: null  # two words at most this far apart are a feature, in either order; 0: none
 counts: null       # false: whether a feature occurs, not how often
 min_count: null    # rarer features are dropped
+length_power: 0.5  # scores are divided by this power of a text's length; 0: not at all
 
 epochs: 100         # at most; a marginalized epoch is three iterations of L-BFGS
 tolerance: 0.02     # marginalized: stop when two iterations lower the loss by less than this share
