@@ -1,7 +1,7 @@
 """Choosing a form's capitals, for data that corrects them."""
 
 from altitude_ranker.candidates import ABSENT
-from altitude_ranker.features import Context
+from altitude_ranker.context import Context
 from altitude_ranker.memory import EDGE, capital_clues, starts_sentence
 from altitude_ranker.spelling import fold, shape
 

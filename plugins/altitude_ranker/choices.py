@@ -7,23 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from altitude_ranker import candidates, features
-from altitude_ranker.features import Context
+from altitude_ranker.context import Context, Forms, of_forms_here
 from altitude_ranker.knowledge import Knowledge
 from altitude_ranker.spelling import LONGEST, Array
 from altitude_ranker.trees import Forest
 from framework import is_protected
 
-Options = tuple[list[tuple[str, int]], Array]
-GATE = 0.025  # a token that is less likely than this to change gets no candidates
+Options = tuple[Forms, Array]
+GATE = 0.05  # a token that is less likely than this to change gets no candidates
 REMEMBERED_TOKENS = 100_000
 
 
 class Choice(NamedTuple):
     sentence: int
     position: int
-    forms: list[
-        tuple[str, int]
-    ]  # each with the tokens that it spans; the first is the token itself
+    forms: Forms
 
 
 @dataclass
@@ -53,7 +51,7 @@ class Chooser:
             places = (
                 (s, i) for s, context in enumerate(contexts) for i in range(len(context.tokens))
             )
-        choices, blocks, own, settings, here = [], [], [], [], []
+        choices, blocks, own, settings = [], [], [], []
         merges: list[int] = []
         for sentence, position in places:
             context = contexts[sentence]
@@ -69,18 +67,17 @@ class Chooser:
                 blocks.append(block)
                 merges += [-1] * (len(forms) - len(merged)) + list(merged.values())
                 own.append(self._own[token])
-                settings.append(context.of_place(position))
-                here += context.of_forms_here(position, forms)
+                settings += context.of_place(position)
         if not choices:
             return [], np.empty((0, 0), np.float32)
-        shared = np.hstack([np.array(own), np.array(settings, np.float32)]).repeat(
-            list(map(len, blocks)), axis=0
-        )
+        shared = np.hstack(
+            [np.array(own), np.array(settings, np.float32).reshape(len(own), -1)]
+        ).repeat(list(map(len, blocks)), axis=0)
         parts = [
             np.concatenate(blocks),
             np.array(merges, np.float32),
             shared,
-            np.array(here, np.float32),
+            of_forms_here([(contexts[s], i, forms) for s, i, forms in choices], self.knowledge),
         ]
         return choices, np.column_stack(parts)
 

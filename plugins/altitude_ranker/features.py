@@ -1,12 +1,7 @@
-"""What the trees are told about a token, a candidate for it, and the place where it stands.
+"""What the trees are told about a token, and about a candidate for it.
 
 The order and meaning of the columns are part of the saved-model format.
 """
-
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
@@ -14,8 +9,8 @@ from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
 from altitude_ranker import candidates
 from altitude_ranker.candidates import ABSENT
 from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.memory import EDGE, affixes_of, neighbour
-from altitude_ranker.spelling import Array, fold, shape, squeezed, unaccented
+from altitude_ranker.memory import affixes_of
+from altitude_ranker.spelling import Array, squeezed, unaccented
 
 _VOWELS = frozenset("aeiouy")
 
@@ -78,88 +73,3 @@ def of_forms(clues: dict[str, dict[str, list[float]]], knowledge: Knowledge) -> 
         best,
     ]
     return np.split(np.concatenate(parts, axis=1, dtype=np.float32), starts[1:])
-
-
-@dataclass
-class Context:
-    """A sentence as the setting of its tokens."""
-
-    tokens: list[str]
-    knowledge: Knowledge
-
-    @cached_property
-    def folded(self) -> list[str]:
-        return list(map(fold, self.tokens))
-
-    @cached_property
-    def shapes(self) -> list[int]:
-        """With one more at the end, which serves as both edges."""
-        return [*map(shape, self.tokens), -1]
-
-    @cached_property
-    def style(self) -> list[float]:
-        """How this writer writes: how carelessly, in which language, with accents, capitals."""
-        memory, entry = self.knowledge.memory, self.knowledge.word_list.entry
-        words = [word for word in self.folded if word.isalpha()]
-        size = len(words) + 1
-        return [
-            len(words),
-            sum(word in memory.usual for word in words) / size,
-            sum(word not in memory.forms for word in words) / size,
-            sum(entry(word)[0] < 3 for word in words) / size,
-            sum(not word.isascii() for word in words),
-            sum(word.isascii() and not memory.usual.get(word, "").isascii() for word in words),
-            self.shapes.count(1) / size,
-            self.shapes.count(3) / size,
-        ]
-
-    def of_place(self, position: int) -> list[float]:
-        sides = []
-        for word in (self.word(position - 1), self.word(position + 1)):
-            zipf, known = self.knowledge.word_list.entry(word)[0], self.knowledge.memory.words
-            sides += [
-                zipf,
-                known.get(neighbour(word), 0),
-                word in self.knowledge.memory.usual,
-                len(word),
-            ]
-        shapes = [self.shapes[position + step] for step in (-1, 0, 1)]
-        return [min(position, 5), min(len(self.tokens) - position, 5), *shapes, *sides, *self.style]
-
-    def of_forms_here(self, position: int, forms: Iterable[tuple[str, int]]) -> list[list[float]]:
-        """How each form, with the number of tokens it spans, gets on with the neighbours."""
-        memory, token = self.knowledge.memory, self.folded[position]
-        before = self._meant(position - 1).rpartition(" ")[2]
-        clues = [
-            f"{side}\t{neighbour(self.word(position + step))}\t{token}"
-            for side, step in (("<", -1), (">", 1))
-        ]
-        totals = [memory.contexts.get(clue, 0) for clue in clues]
-        afters = {span: self._meant(position + span).partition(" ")[0] for span in (1, 2)}
-        rows: list[list[float]] = []
-        for form, span in forms:
-            first, last = neighbour(form.partition(" ")[0]), neighbour(form.rpartition(" ")[2])
-            left, right = self._affinity(before, first), self._affinity(last, afters[span])
-            fit = left[1] + right[1]
-            shares = [
-                memory.contexts.get(f"{clue}\t{form}", 0) / total if total else ABSENT
-                for clue, total in zip(clues, totals, strict=True)
-            ]
-            rows.append(
-                [*left, *right, *shares, *totals, fit, fit - (rows[0][-2] if rows else fit)]
-            )
-        return rows
-
-    def _affinity(self, first: str, second: str) -> tuple[float, float]:
-        """A bigram's count, and the log of that over what chance would give, both smoothed."""
-        words = self.knowledge.memory.words
-        seen = self.knowledge.memory.bigrams.get(f"{first}\t{second}", 0)
-        expected = words.get(first, 0) * words.get(second, 0) / self.knowledge.corpus_size
-        return seen, math.log((seen + 0.2) / (expected + 0.2))
-
-    def word(self, position: int) -> str:
-        return self.folded[position] if 0 <= position < len(self.tokens) else EDGE
-
-    def _meant(self, position: int) -> str:
-        word = self.word(position)
-        return neighbour(self.knowledge.memory.usual.get(word, word))

@@ -10,8 +10,9 @@ import numpy as np
 
 from altitude_ranker import characters, trie
 from altitude_ranker.channel import Channel
-from altitude_ranker.memory import Memory
+from altitude_ranker.memory import Memory, neighbour
 from altitude_ranker.spelling import Alphabet, Array
+from altitude_ranker.vectors import Vectors
 from altitude_ranker.wordlists import WordList
 from framework import thread_map
 
@@ -28,10 +29,29 @@ class Knowledge:
     word_list: WordList
     memory: Memory
     channel: Channel
+    vectors: Vectors
 
     def cost(self, word: str) -> float:
         """−log P(word), or infinity for an unknown one."""
         return self._costs.get(word, math.inf)
+
+    def ends(self, form: str) -> tuple[int, int]:
+        """The ids of a form's first and last words, with -1 for an unknown one."""
+        ids = self.memory.ids
+        if " " not in form:
+            return (found := ids.get(neighbour(form), -1)), found
+        return self.ends(form.partition(" ")[0])[0], self.ends(form.rpartition(" ")[2])[1]
+
+    def affinities(self, firsts: Array, seconds: Array) -> Array:
+        """A row for each bigram: its count, the log of that over chance, its vectors' product."""
+        counts, bigrams = self.memory.counts
+        seen, expected = (
+            bigrams[firsts, seconds],
+            counts[firsts] * counts[seconds] / self.corpus_size,
+        )
+        products = np.einsum("ij,ij->i", self.vectors.first[firsts], self.vectors.second[seconds])
+        columns = np.column_stack([seen, np.log((seen + 0.2) / (expected + 0.2)), products])
+        return np.where(((firsts >= 0) & (seconds >= 0))[:, None], columns, 0)
 
     def respellings(
         self, tokens: list[str], bounds: list[float], most: int
@@ -46,12 +66,8 @@ class Knowledge:
             )
 
         for found in self._in_parts(search, len(tokens)):
-            for rows in found.tolist():
-                yield [
-                    (words[int(word)], total, edits)
-                    for word, total, edits in rows
-                    if total < math.inf
-                ]
+            for rows in found:
+                yield [(words[int(w)], t, edits) for w, t, edits in rows.tolist() if t < math.inf]
 
     def rewritings(self, tokens: list[str], most: int, margin: float) -> Iterator[list[Scored]]:
         """For each token, strings with how far each trails the best, and its edits' cost."""

@@ -16,6 +16,7 @@ from altitude_ranker.lessons import Fold, Rows
 from altitude_ranker.memory import Memory
 from altitude_ranker.ranker import Ranker
 from altitude_ranker.spelling import END, START, Alphabet, fold
+from altitude_ranker.vectors import Vectors
 from framework import Learner, Run, Sentence, TrainingData, corrects_case, say
 
 ALPHABET_SIZE = 250
@@ -52,7 +53,9 @@ class RankerLearner(Learner[Sentence]):
 
         def knowledge(known: list[Sentence]) -> Knowledge:
             memory = Memory.of(known, cased)
-            return Knowledge(alphabet, self._words, memory, Channel.learn(memory))
+            return Knowledge(
+                alphabet, self._words, memory, Channel.learn(memory), Vectors.learn(memory)
+            )
 
         def grow(
             name: str, parts: list[Rows], rounds: int, leaves: int, rate: float
@@ -97,6 +100,7 @@ class RankerLearner(Learner[Sentence]):
             word_list=_fields(self._words),
             memory=_fields(whole.memory),
             rules=whole.channel.rules,
+            vectors=vars(whole.vectors),
             gate=vars(gate),
             scorer=vars(scorer),
             capitalizer=vars(capitalizer) if capitalizer else {},
@@ -109,13 +113,9 @@ class RankerLearner(Learner[Sentence]):
             return wordlists.detect_languages(
                 Counter(w for s in sentences for w in fold(" ".join(s.gold)).split())
             )
-        return (
-            []
-            if self.language == "none"
-            else [self.language]
-            if isinstance(self.language, str)
-            else self.language
-        )
+        if self.language == "none":
+            return []
+        return [self.language] if isinstance(self.language, str) else self.language
 
     def _generated_count(self, sentences: list[Sentence]) -> int:
         if self.generated != "auto":

@@ -12,7 +12,7 @@ import numpy as np
 
 from altitude_ranker import capitals, features
 from altitude_ranker.choices import Chooser
-from altitude_ranker.features import Context
+from altitude_ranker.context import Context
 from altitude_ranker.memory import steps
 from altitude_ranker.spelling import Array, fold
 from framework import Sentence
@@ -22,6 +22,7 @@ class Rows(NamedTuple):
     features: Array
     targets: Array
     weights: Array
+    sizes: Array  # of the runs of rows that are rivals
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -64,23 +65,28 @@ class Fold:
         rows = (
             features.of_tokens(list(index), self.chooser.knowledge) if index else np.empty((0, 0))
         )
-        return self._rows(rows[[index[token] for token in tokens]], changes)
+        return self._rows(
+            rows[[index[token] for token in tokens]], [[change] for change in changes]
+        )
 
     def scorer_rows(self) -> Rows:
-        """Is this candidate the right one?"""
+        """Which candidate is the right one?"""
         choices, rows = self.chooser.choices(self.contexts, self.answers)
         return self._rows(
-            rows, [form == self.answers[s, i] for s, i, forms in choices for form in forms]
+            rows, [[form == self.answers[s, i] for form in forms] for s, i, forms in choices]
         )
 
     def capital_rows(self, dotted_i: bool) -> Rows:
-        """Is this how the right form is written?"""
-        rows, targets = [], []
+        """How is the right form written?"""
+        rows: list[list[float]] = []
+        targets = []
         for (s, i), (form, _) in self.answers.items():
-            for option, row in capitals.variants(self.contexts[s], i, form, dotted_i).items():
-                rows.append(row)
-                targets.append(option == self.sentences[s].gold[i])
+            options = capitals.variants(self.contexts[s], i, form, dotted_i)
+            rows += options.values()
+            targets.append([option == self.sentences[s].gold[i] for option in options])
         return self._rows(np.array(rows, np.float32), targets)
 
-    def _rows(self, rows: Array, targets: list[bool]) -> Rows:
-        return Rows(rows, np.array(targets, bool), np.full(len(targets), self.weight))
+    def _rows(self, rows: Array, runs: list[list[bool]]) -> Rows:
+        targets = np.array([target for run in runs for target in run], bool)
+        sizes = np.array(list(map(len, runs)), np.int64)
+        return Rows(rows, targets, np.full(len(targets), self.weight), sizes)

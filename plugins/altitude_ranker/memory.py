@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from altitude_ranker.spelling import fold, shape, squeezed
+import numpy as np
+from scipy.sparse import csr_array
+
+from altitude_ranker.spelling import Array, fold, shape, squeezed
 from framework import Sentence, is_protected
 
 EDGE = "<s>"
@@ -81,6 +84,17 @@ class Memory:
             useful,
             *_capitals(sentences if cased else ()),
         )
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {word: i for i, word in enumerate(self.words)}
+
+    @cached_property
+    def counts(self) -> tuple[Array, csr_array]:
+        """`words` and `bigrams`, by `ids`."""
+        ids = [self.ids[word] for bigram in self.bigrams for word in bigram.split("\t")]
+        cells = np.array(list(self.bigrams.values())), (ids[::2], ids[1::2])
+        return np.array(list(self.words.values())), csr_array(cells, shape=(len(self.ids),) * 2)
 
     @cached_property
     def usual(self) -> dict[str, str]:

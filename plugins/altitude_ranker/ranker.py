@@ -1,7 +1,7 @@
 """The predicting half: score each token's candidates, then their capitals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,12 @@ import numpy as np
 from altitude_ranker import capitals
 from altitude_ranker.channel import Channel
 from altitude_ranker.choices import Chooser
-from altitude_ranker.features import Context
+from altitude_ranker.context import Context
 from altitude_ranker.knowledge import Knowledge
 from altitude_ranker.memory import Memory
 from altitude_ranker.spelling import Alphabet, Array
 from altitude_ranker.trees import Forest
+from altitude_ranker.vectors import Vectors
 from altitude_ranker.wordlists import WordList
 from framework import Candidate, Normalizer
 
@@ -35,6 +36,7 @@ class Ranker(Normalizer):
     word_list: dict[str, Any]
     memory: dict[str, Any]
     rules: dict[str, float]
+    vectors: dict[str, Array]
     gate: dict[str, Array]
     scorer: dict[str, Array]
     capitalizer: dict[str, Array]  # empty unless `cased`
@@ -43,7 +45,7 @@ class Ranker(Normalizer):
     def chooser(self) -> Chooser:
         parts = WordList(**self.word_list), Memory(**self.memory), Channel(self.rules)
         return Chooser(
-            Knowledge(Alphabet(self.letters), *parts),
+            Knowledge(Alphabet(self.letters), *parts, Vectors(**self.vectors)),
             Forest(**self.gate),
             frozenset(self.typed_letters),
         )
@@ -81,7 +83,7 @@ class Ranker(Normalizer):
 
     def _spellings(self, contexts: list[Context]) -> dict[Place, Beliefs]:
         choices, rows = self.chooser.choices(contexts)
-        scores = iter(Forest(**self.scorer).probabilities(rows).tolist() if choices else ())
+        scores = _scores(self.scorer, rows, [len(choice.forms) for choice in choices])
         return {
             (sentence, position): {
                 form: p for form, p in zip(forms, scores, strict=False) if p > NEGLIGIBLE
@@ -106,9 +108,7 @@ class Ranker(Normalizer):
                         )
                         groups.append(((sentence, position), span, p, options))
                         rows += options.values()
-        scores = iter(
-            Forest(**self.capitalizer).probabilities(np.array(rows)).tolist() if rows else ()
-        )
+        scores = _scores(self.capitalizer, np.array(rows), [len(group[-1]) for group in groups])
         beliefs: dict[Place, Beliefs] = defaultdict(dict)
         for place, span, p, options in groups:
             chances = dict(zip(options, scores, strict=False))
@@ -116,3 +116,7 @@ class Ranker(Normalizer):
                 if (joint := p * chance / sum(chances.values())) > NEGLIGIBLE:
                     beliefs[place][option, span] = joint
         return beliefs
+
+
+def _scores(forest: dict[str, Array], rows: Array, sizes: list[int]) -> Iterator[float]:
+    return iter(Forest(**forest).probabilities(rows, np.array(sizes)).tolist() if sizes else ())

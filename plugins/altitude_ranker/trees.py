@@ -1,5 +1,6 @@
 """Boosted trees: grown by LightGBM, and kept as plain arrays, which predict without it."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -23,42 +24,61 @@ class Forest:
     values: Array
     children: Array
 
-    def probabilities(self, rows: Array) -> Array:
+    def probabilities(self, rows: Array, sizes: Array | None = None) -> Array:
+        """For rivals that lie in runs of `sizes` rows, or else for each row on its own."""
         arrays = (self.roots, self.features, self.values, self.children)
-        parts = np.array_split(np.asarray(rows, np.float32), 1 + len(rows) // 2000)
+        parts = np.array_split(np.asarray(rows, np.float32), 1 + len(rows) // 1000)
         spread: Any = thread_map if len(parts) > 1 else map
         odds = np.concatenate(list(spread(lambda part: _log_odds(part, *arrays), parts)))
-        probabilities: Array = 1 / (1 + np.exp(-odds))
-        return probabilities
+        return softmax(odds, np.ones(len(rows), np.int64) if sizes is None else sizes)
+
+
+def softmax(log_odds: Array, sizes: Array) -> Array:
+    """pᵢ = exp(zᵢ) / (1 + Σⱼ exp(zⱼ)), within each run of rivals.
+
+    The 1 stands for none of them being right, and makes this the sigmoid for a run of one.
+    """
+    odds = np.exp(np.clip(log_odds, -30, 30))
+    totals = 1 + np.add.reduceat(odds, sizes.cumsum() - sizes)
+    probabilities: Array = odds / totals.repeat(sizes)
+    return probabilities
 
 
 def grow(
     rows: Array,
     targets: Array,
-    weights: Array | None,
+    weights: Array,
+    sizes: Array,
     rounds: int,
     leaves: int,
     learning_rate: float,
     seed: int,
     report: Callable[[int, float], None],
 ) -> Forest:
-    """Minimize the log loss, calling `report` with the round and the loss now and then."""
+    """Minimize the cross-entropy of `softmax`, now and then reporting the round and the loss."""
     import lightgbm
 
-    def reporting(progress: Any) -> None:
-        if (progress.iteration + 1) % 20 == 0:
-            report(progress.iteration + 1, float(progress.model.eval_train()[0][2]))
+    counter = itertools.count()
 
-    if len(set(targets.tolist())) < 2:  # nothing to tell apart
+    def derivatives(log_odds: Array, _: Any) -> tuple[Array, Array]:
+        p = softmax(log_odds, sizes)
+        if (done := next(counter)) % 20 == 0:
+            starts = sizes.cumsum() - sizes
+            right, total, found = (np.add.reduceat(x, starts) for x in (p * targets, p, targets))
+            report(done, float(-np.log(np.where(found, right, 1 - total) + 1e-12).mean()))
+        return weights * (p - targets), weights * np.maximum(p * (1 - p), 1e-6)
+
+    if len(set(targets.tolist())) < 2 or (rows == rows[0]).all():  # nothing to tell apart
         return _flattened([{"leaf_value": 10.0 if targets.any() else -10.0}])
     parameters = {
-        "objective": "binary",
+        "objective": derivatives,
         "num_leaves": leaves,
         "learning_rate": learning_rate,
         "min_data_in_leaf": int(np.clip(len(rows) // 100, 1, 20)),
         "min_data_in_bin": 1,
-        "lambda_l2": 5.0,
-        "feature_fraction": 0.4,
+        "lambda_l2": 3.0,
+        "feature_fraction": 0.3,
+        "feature_pre_filter": False,
         "max_bin": 63,
         "use_missing": False,
         "seed": seed,
@@ -67,9 +87,7 @@ def grow(
         "num_threads": available_cores(),
         "verbosity": -1,
     }
-    booster = lightgbm.train(
-        parameters, lightgbm.Dataset(rows, targets, weight=weights), rounds, callbacks=[reporting]
-    )
+    booster = lightgbm.train(parameters, lightgbm.Dataset(rows, targets), rounds)
     return _flattened([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
 
 

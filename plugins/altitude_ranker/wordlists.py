@@ -24,8 +24,10 @@ class WordList:
 
     @cached_property
     def entries(self) -> dict[str, tuple[float, int]]:
-        facts = zip((self.zipfs / 100).tolist(), self.listed.tolist(), strict=True)
-        return dict(zip(self.words, facts, strict=True))
+        """Words share their few distinct tuples, which spares memory and the garbage collector."""
+        facts = [(zipf / 100, listed) for zipf in range(901) for listed in range(4)]
+        codes = (4 * self.zipfs + self.listed).tolist()
+        return dict(zip(self.words, map(facts.__getitem__, codes), strict=True))
 
     @cached_property
     def costs(self) -> dict[str, float]:

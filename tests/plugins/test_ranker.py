@@ -12,6 +12,7 @@ from altitude_ranker.channel import Channel
 from altitude_ranker.knowledge import Knowledge
 from altitude_ranker.memory import Memory
 from altitude_ranker.spelling import Alphabet
+from altitude_ranker.vectors import Vectors
 from framework import Sentence
 from support import QUIET, needs_corpus
 
@@ -20,9 +21,20 @@ from support import QUIET, needs_corpus
 def knowledge():
     memory = Memory.of(chat_sample().train, cased=False)
     words = wordlists.assemble(["en"], 30_000, None)
-    return Knowledge(
-        Alphabet("abcdefghijklmnopqrstuvwxyzé0123456789' "), words, memory, Channel.learn(memory)
-    )
+    alphabet = Alphabet("abcdefghijklmnopqrstuvwxyzé0123456789' ")
+    return Knowledge(alphabet, words, memory, Channel.learn(memory), Vectors.learn(memory))
+
+
+def test_vectors_favour_a_bigram_whose_like_was_seen():
+    nouns = [f"{a}{b}n" for a in "bcdfghjklmnpqrs" for b in "aeiouwxyzt"]
+    lines = [f"{d} {noun}" for noun in nouns for d in ("my", "the")] + [f"{n} v{n}" for n in nouns]
+    lines += [f"your {n}" for n in nouns[1:]] + [f"we v{n}" for n in nouns[1:]]
+    memory = Memory.of([framework.Sentence(line.split(), line.split()) for line in lines], False)
+    known = Knowledge(None, None, memory, None, Vectors.learn(memory))
+    firsts = np.array([memory.ids["your"], memory.ids["we"]])
+    seen, _, products = known.affinities(firsts, np.full(2, memory.ids[nouns[0]])).T
+    assert seen.tolist() == [0, 0]
+    assert products[0] > products[1] + 0.2
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,37 @@
+"""Word vectors from the gold bigrams. They tell which words go together that never yet did."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from altitude_ranker.memory import Memory
+from altitude_ranker.spelling import Array
+
+RANK = 24
+
+
+@dataclass
+class Vectors:
+    """A row for each of `Memory.ids`: as a bigram's first word, and as its second."""
+
+    first: Array
+    second: Array
+
+    @classmethod
+    def learn(cls, memory: Memory) -> "Vectors":
+        """The truncated SVD of √n(a, b) / ((n(a) + 2)(n(b) + 2))^¼, with rows of unit length."""
+        from scipy.sparse.linalg import svds
+
+        counts, bigrams = memory.counts
+        size, scales = len(counts), (counts + 2) ** -0.25
+        matrix = bigrams.sqrt() * scales * scales[:, None]
+        if size > 10 * RANK:
+            u, s, vt = svds(matrix, RANK, v0=np.ones(size))
+        else:  # the iterative method fails on a matrix that is hardly larger than the rank
+            u, s, vt = np.linalg.svd(matrix.toarray())
+        return cls(*(_unit(side[:, :RANK] * s[:RANK]) for side in (u, vt.T)))
+
+
+def _unit(rows: Array) -> Array:
+    scaled: Array = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-3)
+    return scaled.astype(np.float32)
