@@ -1,6 +1,6 @@
 """The figures of Wager et al. (2014), from `experiment=dropout_paper` and `model=naive_bayes`.
 
-Usage: dropout_figures.py 1b|2a|2b|3a|3b|risk [--repeats N] [--topic-mean M]
+Usage: dropout_figures.py 1b|2a|2b|3a|3b|risk [--repeats N] [--topic-mean M] [--l2 PENALTY]
 """
 
 import argparse
@@ -22,9 +22,10 @@ NAIVE_BAYES = 1.0
 Curves = dict[float, dict[float, list[float]]]  # dropout rate → size → each repeat's error
 
 
-def fit(rate: float, documents: list[Any]) -> Any:
+def fit(rate: float, documents: list[Any], l2: float | None = None) -> Any:
     """On exactly these documents: the few given for validation decide nothing here."""
     words = ["experiment=dropout_paper", f"model.dropout_rate={rate}"]
+    words += [f"model.l2={l2}"] if l2 is not None else []
     words = ["model=naive_bayes", "model.recalibrate=true"] if rate == NAIVE_BAYES else words
     return framework.fit([*words, "model.calibrate=false"], documents, documents[:4])
 
@@ -188,8 +189,8 @@ def figure_risk(arguments: argparse.Namespace) -> Figure:
     return figure
 
 
-def sentiment(corpus_name: str, fractions: list[float], repeats: int) -> Figure:
-    splits = corpus(corpus_name)
+def sentiment(corpus_name: str, fractions: list[float], arguments: argparse.Namespace) -> Figure:
+    splits, repeats = corpus(corpus_name), arguments.repeats
     texts, gold = zip(*splits.test, strict=True)
     curves: Curves = defaultdict(lambda: defaultdict(list))
     right = {}
@@ -199,7 +200,8 @@ def sentiment(corpus_name: str, fractions: list[float], repeats: int) -> Figure:
                 splits.train, round(fraction * len(splits.train))
             )
             for rate in (0, 0.2, 0.5, 0.8, NAIVE_BAYES):
-                right[rate] = (np.array(fit(rate, documents).predict(texts)) == gold).tolist()
+                model = fit(rate, documents, arguments.l2)
+                right[rate] = (np.array(model.predict(texts)) == gold).tolist()
                 curves[rate][fraction].append(1 - np.mean(right[rate]))
     figure, axes = axes_of("fraction of the training data", "test error, %")
     draw_curves(axes, curves, logarithmic=False)
@@ -211,8 +213,8 @@ FIGURES = {
     "1b": figure_1b,
     "2a": figure_2a,
     "2b": figure_2b,
-    "3a": lambda arguments: sentiment("polarity", [0.05, 0.1, 0.2, 0.4, 0.7, 1], arguments.repeats),
-    "3b": lambda arguments: sentiment("imdb", [0.03, 0.1, 0.25, 0.5, 1], arguments.repeats),
+    "3a": lambda arguments: sentiment("polarity", [0.05, 0.1, 0.2, 0.4, 0.7, 1], arguments),
+    "3b": lambda arguments: sentiment("imdb", [0.03, 0.1, 0.25, 0.5, 1], arguments),
     "risk": figure_risk,
 }
 
@@ -221,5 +223,6 @@ if __name__ == "__main__":
     parser.add_argument("figure", choices=FIGURES)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--topic-mean", type=float, default=1 / 3)
+    parser.add_argument("--l2", type=float, help="for 3a and 3b; the paper has no penalty")
     options = parser.parse_args()
     save(FIGURES[options.figure](options), f"dropout-{options.figure}")

@@ -62,7 +62,7 @@ def write_report(folder: RunFolder) -> Path:
 
 
 def _curves(path: Path) -> list[charts.LineChart]:
-    """A chart for each metric of each stage. After a resume, an epoch's later record counts."""
+    """A chart for each series of several points. After a resume, an epoch's later record counts."""
     series: dict[tuple[str, str], dict[float, float]] = defaultdict(dict)
     for line in path.read_text("ascii").splitlines() if path.exists() else ():
         try:
@@ -75,4 +75,5 @@ def _curves(path: Path) -> list[charts.LineChart]:
     return [
         charts.line_chart(f"{stage}: {name}", sorted(points.items()), "epoch")
         for (stage, name), points in series.items()
+        if len(points) > 1
     ]

@@ -1,6 +1,7 @@
 """What the framework adds to every Trainer."""
 
 import signal
+import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -44,17 +45,17 @@ class Curves(Callback):
 
     def __init__(self, stage: str, record: Callable[[str, int, dict[str, float]], None]) -> None:
         self.stage, self.record = stage, record
-        self.losses: list[float] = []
+        self.losses: dict[int, float] = {}  # a step's last, since a line search tries wild points
 
     def on_before_backward(self, trainer: Trainer, _: LightningModule, loss: torch.Tensor) -> None:
         if not torch.isfinite(loss):
             raise diverged(
                 self.stage, f"the loss became {loss.item()} in epoch {trainer.current_epoch + 1}"
             )
-        self.losses.append(loss.item())
+        self.losses[trainer.fit_loop.epoch_loop.batch_idx] = loss.item()
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        metrics = {"train/loss": sum(self.losses) / len(self.losses)} if self.losses else {}
+        metrics = {"train/loss": statistics.fmean(self.losses.values())} if self.losses else {}
         metrics |= {name: float(value) for name, value in trainer.callback_metrics.items()}
         self.record(self.stage, trainer.current_epoch + 1, metrics)
         self.losses.clear()
