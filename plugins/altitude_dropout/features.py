@@ -1,5 +1,6 @@
 """From texts to a sparse matrix of n-gram counts, on all cores."""
 
+import itertools
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from framework import thread_map
 CHUNK_CHARACTERS = 150_000  # a chunk's arrays stay in the cache, and are reused by the allocator
 INTERPRETED_CHARACTERS = 4_000  # fewer are done before Numba would have been imported
 SHARES = 32  # ranges of keys, which are counted apart
+SLAB_CHUNKS = 16  # kept in one array: large ones get huge pages, and so far fewer page faults
 
 _SHARE_BOUNDS = [(share - SHARES // 2) * (2**64 // SHARES) for share in range(1, SHARES)]
 _characters_seen = 0
@@ -51,22 +53,26 @@ class Featurizer:
         order = np.argsort(-np.minimum(frequencies, 30_000).astype(np.int16), kind="stable")
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(order))
-        vocabulary, ranks = vocabulary[ranks < max_features], ranks[ranks < max_features]
+        kept = ranks < max_features
+        vocabulary, ranks, room = vocabulary[kept], ranks[kept], frequencies[kept].sum()
 
         def ranked(block: csr_array, lengths: Ints) -> tuple[Any, Ints, Ints, Ints]:
             return block.data, ranks.take(block.indices), np.diff(block.indptr), lengths
 
-        values, columns, sizes, lengths = bytearray(), bytearray(), [np.zeros(1, np.int64)], []
+        values, columns, end = np.empty(room, np.float32), np.empty(room, np.int32), 0
+        sizes, lengths = [np.zeros(1, np.int64)], []
         for block in replace(self, vocabulary=vocabulary).blocks(texts, ranked):
-            values += block[0].data
-            columns += block[1].data
+            start, end = end, end + len(block[0])
+            values[start:end], columns[start:end] = block[:2]
             sizes.append(block[2])
             lengths.append(block[3])
+        for array in (values, columns):  # SciPy would copy a view of a much larger array
+            array.resize(end, refcheck=False)
         return {
             "vocabulary": vocabulary,
             "ranks": ranks,
-            "values": np.frombuffer(values, np.float32),
-            "columns": np.frombuffer(columns, np.int32),
+            "values": values,
+            "columns": columns,
             "offsets": np.concatenate(sizes).cumsum(),
             "lengths": np.concatenate(lengths),
         }
@@ -112,18 +118,19 @@ class Featurizer:
             keys = np.sort(self._keys(chunk, compiled)[0])
             return np.split(keys, np.searchsorted(keys, _SHARE_BOUNDS))
 
-        def recurring(buffer: bytearray) -> tuple[Ints, Ints]:
-            keys = np.frombuffer(buffer, np.int64)
+        def recurring(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
+            keys = np.concatenate(parts)
             keys.sort()
             starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
             frequencies = np.diff(starts, append=len(keys))
             return keys[starts[frequencies >= min_count]], frequencies[frequencies >= min_count]
 
-        buffers = [bytearray() for _ in range(SHARES)]  # these grow in place, unlike arrays
-        for parts in thread_map(shares, _chunks(texts)):
-            for buffer, part in zip(buffers, parts, strict=True):
-                buffer += part.data
-        keys, frequencies = zip(*thread_map(recurring, buffers), strict=True)
+        slabs, shared_out = [], thread_map(shares, _chunks(texts))
+        while chunks := list(itertools.islice(shared_out, SLAB_CHUNKS)):
+            by_share = list(zip(*chunks, strict=True))
+            slab = np.concatenate([part for parts in by_share for part in parts])
+            slabs.append(np.split(slab, np.cumsum([sum(map(len, p)) for p in by_share[:-1]])))
+        keys, frequencies = zip(*thread_map(recurring, zip(*slabs, strict=True)), strict=True)
         return np.concatenate(keys), np.concatenate(frequencies)
 
     def _tokens(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints]:

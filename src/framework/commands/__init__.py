@@ -1,5 +1,6 @@
 """The `altitude` command: arguments in, text out. Each subcommand imports only what it needs."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -14,8 +15,9 @@ from framework.interruption import Interrupted, handling_signals, interrupt
 
 def main(argv: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if argv is None else argv)
-    # Imports and corpora make millions of objects that stay; collecting among them is wasted time.
-    gc.set_threshold(200_000)
+    # Imports and corpora make a million objects that stay; collecting among them is wasted time.
+    gc.set_threshold(2_000_000 if words[:1] == ["train"] else 200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be beyond the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -109,7 +109,7 @@ class Source:
         """The lines, with their ends, in the blocks in which they arrive."""
         limits, count, pending, size = self.options.limits, 0, [""], 0
         for text in self._decoded(self.options.encoding if self.is_stream else self.encoding):
-            if bad := _UNDECODED.search(text):
+            if ("\0" in text or not _is_unicode(text)) and (bad := _UNDECODED.search(text)):
                 line = count + 1 + len(_LINE_END.findall(text, 0, bad.start()))
                 raise self._wrong_encoding(line, bad[0])
             pending.append(text)
@@ -141,7 +141,7 @@ class Source:
         for text in self._decoded("utf-8"):
             if not text.isascii():
                 beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-                bad = len(re.findall("[\udc80-\udcff]", text))
+                bad = 0 if _is_unicode(text) else len(re.findall("[\udc80-\udcff]", text))
                 undecoded, decoded = undecoded + bad, decoded + beyond_ascii - bad
                 in_runs += len("".join(re.findall("[\udc80-\udcff]{4,}", text))) if bad else 0
         # Western text has an accent here and there. Runs of such bytes are another script, and
@@ -215,6 +215,15 @@ def format_of(name: str) -> str | None:
 
 def _suffix(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix.lstrip(".")
+
+
+def _is_unicode(text: str) -> bool:
+    """Whether no byte was left undecoded. Encoding tells many times sooner than a search."""
+    try:
+        text.encode()
+    except UnicodeError:
+        return False
+    return True
 
 
 def _marked_encoding(start: bytes) -> str | None:

@@ -1,5 +1,6 @@
 """A sweep's folder, and its jobs' failures, which are recorded rather than raised."""
 
+import gc
 import shutil
 import traceback
 from collections.abc import Callable
@@ -43,6 +44,8 @@ def attempt(job: Callable[[], RunFolder], folder: Path, title: str) -> float:
         console.say(f"Job failed: {problem}")
         atomic.write_text(folder / reports.FAILURE, f"{title}\n{problem}\n")
         return 0.0
+    finally:
+        gc.collect(1)  # a Trainer's cycles hold the job's arrays, and are still young
 
 
 def clean_up(folder: Path) -> None:
