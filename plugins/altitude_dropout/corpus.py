@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from altitude_dropout import characters
 from altitude_dropout.calibration import Floats, Truth
 from altitude_dropout.classifier import LinearClassifier, label_weights
 from altitude_dropout.features import Features, Featurizer, length_factors, sparse_rows
 from altitude_dropout.kernels import Ints
-from altitude_dropout.products import SparseRows
+from altitude_dropout.products import CountMatrix
 from framework import Document, Run, TrainingData, UserError
 
 MAX_WEIGHTS = 20_000_000  # features times scores; training holds some twenty arrays of this size
@@ -30,7 +29,7 @@ class Corpus:
     truth: Truth  # (documents, labels)
     multilabel: bool
     featurizer: Featurizer
-    counts: csr_array  # (documents, features)
+    counts: CountMatrix
     lengths: Ints  # (documents,)
     ranks: Ints  # the column of each key of the vocabulary
     train_rows: Ints
@@ -61,6 +60,9 @@ class Corpus:
             raise UserError(
                 "The training texts hold no words that recur. Is the text column right?"
             )
+        counts = sparse_rows(
+            arrays["values"], arrays["columns"], arrays["offsets"], len(vocabulary)
+        )
         held_out = np.array(data.held_out)
         return cls(
             texts,
@@ -68,7 +70,7 @@ class Corpus:
             _indicators(data.examples, labels),
             multilabel,
             replace(blank, vocabulary=vocabulary),
-            sparse_rows(arrays["values"], arrays["columns"], arrays["offsets"], len(vocabulary)),
+            CountMatrix(counts),
             arrays["lengths"],
             arrays["ranks"],
             np.flatnonzero(~held_out),
@@ -95,24 +97,22 @@ class Corpus:
         return np.arange(len(self.texts))
 
     @cached_property
-    def squares(self) -> csr_array:
-        counts = self.counts
-        return sparse_rows(counts.data**2, counts.indices, counts.indptr, counts.shape[1])
+    def squares(self) -> CountMatrix:
+        counts = self.counts.by_document
+        return CountMatrix(
+            sparse_rows(counts.data**2, counts.indices, counts.indptr, counts.shape[1])
+        )
 
     def totals(
-        self, rows: Ints, of: csr_array | None = None
+        self, rows: Ints, of: CountMatrix | None = None
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Each feature's count in `rows`: for each score's class (features, scores), and in all."""
         members = torch.tensor(np.c_[self.targets[rows], np.ones(len(rows))], dtype=torch.float32)
-        totals = (
-            SparseRows(self.counts if of is None else of, rows)
-            .times(members, transposed=True)
-            .numpy()
-        )
+        totals = (of or self.counts)[rows].times(members, transposed=True).numpy()
         return totals[:, :-1], totals[:, -1:]
 
     def scores(self, weights: NDArray[np.float32], rows: Ints) -> Floats:
-        sums = SparseRows(self.counts, rows) @ torch.from_numpy(weights)
+        sums = self.counts[rows] @ torch.from_numpy(weights)
         return (sums * torch.from_numpy(self.factors[rows])).double().numpy()
 
     def classifier(
@@ -151,9 +151,9 @@ class Corpus:
         """
         wanted = np.zeros(len(weights), bool)
         wanted[np.argpartition(-weights, min(TOP_FEATURES, len(weights) - 1))[:TOP_FEATURES]] = True
-        texts, offsets = [], self.counts.indptr
+        texts, counts = [], self.counts.by_document
         for row in np.flatnonzero(self.truth[:, label])[:SEARCHED_TEXTS].tolist():
-            columns = self.counts.indices[offsets[row] : offsets[row + 1]]
+            columns = counts.indices[counts.indptr[row] : counts.indptr[row + 1]]
             if wanted[columns].any():
                 wanted[columns] = False
                 texts.append(self.texts[row][:SEARCHED_CHARACTERS])

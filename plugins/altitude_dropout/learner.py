@@ -18,7 +18,6 @@ from altitude_dropout.corpus import Corpus
 from altitude_dropout.features import Features
 from altitude_dropout.kernels import Ints
 from altitude_dropout.modules import Batch, DropoutModule, Marginalized, Sampled
-from altitude_dropout.products import SparseRows
 from framework import Document, LabelScores, Learner, Run, Table, TrainingData, say
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -145,11 +144,11 @@ class DropoutLearner(Learner[Document]):
 
         def collate(items: list[int]) -> Batch:
             chosen = np.array(items)
-            squares = SparseRows(corpus.squares, chosen) if blanks_counts else None
+            squares = corpus.squares[chosen] if blanks_counts else None
             signs = torch.tensor(2.0 * corpus.targets[chosen] - 1, dtype=torch.float32)
             weighted = torch.tensor(weights[chosen], dtype=torch.float32)
             factors = torch.tensor(corpus.factors[chosen])
-            return Batch(SparseRows(corpus.counts, chosen), squares, factors, signs, weighted)
+            return Batch(corpus.counts[chosen], squares, factors, signs, weighted)
 
         val = corpus.val_rows.tolist() if rows is corpus.train_rows else None
         schedule: dict[str, Any] = {"epochs": self.epochs, "patience": self.patience}
@@ -201,7 +200,7 @@ class DropoutLearner(Learner[Document]):
     def _prior(self, rows: Ints, weights: Floats) -> torch.Tensor:
         """No weights, and each class's log odds."""
         targets = self._corpus.targets[rows]
-        start = torch.zeros(self._corpus.counts.shape[1] + 1, targets.shape[1])
+        start = torch.zeros(len(self._corpus.ranks) + 1, targets.shape[1])
         odds = (weights[rows] @ targets + 0.5) / (weights[rows] @ ~targets + 0.5)
         start[-1] = torch.from_numpy(np.log(odds))
         return start

@@ -16,7 +16,7 @@ from altitude_corpora import poisson
 from altitude_dropout import products
 from altitude_dropout.calibration import recalibrated_intercepts
 from altitude_dropout.losses import expected_logistic_loss, thin
-from altitude_dropout.products import SparseRows
+from altitude_dropout.products import CountMatrix
 from support import documents
 
 WORDS = [f"w{number}" for number in range(1, 501)]
@@ -80,7 +80,9 @@ def test_both_losses_against_exact_enumeration(noise, rate):
 
 
 def test_gradients_match_finite_differences():
-    rows = SparseRows(scipy.sparse.csr_array(COUNTS[:, :12], dtype=np.float32), np.array([4, 1, 7]))
+    rows = CountMatrix(scipy.sparse.csr_array(COUNTS[:, :12], dtype=np.float32))[
+        np.array([4, 1, 7])
+    ]
 
     def loss(weights):
         return expected_logistic_loss(
@@ -91,18 +93,20 @@ def test_gradients_match_finite_differences():
     assert torch.autograd.gradcheck(loss, start)
 
 
-@pytest.mark.parametrize("compiled_from", [0, 10**9])
+@pytest.mark.parametrize(("compiled_from", "factor"), [(0, 1), (0, 300), (10**9, 1)])
 @pytest.mark.parametrize("columns", [1, 2, 5])
-def test_sparse_products_match_dense_ones(columns, compiled_from, monkeypatch):
+def test_sparse_products_match_dense_ones(columns, compiled_from, factor, monkeypatch):
     monkeypatch.setattr(products, "COMPILED_ENTRIES", compiled_from)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    chosen, dense = np.arange(1, 300, 3), torch.tensor(COUNTS.toarray()).float()
-    weights = torch.linspace(-1, 1, 500 * columns).view(500, columns).requires_grad_()
-    ours = SparseRows(scipy.sparse.csr_array(COUNTS, dtype=np.float32), chosen) @ weights
+    counts = scipy.sparse.csr_array(COUNTS * factor, dtype=np.float32)  # 300 overflows a byte
+    chosen, dense = np.arange(1, 300, 2), torch.tensor(counts.toarray())
+    assert len(chosen) >= products.COMPILED_SHARE * len(dense)
+    weights = (torch.linspace(-1, 1, 500 * columns).view(500, columns) / factor).requires_grad_()
+    ours = CountMatrix(counts)[chosen] @ weights
     theirs = dense[chosen] @ weights
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
     gradients = (
-        torch.autograd.grad(product.tanh().sum(), weights)[0] for product in (ours, theirs)
+        torch.autograd.grad(product.tanh().sum(), weights)[0] / factor for product in (ours, theirs)
     )
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
