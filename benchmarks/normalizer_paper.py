@@ -1,6 +1,6 @@
 """The paper's normalizer: the fast recipe against the literal one, and Figure 3.
 
-Usage: normalizer_paper.py recipe
+Usage: normalizer_paper.py recipe [--f1 0.8]
        normalizer_paper.py figure3 [--widths 1500 6000] [--layers 2 4] [--pretrain 250 500]
 """
 
@@ -32,24 +32,19 @@ def train(words: list[str], scratch: str) -> Any:
         return framework.train([*BASE, *words, f"output_dir={scratch}", "overwrite=true"])
 
 
-def recipe(scratch: str, _: argparse.Namespace) -> None:
-    """Both at the default size and with one optimizer, on ever longer schedules."""
+def recipe(scratch: str, options: argparse.Namespace) -> None:
+    """Both at the default size and with one optimizer. The schedule doubles until F1 is reached."""
     train(["trainer.max_epochs=1", "split.train_fraction=0.01"], scratch)  # imports aren't timed
     rows = []
-    for distinct, epochs in [(True, 2), (True, 4), (False, 2), (False, 4), (False, 8)]:
-        schedule = [f"pretrain_epochs=[1,{2 * epochs}]", f"epochs={epochs // 2}"]
-        words = [f"model.{network}.{s}" for network in ("normalizer", "flagger") for s in schedule]
-        with Stopwatch() as watch:
-            result = train([*words, f"model.distinct_pairs={distinct}"], scratch)
-        name = "distinct pairs" if distinct else "every token"
-        rows.append(
-            [
-                name,
-                1 + 2 * epochs + epochs // 2,
-                f"{watch.seconds:.0f}",
-                f"{result.metrics['val/f1']:.2%}",
-            ]
-        )
+    for name, distinct in [("distinct pairs", True), ("every token", False)]:
+        for epochs in (2, 4, 8, 16, 32):
+            schedule = [f"pretrain_epochs=[1,{4 * epochs}]", f"epochs={epochs}"]
+            words = [f"model.{net}.{s}" for net in ("normalizer", "flagger") for s in schedule]
+            with Stopwatch() as watch:
+                f1 = train([*words, f"model.distinct_pairs={distinct}"], scratch).metrics["val/f1"]
+            rows.append([name, 1 + 5 * epochs, f"{watch.seconds:.0f}", f"{f1:.2%}"])
+            if f1 >= options.f1:
+                break
     markdown(["recipe", "epochs", "seconds", "validation F1"], rows)
 
 
@@ -91,6 +86,7 @@ def figure3(scratch: str, options: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("recipe", "figure3"))
+    parser.add_argument("--f1", type=float, default=0.8)
     parser.add_argument("--widths", type=int, nargs="+", default=[128, 384])
     parser.add_argument("--layers", type=int, nargs="+", default=[1, 3])
     parser.add_argument("--pretrain", type=int, nargs="+", default=[2, 6])
