@@ -19,6 +19,7 @@ from common import Stopwatch, corpus, markdown, run
 
 Edits = list[list[tuple[int, int, str]]]
 PEER = "symspellpy"
+ROUNDS = 7  # the systems take turns, so that a slow minute falls on all alike
 
 
 def symspell() -> Callable[[list[str]], Edits]:
@@ -73,28 +74,26 @@ def compare(models: list[str]) -> None:
     paragraphs = {" ".join(p.split()) for topic in topics.values() for p in topic.split("\n\n")}
     clean = sorted(p for p in paragraphs if re.fullmatch(r"[A-Z][A-Za-z ,.;:’()-]{80,}", p))
     words, tokens = sum(len(p.split()) for p in clean), sum(len(tweet.tokens) for tweet in tweets)
-    rows = []
+    systems = (PEER, *models)
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump([[tweet.text for tweet in tweets], clean], file)
         file.flush()
-        for system in (PEER, *models):
-            processes = [
-                run([sys.executable, __file__, "--measure", system, file.name]) for _ in range(3)
-            ]
-            seconds, edits, changed = sorted(json.loads(process.output) for process in processes)[1]
-            metric = framework.NormalizationScores()
-            for tweet, each in zip(tweets, edits, strict=True):
-                metric.update(tweet.tokens, outputs(tweet.tokens, each), tweet.gold)
-            f1, memory = metric.compute()["f1"], processes[0].megabytes
-            rows.append(
-                [
-                    system,
-                    f"{tokens / seconds:,.0f}",
-                    f"{f1:.2%}",
-                    f"{changed / words:.3%}",
-                    f"{memory:,.0f}",
-                ]
-            )
+        command = [sys.executable, __file__, "--measure"]
+        rounds = [[run([*command, s, file.name]) for s in systems] for _ in range(ROUNDS)]
+    rows = []
+    for system, processes in zip(systems, zip(*rounds, strict=True), strict=True):
+        results = sorted(json.loads(process.output) for process in processes)
+        seconds, edits, changed = results[ROUNDS // 2]
+        metric = framework.NormalizationScores()
+        for tweet, each in zip(tweets, edits, strict=True):
+            metric.update(tweet.tokens, outputs(tweet.tokens, each), tweet.gold)
+        rows.append([
+            system,
+            f"{tokens / seconds:,.0f}",
+            f"{metric.compute()['f1']:.2%}",
+            f"{changed / words:.3%}",
+            f"{processes[0].megabytes:,.0f}",
+        ])  # fmt: skip
     markdown(["", "tokens/s", "F1", f"changed of {words:,} clean words", "peak MB"], rows)
 
 
