@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 START, END = "\x02", "\x03"  # the symbols 1 and 2; 0 is any character outside the alphabet
 LONGEST = 40  # a longer token is no word, and is left alone
-_REPEATS = re.compile(r"(.)\1+")
+_SURPLUS = {1: re.compile(r"(.)(?=\1)"), 2: re.compile(r"(.)(?=\1\1)")}
 
 
 def fold(token: str) -> str:
@@ -24,7 +24,8 @@ def fold(token: str) -> str:
 
 @functools.lru_cache(1 << 16)
 def squeezed(word: str, keep: int = 1) -> str:
-    return _REPEATS.sub(r"\1" * keep, word) if _REPEATS.search(word) else word
+    """With each run of a letter cut to `keep`, which is 1 or 2."""
+    return _SURPLUS[keep].sub("", word)
 
 
 def unaccented(word: str) -> str:

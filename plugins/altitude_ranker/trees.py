@@ -11,6 +11,8 @@ from numba import njit
 from altitude_ranker.spelling import Array
 from framework import available_cores, thread_map
 
+BLOCK_ROWS = 64  # whose features fit in the nearest cache
+
 
 @dataclass
 class Forest:
@@ -112,22 +114,25 @@ def _flattened(trees: list[dict[str, Any]]) -> Forest:
 
 @njit(cache=True, nogil=True)
 def _log_odds(rows: Array, roots: Array, features: Array, values: Array, children: Array) -> Array:
-    """All rows go down a tree in step, so that the processor overlaps their walks."""
-    odds, nodes = np.zeros(len(rows)), np.empty(64, np.uint32)
-    for start in range(0, len(rows), 64):
-        block = rows[start : start + 64]
+    """Rows go down a tree in step and without branches, so the processor overlaps their walks."""
+    odds = np.zeros(len(rows))
+    nodes, walking = np.empty(BLOCK_ROWS, np.uint32), np.empty(BLOCK_ROWS, np.uint32)
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = rows[start : start + BLOCK_ROWS]
         for root in roots:
-            nodes[:] = root
-            walking = features[root] >= 0
-            while walking:
-                walking = False
-                for i in range(len(block)):
-                    node = nodes[i]
-                    if features[node] >= 0:
-                        nodes[i] = children[node] + (
-                            block[i, np.uint32(features[node])] > values[node]
-                        )
-                        walking = True
+            for i in range(len(block)):
+                nodes[i] = root
+                walking[i] = i
+            left = np.uint64(len(block) if features[root] >= 0 else 0)
+            while left:
+                count, left = left, np.uint64(0)
+                for j in range(count):
+                    row = walking[j]
+                    node = nodes[row]
+                    right = block[row, np.uint32(features[node])] > values[node]
+                    nodes[row] = node = np.uint32(children[node] + right)
+                    walking[left] = row
+                    left += np.uint64(features[node] >= 0)
             for i in range(len(block)):
                 odds[start + i] += values[nodes[i]]
     return odds

@@ -56,6 +56,7 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
     results = np.full((len(bounds), BEAM, 3), np.inf)
     room = 2 * len(single) + len(channel[-1]) + 4  # for the moves from one state
     goals, targets, costs = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+    by_label = np.zeros(256, np.int64)  # a node's children; stale entries lie outside its range
     for number in range(len(bounds)):
         token = symbols[offsets[number] : offsets[number + 1]]
         budget = min(7.0 + 1.2 * len(token), 18.0)
@@ -79,6 +80,7 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
 
                 for child in range(children[node], children[node + 1]):
                     label, floor = labels[child], cost + cheapest[child]
+                    by_label[label] = child
                     replacing = 0.0 if label == typed else single[typed, label]
                     if floor + replacing < limits[position + 1]:
                         goals[count], targets[count], costs[count] = (
@@ -95,10 +97,14 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
                         )
                         count += 1
                 for edit in range(len(prices)):
-                    reached = (
-                        node if least + prices[edit] < limits[position + lengths[edit]] else -1
-                    )
-                    for i in range(written.shape[1]):
+                    reached = by_label[written[edit, 0]]
+                    if written[edit, 0] == 0:
+                        reached = node
+                    elif not children[node] <= reached < children[node + 1]:
+                        continue
+                    if least + prices[edit] >= limits[position + lengths[edit]]:
+                        continue
+                    for i in range(1, written.shape[1]):
                         if reached < 0 or written[edit, i] == 0:
                             break
                         parent, reached = reached, -1
