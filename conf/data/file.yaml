@@ -1,5 +1,5 @@
 # Your own files; docs/data-formats.md lists the formats. null: found from the file.
-_target_: framework.formats.examples.read_splits
+_target_: framework.tasks.files.read_splits
 task: ${model.task}
 with_test: ${test}
 limits: ${limits}

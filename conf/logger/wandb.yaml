@@ -1,4 +1,4 @@
-_target_: framework.training.loggers.Wandb
+_target_: framework.training.lightning.wandb.Wandb
 mode: offline  # online needs `wandb login`; an offline run can be sent later with `wandb sync`
 project: altitude
 entity: null

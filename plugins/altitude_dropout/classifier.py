@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from altitude_dropout import characters
-from altitude_dropout.calibration import Floats, to_probabilities
+from altitude_dropout.calibration import Floats
 from altitude_dropout.features import Features, Featurizer, length_factors
 from altitude_dropout.kernels import Ints
-from framework import Classifier, Document, Table
+from framework import Classifier, Document, Table, to_probabilities
 
 
 @dataclass(eq=False)

@@ -18,7 +18,18 @@ from altitude_dropout.corpus import Corpus
 from altitude_dropout.features import Features
 from altitude_dropout.kernels import Ints
 from altitude_dropout.modules import Batch, DropoutModule, Marginalized, Sampled
-from framework import Document, LabelScores, Learner, Run, Table, TrainingData, say
+from framework import (
+    Document,
+    LabelScores,
+    Learner,
+    Run,
+    Table,
+    TrainingData,
+    best_thresholds,
+    fit_temperature,
+    say,
+    to_probabilities,
+)
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
@@ -179,11 +190,11 @@ class DropoutLearner(Learner[Document]):
             corpus.scores(fit.weights, corpus.val_rows) + fit.intercepts,
             corpus.truth[corpus.val_rows],
         )
-        temperature, fit.log_loss = calibration.fit_temperature(scores, truth, corpus.multilabel)
+        temperature, fit.log_loss = fit_temperature(scores, truth, corpus.multilabel)
         fit.temperature = temperature if self.calibrate else 1.0
-        probabilities = calibration.to_probabilities(scores / fit.temperature, corpus.multilabel)
+        probabilities = to_probabilities(scores / fit.temperature, corpus.multilabel)
         if corpus.multilabel:
-            fit.thresholds = calibration.best_thresholds(probabilities, truth)
+            fit.thresholds = best_thresholds(probabilities, truth)
             decided = probabilities >= fit.thresholds
         else:
             decided = np.arange(len(corpus.labels)) == probabilities.argmax(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus
 from altitude_dropout.features import Features
 from altitude_dropout.kernels import Ints
-from framework import Document, Learner, Run, TrainingData
+from framework import Document, Learner, Run, TrainingData, fit_temperature
 
 
 @dataclass
@@ -33,9 +33,7 @@ class NaiveBayesLearner(Learner[Document]):
         self._temperature = 1.0
         if self.calibrate:
             scores = corpus.scores(weights, corpus.val_rows) + intercepts
-            self._temperature, _ = calibration.fit_temperature(
-                scores, corpus.truth[corpus.val_rows], False
-            )
+            self._temperature, _ = fit_temperature(scores, corpus.truth[corpus.val_rows], False)
         return corpus.classifier(weights, intercepts, self._temperature, None)
 
     def refit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:

@@ -5,24 +5,37 @@ use, so that a command pays only for what it needs.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from framework.moved import MovedModules
+
 if TYPE_CHECKING:
-    from framework.console import say as say
-    from framework.contracts import Learner as Learner
-    from framework.contracts import Run as Run
-    from framework.contracts import Splits as Splits
-    from framework.contracts import TrainingData as TrainingData
-    from framework.cores import available_cores as available_cores
-    from framework.cores import thread_map as thread_map
-    from framework.errors import UserError as UserError
-    from framework.exhibits import Table as Table
-    from framework.formats.examples import read_examples as read_examples
-    from framework.limits import Limits as Limits
-    from framework.saved import load as load
+    from framework.core.console import progress as progress
+    from framework.core.console import say as say
+    from framework.core.contracts import Learner as Learner
+    from framework.core.contracts import Predictor as Predictor
+    from framework.core.contracts import Run as Run
+    from framework.core.contracts import SelectingLearner as SelectingLearner
+    from framework.core.contracts import SoftLabels as SoftLabels
+    from framework.core.contracts import Splits as Splits
+    from framework.core.contracts import TrainingData as TrainingData
+    from framework.core.errors import UserError as UserError
+    from framework.core.limits import Limits as Limits
+    from framework.core.results import Evaluation as Evaluation
+    from framework.core.results import Table as Table
+    from framework.core.threads import available_cores as available_cores
+    from framework.core.threads import thread_map as thread_map
+    from framework.models.saved import load as load
+    from framework.models.saved import save as save
+    from framework.tasks.base import Task as Task
+    from framework.tasks.classification.calibration import best_thresholds as best_thresholds
+    from framework.tasks.classification.calibration import fit_temperature as fit_temperature
+    from framework.tasks.classification.calibration import to_probabilities as to_probabilities
     from framework.tasks.classification.classifier import Classifier as Classifier
     from framework.tasks.classification.documents import Document as Document
     from framework.tasks.classification.metrics import LabelScores as LabelScores
+    from framework.tasks.files import read_examples as read_examples
     from framework.tasks.normalization.metrics import NormalizationScores as NormalizationScores
     from framework.tasks.normalization.normalizer import Candidate as Candidate
     from framework.tasks.normalization.normalizer import Normalizer as Normalizer
@@ -32,30 +45,42 @@ if TYPE_CHECKING:
     from framework.training.entry import fit as fit
     from framework.training.entry import train as train
 
+sys.meta_path.append(MovedModules())
+
 _HOMES = {
     "Candidate": "tasks.normalization.normalizer",
     "Classifier": "tasks.classification.classifier",
     "Document": "tasks.classification.documents",
+    "Evaluation": "core.results",
     "LabelScores": "tasks.classification.metrics",
-    "Learner": "contracts",
-    "Limits": "limits",
+    "Learner": "core.contracts",
+    "Limits": "core.limits",
     "NormalizationScores": "tasks.normalization.metrics",
     "Normalizer": "tasks.normalization.normalizer",
-    "Run": "contracts",
+    "Predictor": "core.contracts",
+    "Run": "core.contracts",
+    "SelectingLearner": "core.contracts",
     "Sentence": "tasks.normalization.sentences",
-    "Splits": "contracts",
-    "Table": "exhibits",
-    "TrainingData": "contracts",
-    "UserError": "errors",
-    "available_cores": "cores",
+    "SoftLabels": "core.contracts",
+    "Splits": "core.contracts",
+    "Table": "core.results",
+    "Task": "tasks.base",
+    "TrainingData": "core.contracts",
+    "UserError": "core.errors",
+    "available_cores": "core.threads",
     "corrects_case": "tasks.normalization.sentences",
     "fit": "training.entry",
     "is_protected": "tasks.normalization.tokens",
-    "load": "saved",
-    "read_examples": "formats.examples",
-    "say": "console",
-    "thread_map": "cores",
+    "load": "models.saved",
+    "progress": "core.console",
+    "read_examples": "tasks.files",
+    "save": "models.saved",
+    "say": "core.console",
+    "thread_map": "core.threads",
     "train": "training.entry",
+    "best_thresholds": "tasks.classification.calibration",
+    "fit_temperature": "tasks.classification.calibration",
+    "to_probabilities": "tasks.classification.calibration",
 }
 __all__ = list(_HOMES)
 

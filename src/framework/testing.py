@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from framework import saved, tasks
-from framework.contracts import Splits
+from framework import tasks
+from framework.core.contracts import Splits
+from framework.models import saved
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document
 from framework.tasks.normalization.sentences import Sentence
-from framework.training import composing, entry
-from framework.training.settings import build
+from framework.training import entry
+from framework.training.config import composing
+from framework.training.config.settings import build
 
 __all__ = ["check_data", "check_model"]
 

@@ -1,9 +1,9 @@
 import pytest
 
 import framework
-from framework import discovery
-from framework.training import composing
-from framework.training.settings import Settings, build
+from framework.core import discovery
+from framework.training.config import composing
+from framework.training.config.settings import Settings, build
 from support import QUIET
 
 OPTIONS = [(group, option) for group, options in discovery.options().items() for option in options]

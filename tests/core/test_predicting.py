@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 
 import framework
-from framework import workers
+from framework.inference import workers
 from support import ALTITUDE, SAVED, altitude, run, write_csv
 
 

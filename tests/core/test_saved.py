@@ -9,7 +9,8 @@ import pytest
 
 import framework
 from altitude_lookup import LookupTable
-from framework import UserError, saved
+from framework import UserError
+from framework.models import manifests, saved
 from support import ALTITUDE, SAVED, altitude
 
 
@@ -35,7 +36,7 @@ def rewrite_manifest(folder, resign=True, **changes):
     manifest = json.loads((folder / "manifest.json").read_text()) | changes
     if resign:
         del manifest["checksum"]
-        manifest["checksum"] = saved._checksum(manifest)
+        manifest["checksum"] = manifests.checksum(manifest)
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
@@ -66,7 +67,7 @@ def test_a_model_tells_no_path_and_holds_no_pickle(classifier):
 SAVING_FOR_EVER = """
 import itertools, pathlib
 from altitude_lookup import LookupTable
-from framework import saved
+from framework.models import saved
 for word in itertools.cycle(["old", "new"]):
     table = LookupTable({f"w{i}": (word, 1) for i in range(5000)}, cased=False)
     saved.save(table, pathlib.Path("model"), settings={}, scores={})

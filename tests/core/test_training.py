@@ -12,7 +12,7 @@ import torch
 
 import framework
 from framework import Splits, UserError
-from framework.training.settings import SplitSettings
+from framework.training.config.settings import SplitSettings
 from framework.training.splitting import training_data
 from support import (
     ALTITUDE,

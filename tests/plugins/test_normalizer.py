@@ -11,7 +11,7 @@ from altitude_normalizer.conformer import build_dictionary, conform
 from altitude_normalizer.modules import NormalizerNetwork
 from altitude_normalizer.pipeline import forward
 from altitude_normalizer.window import Window
-from framework.training import composing
+from framework.training.config import composing
 from support import QUIET, TINY_NORMALIZER, needs_corpus, write_csv
 
 LONG = "as soon as possible"

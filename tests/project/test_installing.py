@@ -33,7 +33,7 @@ def test_the_wheel_trains_and_predicts_outside_the_checkout(sandbox, tmp_path):
     where = run(["python", "-c", "import framework; print(framework.__file__)"], env=sandbox).stdout
     assert where.startswith(str(tmp_path))
 
-    assert run(["altitude", "plugins"], env=sandbox).stdout.count(": ok") == 5
+    assert run(["altitude", "plugins"], env=sandbox).stdout.count(": ok") == 6
     run(["altitude", "train", "model=lookup", "data=chat_sample", "output_dir=run"], env=sandbox)
     assert (
         run(["altitude", "predict", "run/model"], "u r gr8\n", env=sandbox).stdout

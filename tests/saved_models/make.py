@@ -11,7 +11,7 @@ from pathlib import Path
 
 import framework
 from altitude_corpora.chat import chat_sample
-from framework.saved import FORMAT_VERSION
+from framework.models.saved import FORMAT_VERSION
 
 NETWORKS = [
     f"model.{n}.{s}"

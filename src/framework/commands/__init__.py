@@ -8,9 +8,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from framework.commands.parser import build_parser
-from framework.errors import UserError
-from framework.interruption import Interrupted, handling_signals, interrupt
+from framework.commands.parser import parse
+from framework.core.errors import UserError
+from framework.core.interruption import Interrupted, handling_signals, interrupt
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -25,9 +25,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             if words[:1] == ["train"]:
                 importlib.import_module("framework.training.entry").train(words[1:])
             else:
-                arguments = build_parser().parse_args(words)
-                module = arguments.command.replace("-", "_")
-                importlib.import_module(f"framework.commands.{module}").run(arguments)
+                arguments = parse(words)
+                arguments.run(arguments)
             sys.stdout.flush()
     except UserError as error:
         sys.exit(f"Error: {error}")

@@ -1,18 +1,29 @@
 """altitude evaluate"""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from framework import console, tasks
-from framework.commands.shared import model_and_source
-from framework.errors import UserError
+from framework import tasks
+from framework.commands import loading, reading
+from framework.core import console
+from framework.core.errors import UserError
 from framework.reports.run import headline
 
 ROWS_PRINTED = 100
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("input", type=Path, metavar="FILE")
+    parser.add_argument("--json", action="store_true", help="print the scores alone, as JSON")
+    loading.add_arguments(parser)
+    reading.add_arguments(parser, labelled=True)
+
+
 def run(arguments: Namespace) -> None:
-    model, source = model_and_source(arguments)
+    model = loading.load_model(arguments)
+    source = reading.open_source(arguments, arguments.input, model)
     task = tasks.named(model.task)
     examples = task.read(source)
     if not examples:

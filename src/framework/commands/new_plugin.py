@@ -1,15 +1,19 @@
 """altitude new-plugin"""
 
 import re
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import jinja2
 
-from framework import atomic, console, discovery
-from framework.errors import UserError
+from framework.core import atomic, console, discovery
+from framework.core.errors import UserError
 
 TEMPLATE = Path(__file__).with_name("plugin_template")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", type=Path, metavar="NAME")
 
 
 def run(arguments: Namespace) -> None:

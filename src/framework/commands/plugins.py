@@ -1,13 +1,17 @@
 """altitude plugins"""
 
 import importlib
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
 import yaml
 
-from framework import discovery
-from framework.errors import UserError
+from framework.core import discovery
+from framework.core.errors import UserError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It takes none."""
 
 
 def run(arguments: Namespace) -> None:

@@ -1,16 +1,34 @@
 """altitude predict"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from framework import saved
-from framework.commands.shared import model_and_source
-from framework.cores import available_cores
-from framework.errors import UserError
-from framework.predicting import Output, predict_file
+from framework.commands import loading, reading
+from framework.core.errors import UserError
+from framework.core.threads import available_cores
+from framework.inference.files import Output, predict_file
+from framework.models import saved
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("input", type=Path, metavar="INPUT", nargs="?")
+    parser.add_argument("--output", "-o", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--format",
+        choices=("jsonl", "json", "csv", "tsv", "xlsx", "parquet"),
+        help="of the output (default: the input's); jsonl adds probabilities or edits",
+    )
+    parser.add_argument("--explain", action="store_true", help="add the features behind a label")
+    parser.add_argument("--verbatim", action="store_true", help="don't defuse formulas in CSV")
+    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
+    loading.add_arguments(parser)
+    reading.add_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
-    model, source = model_and_source(arguments)
+    model = loading.load_model(arguments)
+    source = reading.open_source(arguments, arguments.input, model)
     path = arguments.output
     if path and saved.locate(arguments.model).resolve() in path.resolve().parents:
         raise UserError(f"--output {path} lies inside the model. Choose another place.")

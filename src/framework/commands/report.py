@@ -1,11 +1,16 @@
 """altitude report"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 from framework.reports import sweep
+from framework.reports.folder import RunFolder
 from framework.reports.run import write_report
-from framework.runs import RunFolder
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN_OR_SWEEP")
 
 
 def run(arguments: Namespace) -> None:

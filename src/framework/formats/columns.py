@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from framework.errors import UserError, excerpt
+from framework.core.errors import UserError, excerpt
 from framework.formats.source import ReadOptions, Source
 
 # Usual names for each role. A name of an earlier tier wins over one of a later tier.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 from framework.formats import columns
 from framework.formats.source import Source
 

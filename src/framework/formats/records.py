@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from framework.errors import UserError, excerpt
+from framework.core.errors import UserError, excerpt
 from framework.formats.source import Source
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # each with its number in the file

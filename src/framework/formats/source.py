@@ -17,9 +17,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from framework.console import say
-from framework.errors import UserError, suggest
-from framework.limits import Limits
+from framework.core.console import say
+from framework.core.errors import UserError, suggest
+from framework.core.limits import Limits
 
 BLOCK_BYTES = 1 << 20
 FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "norm", "fasttext", "lines", "folder")

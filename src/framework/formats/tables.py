@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from framework.console import say
-from framework.errors import UserError, excerpt
+from framework.core.console import say
+from framework.core.errors import UserError, excerpt
 from framework.formats import columns, delimited, records, workbooks
 from framework.formats.delimited import Rows
 from framework.formats.source import Source

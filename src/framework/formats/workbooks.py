@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from typing import Any
 
-from framework.errors import UserError, suggest
+from framework.core.errors import UserError, suggest
 from framework.formats import columns
 from framework.formats.delimited import Rows
 from framework.formats.source import Source

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 from framework.formats.columns import as_text
 from framework.formats.records import import_pyarrow
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from framework.exhibits import Table
+from framework.core.results import Table
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 290, 10, 150  # the plot's edges within a 300 by 185 picture
 MATRIX_CLASSES = 100

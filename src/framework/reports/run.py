@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from framework import atomic
-from framework.exhibits import Evaluation, Table
+from framework.core import atomic
+from framework.core.results import Evaluation, Table
 from framework.reports import charts
-from framework.runs import RunFolder
+from framework.reports.folder import RunFolder
 
 _SCORE_NAMES = {"f1": "F1", "err": "ERR", "calibration_error": "calibration error"}
 _SPLIT_NAMES = {"val": "Validation", "test": "Test"}

@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from framework import atomic, console
-from framework.errors import UserError
-from framework.exhibits import Table
+from framework.core import atomic, console
+from framework.core.errors import UserError
+from framework.core.results import Table
 from framework.formats import writing
-from framework.runs import RunFolder
+from framework.reports.folder import RunFolder
 
 FAILURE = "error.txt"
 OBJECTIVE = "val/f1"

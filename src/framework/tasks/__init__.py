@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from framework.errors import UserError, suggest
+from framework.core.errors import UserError, suggest
 
 if TYPE_CHECKING:
     from framework.tasks.base import Task

@@ -3,19 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from framework.contracts import Example, Learner
-from framework.exhibits import Evaluation
+from framework.core.contracts import Example, Learner, TrainingData
+from framework.core.limits import Limits
+from framework.core.results import Evaluation
 from framework.formats.source import Source
 from framework.formats.tables import FileTable
-from framework.limits import Limits
 
 Model = TypeVar("Model")
 
 
 @dataclass
-class Questions:
+class Inputs:
     """A table to predict for, and how answers are given in its own format."""
 
     table: FileTable
@@ -23,6 +23,13 @@ class Questions:
     format: str
     answer: str = "prediction"
     tokenized: bool = False
+
+
+class Fold(NamedTuple, Generic[Example, Model]):
+    """Labelled examples, with a model that didn't learn from them."""
+
+    model: Model
+    examples: list[Example]
 
 
 class Task(ABC, Generic[Example, Model]):
@@ -51,8 +58,20 @@ class Task(ABC, Generic[Example, Model]):
     def evaluate(self, model: Model, examples: Sequence[Example], detailed: bool) -> Evaluation:
         """Scores, and if `detailed` the tables that show where the model goes wrong."""
 
+    def needs_cross_validation(self, data: TrainingData[Example]) -> bool:
+        """Whether `data.val` is too small for a score to rest on. If so, override `validate`."""
+        return False
+
+    def validate(self, model: Model, folds: Sequence[Fold[Example, Model]]) -> Evaluation:
+        """The validation scores, from one fold or from all those of a cross-validation.
+
+        `model` is about to be saved. It may be calibrated on the folds, and keep their scores.
+        """
+        (fold,) = folds
+        return self.evaluate(fold.model, fold.examples, detailed=True)
+
     @abstractmethod
-    def questions(self, source: Source) -> Questions:
+    def inputs(self, source: Source) -> Inputs:
         """Open a file to predict for."""
 
     @abstractmethod

@@ -1,1 +1,1 @@
-"""From overrides to a saved, scored model. The only part of the core that imports Lightning."""
+"""From overrides to a saved, scored model."""

@@ -13,14 +13,17 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from framework import console, saved, tasks
-from framework.contracts import Splits
-from framework.errors import UserError
-from framework.runs import RunFolder
-from framework.training import composing, sweeping
-from framework.training.arguments import Arguments, replayable
-from framework.training.job import Job, preprocessed, wants_refit
-from framework.training.settings import Settings, build
+from framework import tasks
+from framework.core import console
+from framework.core.contracts import Splits
+from framework.core.errors import UserError
+from framework.models import saved
+from framework.reports.folder import RunFolder
+from framework.training.config import composing
+from framework.training.config.arguments import Arguments, replayable
+from framework.training.config.settings import Settings, build
+from framework.training.runs import sweeping
+from framework.training.runs.job import Job, preprocessed, wants_refit
 from framework.training.splitting import training_data
 
 _SHOWING_FLAGS = ("-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info")
@@ -53,8 +56,8 @@ def train(overrides: Sequence[str] = ()) -> RunFolder:
 
 def fit(overrides: Sequence[str], train: Sequence[Any], val: Sequence[Any] | None = None) -> Any:
     """Train on `Document`s or `Sentence`s in memory, and return the predictor. Silent, no files."""
-    from framework.training.hardware import trainer_options
-    from framework.training.stages import Stages
+    from framework.training.lightning.hardware import trainer_options
+    from framework.training.lightning.stages import Stages
 
     arguments = Arguments.parse(list(overrides))
     with _explained(arguments):
@@ -71,7 +74,7 @@ def fit(overrides: Sequence[str], train: Sequence[Any], val: Sequence[Any] | Non
         predictor = learner.fit(data, run)
         predictor = (wants_refit(settings, splits) and learner.refit(data, run)) or predictor
     if settings.preprocess:
-        predictor.preprocess = saved.load_normalizer(settings.preprocess)
+        predictor.preprocess = saved.load(settings.preprocess)
     return predictor
 
 

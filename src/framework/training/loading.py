@@ -6,11 +6,12 @@ from typing import Any
 
 import yaml
 
-from framework import discovery, tasks
-from framework.console import say
-from framework.contracts import Splits, TrainingData
-from framework.errors import UserError, excerpt
-from framework.training.settings import Settings, build
+from framework import tasks
+from framework.core import discovery
+from framework.core.console import say
+from framework.core.contracts import Splits, TrainingData
+from framework.core.errors import UserError, excerpt
+from framework.training.config.settings import Settings, build
 
 
 def refuse_other_task(settings: Settings, choices: dict[str, Any]) -> None:

@@ -4,9 +4,9 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from framework.contracts import Example, Splits, TrainingData
-from framework.errors import UserError
-from framework.training.settings import SplitSettings
+from framework.core.contracts import Example, Splits, TrainingData
+from framework.core.errors import UserError
+from framework.training.config.settings import SplitSettings
 
 
 def training_data(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.contracts import Predictor
-from framework.errors import UserError
+from framework.core.contracts import Predictor
+from framework.core.errors import UserError
 
 if TYPE_CHECKING:
     from framework.tasks.normalization.normalizer import Normalizer
@@ -36,6 +36,26 @@ class Classifier(Predictor):
     def evidence(self, text: str, label: str, count: int) -> list[tuple[str, float]]:
         """The `count` features of `text` that speak most for `label`, with their weights."""
         raise UserError("This kind of model can't explain its predictions.")
+
+    def raw_scores(self, texts: list[str]) -> NDArray[np.floating[Any]]:
+        """What `calibrate` takes: scores before any calibration, shape (texts, labels, ...)."""
+        return self.classify(texts)
+
+    def calibrate(
+        self, raw_scores: NDArray[np.floating[Any]], truth: NDArray[np.bool_]
+    ) -> NDArray[np.floating[Any]]:
+        """Fit whatever turns raw scores into probabilities, and return those probabilities.
+
+        After a cross-validation, the final model is called with all folds' held-out scores.
+
+        Args:
+            raw_scores: As `raw_scores` gave them, for texts that their model didn't learn from.
+            truth: Shape (texts, labels): whether a text has a label.
+        """
+        return raw_scores
+
+    def parts(self) -> dict[str, Any]:
+        return super().parts() | ({"preprocess": self.preprocess} if self.preprocess else {})
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
         """A label for each text, or a list of labels from a multi-label model."""

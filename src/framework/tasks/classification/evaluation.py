@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.exhibits import Evaluation, Table
+from framework.core.results import Evaluation, Table
 from framework.tasks import bootstrap
 from framework.tasks.classification import metrics
 from framework.tasks.classification.classifier import Classifier

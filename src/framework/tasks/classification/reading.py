@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from framework.console import say
-from framework.errors import UserError, excerpt
+from framework.core.console import say
+from framework.core.errors import UserError, excerpt
 from framework.formats import columns
 from framework.formats.source import Source
 from framework.formats.tables import open_table

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from framework.contracts import Learner
-from framework.errors import UserError, excerpt
-from framework.exhibits import Evaluation
+from framework.core.contracts import Learner
+from framework.core.errors import UserError, excerpt
+from framework.core.limits import Limits
+from framework.core.results import Evaluation
 from framework.formats.source import Source
 from framework.formats.tables import open_table
-from framework.limits import Limits
-from framework.tasks.base import Questions, Task
+from framework.tasks.base import Inputs, Task
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document
 from framework.tasks.classification.reading import read_documents
@@ -67,11 +67,11 @@ class Classification(Task[Document, Classifier]):
 
         return evaluate(model, examples, detailed)
 
-    def questions(self, source: Source) -> Questions:
+    def inputs(self, source: Source) -> Inputs:
         if source.format == "norm":
             raise UserError(f"{source.name} is a normalizer's input, but this is a classifier.")
         table = open_table(source)
-        return Questions(table, table.text_column(), source.format)
+        return Inputs(table, table.text_column(), source.format)
 
     def answer(
         self, model: Classifier, inputs: list[str], detailed: bool, explain: bool

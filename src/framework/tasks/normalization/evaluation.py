@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from framework.exhibits import Evaluation, Table
+from framework.core.results import Evaluation, Table
 from framework.tasks import bootstrap
 from framework.tasks.normalization import metrics
 from framework.tasks.normalization.normalizer import Normalizer

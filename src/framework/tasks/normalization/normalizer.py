@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from framework.contracts import Predictor
-from framework.errors import UserError
+from framework.core.contracts import Predictor
+from framework.core.errors import UserError
 from framework.tasks.normalization.casing import carry_case
 from framework.tasks.normalization.phrases import Phrases
 from framework.tasks.normalization.tokens import Token, canonical, is_word, tokenize

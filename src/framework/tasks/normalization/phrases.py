@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from framework.errors import UserError, excerpt
+from framework.core.errors import UserError, excerpt
 from framework.formats import columns
 from framework.formats.source import ReadOptions, Source
 from framework.tasks.normalization.tokens import canonical, tokenize

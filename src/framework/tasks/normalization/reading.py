@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from framework.console import say
-from framework.errors import UserError, excerpt
+from framework.core.console import say
+from framework.core.errors import UserError, excerpt
 from framework.formats import columns
 from framework.formats.source import Source
 from framework.formats.tables import FileTable, open_table

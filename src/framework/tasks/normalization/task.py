@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from framework.contracts import Learner
-from framework.errors import UserError
-from framework.exhibits import Evaluation
+from framework.core.contracts import Learner
+from framework.core.errors import UserError
+from framework.core.limits import Limits
+from framework.core.results import Evaluation
 from framework.formats.source import Source
 from framework.formats.tables import FileTable, open_table
-from framework.limits import Limits
-from framework.tasks.base import Questions, Task
+from framework.tasks.base import Inputs, Task
 from framework.tasks.normalization import reading
 from framework.tasks.normalization.normalizer import Edit, Normalizer, apply_edits
 from framework.tasks.normalization.sentences import Sentence
@@ -45,15 +45,15 @@ class Normalization(Task[Sentence, Normalizer]):
 
         return evaluate(model, examples, detailed)
 
-    def questions(self, source: Source) -> Questions:
+    def inputs(self, source: Source) -> Inputs:
         if source.format == "norm":
             rows = (
                 (n, [[cells[0] for cells in block]]) for n, block in reading.norm_blocks(source)
             )
-            return Questions(FileTable(source, ["input"], rows), 0, "norm", tokenized=True)
+            return Inputs(FileTable(source, ["input"], rows), 0, "norm", tokenized=True)
         table = open_table(source)
         if (column := reading.token_column(table)) is None:
-            return Questions(table, table.text_column(), source.format)
+            return Inputs(table, table.text_column(), source.format)
         table.rows = (
             (
                 line,
@@ -65,7 +65,7 @@ class Normalization(Task[Sentence, Normalizer]):
             )
             for line, row in table.rows
         )
-        return Questions(table, column, source.format, answer="output", tokenized=True)
+        return Inputs(table, column, source.format, answer="output", tokenized=True)
 
     def answer(
         self, model: Normalizer, inputs: list[Any], detailed: bool, explain: bool

@@ -7,8 +7,8 @@ from pathlib import Path
 import safetensors.numpy
 from filelock import FileLock
 
-from framework import atomic
-from framework.contracts import Arrays
+from framework.core import atomic
+from framework.core.contracts import Arrays
 
 
 def digest(parts: Iterable[str]) -> str:

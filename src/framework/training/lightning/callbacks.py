@@ -12,8 +12,8 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import EarlyStopping, ProgressBar
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from framework import atomic, console, interruption
-from framework.errors import UserError
+from framework.core import atomic, console, interruption
+from framework.core.errors import UserError
 
 CHECKPOINT_SECONDS = 30
 GRACE_SECONDS = 10  # how long a signal waits for the epoch's end, from which resuming is exact

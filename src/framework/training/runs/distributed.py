@@ -11,12 +11,12 @@ import sys
 import time
 from typing import Any
 
-from framework import interruption
-from framework.contracts import Learner
-from framework.cores import available_cores
-from framework.errors import UserError
-from framework.runs import RunFolder
-from framework.training.settings import Settings
+from framework.core import interruption
+from framework.core.contracts import Learner
+from framework.core.threads import available_cores
+from framework.core.errors import UserError
+from framework.reports.folder import RunFolder
+from framework.training.config.settings import Settings
 
 NOT_IN_A_SWEEP = (
     "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side by "

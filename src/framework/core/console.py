@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from framework.exhibits import Table
+    from framework.core.results import Table
 
 _silent = ContextVar("silent", default=False)
 _transcripts: list[list[str]] = []

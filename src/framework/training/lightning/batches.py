@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule, Trainer
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 
 
 def reseed(*labels: object) -> None:

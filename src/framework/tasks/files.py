@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from framework import tasks
-from framework.contracts import Splits
-from framework.errors import UserError, suggest
+from framework.core.contracts import Splits
+from framework.core.errors import UserError, suggest
+from framework.core.limits import Limits
 from framework.formats.source import ReadOptions, Source
-from framework.limits import Limits
 
 _NAMES = ("delimiter", "sheet", "text_column", "label_column", "label_separator")
 

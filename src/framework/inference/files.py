@@ -12,13 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
-from framework import atomic, console, tasks, workers
-from framework.contracts import Predictor
-from framework.errors import UserError
+from framework import tasks
+from framework.core import atomic, console
+from framework.core.contracts import Predictor
+from framework.core.errors import UserError
 from framework.formats import writing
 from framework.formats.source import Source, format_of
 from framework.formats.tables import FileTable
-from framework.tasks.base import Questions
+from framework.inference import workers
+from framework.tasks.base import Inputs
 
 OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 BATCH_ROWS = 4_000
@@ -38,13 +40,13 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     _refuse_to_clobber(source, output.path)
     task = tasks.named(model.task)
     if source.format == "lines":
-        questions = Questions(FileTable(source, ["text"], iter(())), 0, "lines")
+        inputs = Inputs(FileTable(source, ["text"], iter(())), 0, "lines")
         batches = _line_batches(source)
     else:
-        questions = task.questions(source)
-        batches = _row_batches(questions)
-    form = _output_format(questions, output)
-    detailed = output.format == "jsonl" or (form == "jsonl" and questions.format != "jsonl")
+        inputs = task.inputs(source)
+        batches = _row_batches(inputs)
+    form = _output_format(inputs, output)
+    detailed = output.format == "jsonl" or (form == "jsonl" and inputs.format != "jsonl")
     answer = partial(task.answer, detailed=detailed, explain=output.explain)
     jobs = 1 if source.is_live else jobs  # workers read ahead, which would hold answers back
 
@@ -64,7 +66,7 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
                 bar.close()
 
         try:
-            _write(text, form, questions, answered(), output, detailed)
+            _write(text, form, inputs, answered(), output, detailed)
             text.flush()
         finally:
             text.detach()  # which leaves the file open
@@ -81,25 +83,25 @@ def _line_batches(source: Source) -> Iterator[tuple[list[Row], list[Any]]]:
             yield [[line] for line in lines], lines
 
 
-def _row_batches(questions: Questions) -> Iterator[tuple[list[Row], list[Any]]]:
+def _row_batches(inputs: Inputs) -> Iterator[tuple[list[Row], list[Any]]]:
     rows: list[Row] = []
-    inputs: list[Any] = []
+    texts: list[Any] = []
     size = 0
-    for line, row in questions.table.rows:
-        cell = row[questions.column]
+    for line, row in inputs.table.rows:
+        cell = row[inputs.column]
         rows.append(row)
-        inputs.append(cell if questions.tokenized else questions.table.text(line, cell))
-        size += len(inputs[-1])
+        texts.append(cell if inputs.tokenized else inputs.table.text(line, cell))
+        size += len(texts[-1])
         if len(rows) == BATCH_ROWS or size > BATCH_CHARACTERS:
-            yield rows, inputs
-            rows, inputs, size = [], [], 0
+            yield rows, texts
+            rows, texts, size = [], [], 0
     if rows:
-        yield rows, inputs
+        yield rows, texts
 
 
-def _output_format(questions: Questions, output: Output) -> str:
+def _output_format(inputs: Inputs, output: Output) -> str:
     named = format_of(str(output.path)) if output.path else None
-    form = output.format or (named if named in OUTPUT_FORMATS else questions.format)
+    form = output.format or (named if named in OUTPUT_FORMATS else inputs.format)
     if form == "folder" or (form in ("xlsx", "parquet") and not (output.path or output.format)):
         return "csv"
     return "lines" if form == "fasttext" else form
@@ -108,7 +110,7 @@ def _output_format(questions: Questions, output: Output) -> str:
 def _write(
     file: "io.TextIOWrapper[Any]",
     form: str,
-    questions: Questions,
+    inputs: Inputs,
     answered: Iterator[tuple[Row, dict[str, Any]]],
     output: Output,
     detailed: bool,
@@ -124,9 +126,9 @@ def _write(
         return
     first = list(itertools.islice(answered, 1))
     names = list(first[0][1]) if first else ["prediction"]
-    if questions.answer != "prediction" and not detailed:
-        names[0] = questions.answer
-    kept, columns = _columns(questions, names)
+    if inputs.answer != "prediction" and not detailed:
+        names[0] = inputs.answer
+    kept, columns = _columns(inputs, names)
     rows = ([*(row[i] for i in kept), *a.values()] for row, a in itertools.chain(first, answered))
     if form in ("json", "jsonl"):
         columns = _distinct(columns)
@@ -135,20 +137,20 @@ def _write(
     elif form == "xlsx":
         writing.write_xlsx(file.buffer, columns, rows)
     elif form == "parquet":
-        source = questions.table.source
+        source = inputs.table.source
         writing.write_parquet(
             file.buffer, _distinct(columns), rows, source.path if source.format == form else None
         )
     else:
-        own = questions.table.delimiter if form == questions.format else None
+        own = inputs.table.delimiter if form == inputs.format else None
         delimiter = own or {"csv": ",", "tsv": "\t"}[form]
         writing.write_delimited(file, columns, rows, delimiter, output.verbatim)
 
 
-def _columns(questions: Questions, added: list[str]) -> tuple[list[int], list[str]]:
+def _columns(inputs: Inputs, added: list[str]) -> tuple[list[int], list[str]]:
     """Which of the input's columns are kept, and all the output's names."""
-    given = questions.table.columns
-    filled_in = questions.answer if questions.tokenized else None
+    given = inputs.table.columns
+    filled_in = inputs.answer if inputs.tokenized else None
     kept = [i for i, name in enumerate(given) if not (name == filled_in and name in added)]
     names = [given[i] for i in kept]
     for i, name in enumerate(names):

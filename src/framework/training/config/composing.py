@@ -11,9 +11,9 @@ from hydra.errors import MissingConfigException, OverrideParseException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 
-from framework import discovery
-from framework.errors import UserError, suggest
-from framework.training.arguments import Arguments
+from framework.core import discovery
+from framework.core.errors import UserError, suggest
+from framework.training.config.arguments import Arguments
 
 CONFIG_MODULE = "altitude_conf"
 _EXTRAS = {"joblib": "joblib", "optuna": "optuna", "submitit": "slurm"}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 
 ENTRY_POINT_GROUP = "altitude.plugins"
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from pytorch_lightning import Trainer
 
-from framework.errors import UserError, suggest
-from framework.training.settings import refuse_unknown
+from framework.core.errors import UserError, suggest
+from framework.training.config.settings import refuse_unknown
 
 _ACCELERATORS = ("auto", "cpu", "gpu", "cuda", "mps")
 _OURS = {"callbacks", "logger", "plugins", "enable_checkpointing", "use_distributed_sampler"}

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import pydantic
 from pytorch_lightning.loggers import WandbLogger
 
-from framework.exhibits import Table
-from framework.runs import RunFolder
+from framework.core.results import Table
+from framework.reports.folder import RunFolder
 
 
 class Wandb(WandbLogger):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from framework.errors import UserError, excerpt, suggest
+from framework.core.errors import UserError, excerpt, suggest
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,23 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from framework import atomic, console, interruption, runs, saved, tasks
-from framework.contracts import Learner, Predictor, Splits, TrainingData
-from framework.errors import UserError
-from framework.exhibits import Evaluation, Table
+from framework.core import atomic
+from framework.core import console
+from framework.core import interruption
+from framework.reports import folder as runs
+from framework.models import saved
+from framework import tasks
+from framework.core.contracts import Learner, Predictor, Splits, TrainingData
+from framework.core.errors import UserError
+from framework.core.results import Evaluation, Table
 from framework.reports.run import headline, write_report
-from framework.runs import RunFolder
-from framework.training import distributed, loading, starting
-from framework.training.settings import Settings, build
+from framework.reports.folder import RunFolder
+from framework.training.runs import distributed
+from framework.training import loading
+from framework.training.runs import starting
+from framework.training.config.settings import Settings, build
 from framework.training.splitting import training_data
-from framework.training.tracking import Tracker
+from framework.training.lightning.tracking import Tracker
 
 SWEEP_CACHE = ".cache"
 
@@ -33,10 +40,10 @@ class Job:
         if settings.output_dir and not settings.resume and console.is_main_process():
             starting.refuse_to_overwrite(settings.output_dir, settings.overwrite)
         if settings.preprocess:
-            saved.load_normalizer(settings.preprocess)
+            saved.load(settings.preprocess)
         learner: Learner[Any] = build("model", settings.model)
 
-        from framework.training.hardware import trainer_options  # by now Lightning is needed
+        from framework.training.lightning.hardware import trainer_options  # by now Lightning is needed
 
         hardware = trainer_options(settings.trainer)
         if settings.distributed:
@@ -100,7 +107,7 @@ class Job:
         folder: RunFolder,
         tracker: Tracker,
     ) -> None:
-        from framework.training.stages import Stages
+        from framework.training.lightning.stages import Stages
 
         settings, task = self.settings, tasks.named(self.settings.task)
         shared = self.sweep / SWEEP_CACHE if self.sweep else None
@@ -135,8 +142,9 @@ class Job:
         """Returns the reloaded copy, from which all reported scores come."""
         settings = self.settings
         described = {key: value for key, value in settings.model.items() if key != "_target_"}
-        normalizer = saved.locate(settings.preprocess) if settings.preprocess else None
-        saved.save(predictor, path, settings=described, scores=scores, preprocess=normalizer)
+        if settings.preprocess:
+            vars(predictor)["preprocess"] = saved.load(settings.preprocess)
+        saved.save(predictor, path, settings=described, scores=scores)
         return saved.load(path, limits=settings.input_limits())
 
     def _publish(
@@ -174,7 +182,7 @@ class Job:
 def preprocessed(data: TrainingData[Any], settings: Settings) -> TrainingData[Any]:
     if not settings.preprocess:
         return data
-    normalizer = saved.load_normalizer(settings.preprocess, limits=settings.input_limits())
+    normalizer = saved.load(settings.preprocess, limits=settings.input_limits())
     texts = normalizer.predict([example.text for example in data.examples])
     examples = [e._replace(text=text) for e, text in zip(data.examples, texts, strict=True)]
     return TrainingData(examples, data.held_out)

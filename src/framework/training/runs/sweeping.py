@@ -6,13 +6,16 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from framework import atomic, console, runs
-from framework.errors import UserError
+from framework.core import atomic
+from framework.core import console
+from framework.reports import folder as runs
+from framework.core.errors import UserError
 from framework.reports import sweep as reports
-from framework.runs import RunFolder
-from framework.training import distributed, loading
-from framework.training.arguments import Arguments
-from framework.training.job import SWEEP_CACHE
+from framework.reports.folder import RunFolder
+from framework.training.runs import distributed
+from framework.training import loading
+from framework.training.config.arguments import Arguments
+from framework.training.runs.job import SWEEP_CACHE
 
 
 def prepare(arguments: Arguments) -> Path:

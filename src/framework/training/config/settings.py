@@ -9,9 +9,9 @@ import pydantic
 from hydra.utils import get_object
 from pydantic import BaseModel, ConfigDict, Field
 
-from framework import discovery
-from framework.errors import UserError, suggest
-from framework.limits import Limits
+from framework.core import discovery
+from framework.core.errors import UserError, suggest
+from framework.core.limits import Limits
 
 _FORMS = {"bool", "int", "float", "str"}
 

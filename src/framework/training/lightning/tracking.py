@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from framework.console import say
-from framework.exhibits import Table
+from framework.core.console import say
+from framework.core.results import Table
 
 
 class Tracker:

@@ -13,12 +13,13 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Callback, LightningModule, Trainer
 
-from framework import console, interruption
-from framework.contracts import Arrays
-from framework.exhibits import Table
-from framework.training import cache, callbacks
-from framework.training.batches import StageData, reseed
-from framework.training.tracking import Tracker
+from framework.core import console, interruption
+from framework.core.contracts import Arrays
+from framework.core.results import Table
+from framework.training.lightning import callbacks
+from framework.training.lightning.batches import StageData, reseed
+from framework.training.lightning.tracking import Tracker
+from framework.training.runs import cache
 
 
 @dataclass
@@ -37,6 +38,10 @@ class Stages:
     resuming: bool = False
     tables: list[Table] = field(default_factory=list)
     _finished: list[str] = field(default_factory=list)
+
+    rank = 0
+    world_size = 1
+    device = "cpu"
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from framework.errors import UserError
+from framework.core.errors import UserError
 
 RUNS = Path("runs")
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import yaml
 
-from framework import atomic, saved
-from framework.contracts import TrainingData
-from framework.errors import UserError
-from framework.runs import RunFolder
-from framework.training import cache
+from framework.core import atomic
+from framework.models import saved
+from framework.core.contracts import TrainingData
+from framework.core.errors import UserError
+from framework.reports.folder import RunFolder
+from framework.training.runs import cache
 
 RUN_FORMAT_VERSION = 1
 

@@ -1,0 +1,1 @@
+"""A classifier for few labels: a frozen sentence encoder together with n-grams."""

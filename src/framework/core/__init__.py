@@ -1,0 +1,1 @@
+"""What every other part builds on: the plugin contract, errors, limits and plumbing."""

@@ -1,0 +1,1 @@
+"""Running a saved model. Nothing here needs torch, Lightning or Hydra."""

@@ -1,0 +1,1 @@
+"""From a command line to checked settings. The only part that imports Hydra."""

@@ -1,0 +1,1 @@
+"""Stages, batches, callbacks, loggers and devices. The only part that imports Lightning."""
