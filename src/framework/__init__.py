@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from framework.core.contracts import SoftLabels as SoftLabels
     from framework.core.contracts import Splits as Splits
     from framework.core.contracts import TrainingData as TrainingData
+    from framework.core.contracts import Verbatim as Verbatim
     from framework.core.errors import UserError as UserError
     from framework.core.limits import Limits as Limits
     from framework.core.results import Evaluation as Evaluation
+    from framework.core.results import Objective as Objective
     from framework.core.results import Table as Table
     from framework.core.threads import available_cores as available_cores
     from framework.core.threads import thread_map as thread_map
@@ -57,6 +59,7 @@ _HOMES = {
     "Limits": "core.limits",
     "NormalizationScores": "tasks.normalization.metrics",
     "Normalizer": "tasks.normalization.normalizer",
+    "Objective": "core.results",
     "Predictor": "core.contracts",
     "Run": "core.contracts",
     "SelectingLearner": "core.contracts",
@@ -67,6 +70,7 @@ _HOMES = {
     "Task": "tasks.base",
     "TrainingData": "core.contracts",
     "UserError": "core.errors",
+    "Verbatim": "core.contracts",
     "available_cores": "core.threads",
     "corrects_case": "tasks.normalization.sentences",
     "fit": "training.entry",

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import (
     TYPE_CHECKING,
+    Annotated,
     Any,
     ClassVar,
     Generic,
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 Example = TypeVar("Example")
 Choices = TypeVar("Choices")
 Arrays = dict[str, np.ndarray]
+# The type of a setting that the command line passes as it was typed, such as a column's name.
+Verbatim = Annotated[str, "verbatim"]
 
 
 @dataclass
@@ -178,11 +181,13 @@ class Predictor(ABC):
     Attributes:
         task: The name of its task.
         adjustable: The attributes that `framework.load` and `--set` may change.
+        requirements: The packages that it needs in order to predict, for `altitude export`.
         limits: Bounds on the texts that it takes.
     """
 
     task: ClassVar[str]
     adjustable: ClassVar[tuple[str, ...]] = ()
+    requirements: ClassVar[tuple[str, ...]] = ()
     limits = Limits()
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -257,6 +262,10 @@ class Learner(ABC, Generic[Example]):
     def refit(self, data: TrainingData[Example], run: Run) -> Predictor | None:
         """Learn from all `data.examples` as the latest `fit` chose; None if that is of no use."""
         return None
+
+    def notes(self) -> list[str]:
+        """What a reader of the validation scores should know, for the terminal and the report."""
+        return []
 
 
 class SelectingLearner(Learner[Example], Generic[Example, Choices]):

@@ -1,4 +1,4 @@
-"""What the commands need to know of a task."""
+"""What training and the commands need to know of a task."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from framework.core.contracts import Example, Learner, TrainingData
 from framework.core.limits import Limits
-from framework.core.results import Evaluation
+from framework.core.results import Evaluation, Objective
 from framework.formats.source import Source
 from framework.formats.tables import FileTable
 
@@ -26,44 +26,58 @@ class Inputs:
 
 
 class Fold(NamedTuple, Generic[Example, Model]):
-    """Labelled examples, with a model that didn't learn from them."""
+    """Labelled `examples`, with a `model` that didn't learn from them."""
 
     model: Model
     examples: list[Example]
 
 
 class Task(ABC, Generic[Example, Model]):
+    """A kind of problem. A package offers an instance through an entry point in `altitude.tasks`.
+
+    Attributes:
+        example: The type of its examples: a NamedTuple that has a `text`.
+        unit: What its examples are called, in the plural.
+        baseline: The trivial rule that scores stand beside.
+        sample: A text to try a new model on.
+        objective: The score by which sweeps rank and search.
+        toy_score: What any working model reaches on `toy_examples`, in that score.
+    """
+
     example: ClassVar[type]
-    unit: ClassVar[str]  # what its examples are called
-    baseline: ClassVar[str]  # the trivial rule that scores stand beside
-    sample: ClassVar[str]  # a text to try a new model on
+    unit: ClassVar[str] = "examples"
+    baseline: ClassVar[str] = "baseline"
+    sample: ClassVar[str] = "some text"
+    objective: ClassVar[Objective] = Objective()
+    toy_score: ClassVar[float] = 0.9
 
     @abstractmethod
     def read(self, source: Source) -> list[Example]:
-        """The labelled examples in a file."""
+        """The labelled examples in `source`."""
 
-    @abstractmethod
-    def check(self, examples: Sequence[Example], learner: Learner[Example], limits: Limits) -> None:
-        """Refuse training data from which `learner` can't learn."""
+    def check(
+        self, examples: Sequence[Example], learner: Learner[Example], limits: Limits
+    ) -> None:
+        """Refuse training `examples` that exceed `limits`, or from which `learner` can't learn."""
 
-    @abstractmethod
     def describe(self, examples: Sequence[Example]) -> str:
-        """A few lines on what the training data holds."""
+        """A few lines on what the training `examples` hold."""
+        return ""
 
     def stratum(self, example: Example) -> Hashable:
-        """Examples are held out evenly from each stratum."""
+        """A key for `example`. Examples are held out evenly from each stratum."""
         return None
 
     @abstractmethod
     def evaluate(self, model: Model, examples: Sequence[Example], detailed: bool) -> Evaluation:
-        """Scores, and if `detailed` the tables that show where the model goes wrong."""
+        """The scores of `model` on `examples`, and if `detailed` the tables of its mistakes."""
 
     def needs_cross_validation(self, data: TrainingData[Example]) -> bool:
         """Whether `data.val` is too small for a score to rest on. If so, override `validate`."""
         return False
 
     def validate(self, model: Model, folds: Sequence[Fold[Example, Model]]) -> Evaluation:
-        """The validation scores, from one fold or from all those of a cross-validation.
+        """The validation scores, from one fold or from all `folds` of a cross-validation.
 
         `model` is about to be saved. It may be calibrated on the folds, and keep their scores.
         """
@@ -72,10 +86,33 @@ class Task(ABC, Generic[Example, Model]):
 
     @abstractmethod
     def inputs(self, source: Source) -> Inputs:
-        """Open a file to predict for."""
+        """Open `source` to predict for."""
 
-    @abstractmethod
     def answer(
         self, model: Model, inputs: list[Any], detailed: bool, explain: bool
     ) -> list[dict[str, Any]]:
-        """For each input, its `prediction`, and whatever else was asked for."""
+        """A record for each of `inputs`, whose keys become columns of the output.
+
+        Args:
+            model: The predictor.
+            inputs: Texts, or lists of tokens where `Inputs.tokenized`.
+            detailed: Whether the output is JSON lines, which can hold more than the `prediction`.
+            explain: Whether `--explain` was given.
+        """
+        predictor: Any = model
+        return [{"prediction": prediction} for prediction in predictor.predict(inputs)]
+
+    def toy_examples(self, count: int, seed: int) -> list[Example]:
+        """`count` easy examples, drawn with `seed`, for `framework.testing.check_model`."""
+        raise NotImplementedError(f"{type(self).__name__} has no toy_examples to check a model on")
+
+    def check_conformance(
+        self, model: Model, twin: Model, odd_texts: list[str]
+    ) -> None:
+        """Assert what this task's models promise, beyond what all do.
+
+        Args:
+            model: Trained on `toy_examples`, saved and loaded.
+            twin: Trained again with the same seed.
+            odd_texts: Empty, blank and unfamiliar texts.
+        """
