@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from framework.tasks.normalization.sentences import Sentence as Sentence
     from framework.tasks.normalization.sentences import corrects_case as corrects_case
     from framework.tasks.normalization.tokens import is_protected as is_protected
+    from framework.tasks.normalization.tokens import tokenize as tokenize
     from framework.training.entry import fit as fit
     from framework.training.entry import train as train
 
@@ -72,8 +73,10 @@ _HOMES = {
     "UserError": "core.errors",
     "Verbatim": "core.contracts",
     "available_cores": "core.threads",
+    "best_thresholds": "tasks.classification.calibration",
     "corrects_case": "tasks.normalization.sentences",
     "fit": "training.entry",
+    "fit_temperature": "tasks.classification.calibration",
     "is_protected": "tasks.normalization.tokens",
     "load": "models.saved",
     "progress": "core.console",
@@ -81,10 +84,9 @@ _HOMES = {
     "save": "models.saved",
     "say": "core.console",
     "thread_map": "core.threads",
-    "train": "training.entry",
-    "best_thresholds": "tasks.classification.calibration",
-    "fit_temperature": "tasks.classification.calibration",
     "to_probabilities": "tasks.classification.calibration",
+    "tokenize": "tasks.normalization.tokens",
+    "train": "training.entry",
 }
 __all__ = list(_HOMES)
 

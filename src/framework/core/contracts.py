@@ -232,6 +232,13 @@ class Predictor(ABC):
                 )
             setattr(self, name, value)
 
+    def with_options(self, **options: Any) -> Self:
+        """A copy that shares the weights, and predicts with `options` as `adjust` takes them."""
+        copy = object.__new__(type(self))  # copy.copy would drop what __getstate__ leaves out
+        vars(copy).update(vars(self), metadata=self.metadata)
+        copy.adjust(**options)
+        return copy
+
     def analyze(self, examples: Sequence[Any]) -> list[Table]:
         """The model's own tables on labelled `examples`, for the report and `altitude evaluate`."""
         return []
@@ -242,6 +249,8 @@ class Learner(ABC, Generic[Example]):
 
     Attributes:
         distributable: It may run in several processes, as under `trainer=ddp`.
+        strategies: Lightning's other distributed strategies that it supports, such as "fsdp".
+        precisions: The values of `trainer.precision` that it supports. If empty, any is tried.
         multilabel: It takes documents that have several labels.
         weighted: It heeds `TrainingData.weights`.
         semi_supervised: It learns from `TrainingData.unlabelled`.
@@ -250,6 +259,8 @@ class Learner(ABC, Generic[Example]):
     """
 
     distributable: ClassVar[bool] = False
+    strategies: ClassVar[tuple[str, ...]] = ()
+    precisions: ClassVar[tuple[str, ...]] = ()
     multilabel: ClassVar[bool] = False
     weighted: ClassVar[bool] = False
     semi_supervised: ClassVar[bool] = False

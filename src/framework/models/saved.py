@@ -48,8 +48,9 @@ def load(path: str | os.PathLike[str], **options: Any) -> Any:
 
     Args:
         path: The model's folder, or that of its run.
-        **options: Change how it predicts. Every model takes `limits`, every normalizer
-            `threshold`, `dictionary` and `protect`, and a model those that are `adjustable`.
+        **options: Change how it predicts. Every model takes `limits`; every classifier `top`,
+            `threshold`, `min_precision`, `fallback` and `at_least_one`; every normalizer
+            `threshold`, `dictionary` and `protect`; and a model those that are `adjustable`.
     """
     predictor = _read_while_replaced(Path(path).expanduser(), options.pop("limits", Limits()))
     predictor.adjust(**options)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from framework.core.contracts import Example, Learner, TrainingData
@@ -73,16 +74,25 @@ class Task(ABC, Generic[Example, Model]):
         """The scores of `model` on `examples`, and if `detailed` the tables of its mistakes."""
 
     def needs_cross_validation(self, data: TrainingData[Example]) -> bool:
-        """Whether `data.val` is too small for a score to rest on. If so, override `validate`."""
+        """Whether `data.val`, which was held out of the training split, is too small to score on."""
         return False
 
-    def validate(self, model: Model, folds: Sequence[Fold[Example, Model]]) -> Evaluation:
-        """The validation scores, from one fold or from all `folds` of a cross-validation.
+    def validate(
+        self, model: Model, folds: Sequence[Fold[Example, Model]], detailed: bool
+    ) -> Evaluation:
+        """The validation scores. By default, the mean of the folds' scores.
 
-        `model` is about to be saved. It may be calibrated on the folds, and keep their scores.
+        Args:
+            model: About to be saved. It may be calibrated on the folds, and keep their scores.
+            folds: The validation split, or all the folds of a cross-validation.
+            detailed: Whether the scores are for a report, which also shows intervals and tables.
         """
-        (fold,) = folds
-        return self.evaluate(fold.model, fold.examples, detailed=True)
+        first, *others = (self.evaluate(fold.model, fold.examples, detailed) for fold in folds)
+        if not others:
+            return first
+        scores = {name: fmean(e.scores[name] for e in (first, *others)) for name in first.scores}
+        note = f"Scores are the mean of {len(folds)} folds; all else is from the first."
+        return replace(first, scores=scores, intervals={}, notes=[*first.notes, note])
 
     @abstractmethod
     def inputs(self, source: Source) -> Inputs:
@@ -101,6 +111,10 @@ class Task(ABC, Generic[Example, Model]):
         """
         predictor: Any = model
         return [{"prediction": prediction} for prediction in predictor.predict(inputs)]
+
+    def as_cells(self, answer: dict[str, Any]) -> dict[str, Any]:
+        """A record of `answer`, as a spreadsheet's cells should show it."""
+        return answer
 
     def toy_examples(self, count: int, seed: int) -> list[Example]:
         """`count` easy examples, drawn with `seed`, for `framework.testing.check_model`."""
