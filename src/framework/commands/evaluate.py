@@ -14,14 +14,16 @@ ROWS_PRINTED = 100
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's arguments to `parser`."""
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument("input", type=Path, metavar="FILE")
     parser.add_argument("--json", action="store_true", help="print the scores alone, as JSON")
-    loading.add_arguments(parser)
+    loading.add_arguments(parser, top=False)
     reading.add_arguments(parser, labelled=True)
 
 
 def run(arguments: Namespace) -> None:
+    """Print the scores of the model that `arguments` name, and where it goes wrong."""
     model = loading.load_model(arguments)
     source = reading.open_source(arguments, arguments.input, model)
     task = tasks.named(model.task)

@@ -9,13 +9,23 @@ from framework.core.errors import UserError
 from framework.core.limits import Limits
 from framework.models import saved
 
+_NAMED: tuple[str, ...] = ("threshold", "min_precision", "fallback", "top", "at_least_one")
+_NAMED += ("dictionary", "protect")
 
-def add_arguments(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("changing a normalizer without retraining")
-    group.add_argument("--threshold", type=float, metavar="P", help="higher: fewer, surer edits")
-    group.add_argument("--dictionary", type=Path, metavar="FILE", help="your own replacements")
-    group.add_argument("--protect", type=Path, metavar="FILE", help="words that never change")
-    group.add_argument(
+
+def add_arguments(parser: ArgumentParser, top: bool = True) -> None:
+    """Add the flags of the models' options to `parser`; `top` for a command that writes records."""
+    group = parser.add_argument_group("changing a model's answers without retraining")
+    add = group.add_argument
+    add("--threshold", type=float, metavar="P", help="give no label or edit that is less sure")
+    add("--min-precision", type=float, metavar="P", help="answer so that this share is right")
+    add("--fallback", metavar="LABEL", help="the label of a text that gets no answer")
+    if top:
+        add("--top", type=int, metavar="K", help="add the K likeliest labels and their confidence")
+    add("--at-least-one", action="store_true", default=None, help="for a multi-label classifier")
+    add("--dictionary", type=Path, metavar="FILE", help="a normalizer's further replacements")
+    add("--protect", type=Path, metavar="FILE", help="words that a normalizer never changes")
+    add(
         "--set",
         action="append",
         default=[],
@@ -24,14 +34,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def load_model(arguments: Namespace) -> Any:
-    named = {name: getattr(arguments, name) for name in ("threshold", "dictionary", "protect")}
+def load_model(arguments: Namespace, path: Path | None = None) -> Any:
+    """The model at `path`, or else at `arguments.model`, with the options among `arguments`."""
+    named = {name: getattr(arguments, name, None) for name in _NAMED}
     options = {name: value for name, value in named.items() if value is not None}
     limits = Limits.given(assignments(arguments.limit))
-    return saved.load(arguments.model, limits=limits, **options | assignments(arguments.set))
+    return saved.load(
+        path or arguments.model, limits=limits, **options | assignments(arguments.set)
+    )
 
 
 def assignments(words: list[str]) -> dict[str, Any]:
+    """The values of `words` such as `name=0.5`: JSON where they are that, and else text."""
     assigned = {}
     for word in words:
         name, equals, value = word.partition("=")

@@ -11,6 +11,7 @@ from framework.models import saved
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's arguments to `parser`."""
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument("input", type=Path, metavar="INPUT", nargs="?")
     parser.add_argument("--output", "-o", type=Path, metavar="FILE")
@@ -27,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    """Write an answer for each row of the input that `arguments` name."""
     model = loading.load_model(arguments)
     source = reading.open_source(arguments, arguments.input, model)
     path = arguments.output

@@ -16,6 +16,8 @@ MATRIX_CLASSES = 100
 
 @dataclass
 class LineChart:
+    """A curve in the picture's coordinates. A tick is a position with its caption."""
+
     title: str
     x_title: str
     points: list[tuple[float, float]]
@@ -25,6 +27,8 @@ class LineChart:
 
 @dataclass
 class Matrix:
+    """A confusion matrix's `labels` in order, its filled cells, and how many classes it omits."""
+
     labels: list[str]
     cells: list[tuple[int, int, int, float]]  # row, column, documents, share of the row
     left_out: int
@@ -33,9 +37,18 @@ class Matrix:
 def line_chart(
     title: str, points: Sequence[Sequence[float]], x_title: str, unit_square: bool = False
 ) -> LineChart:
+    """Place `points` in the picture.
+
+    Args:
+        title: The chart's caption.
+        points: Rows that start with x and y. Those whose y isn't finite are left out.
+        x_title: The caption of the x axis.
+        unit_square: Both axes run from 0 to 1, whatever the points.
+    """
     finite = [(point[0], point[1]) for point in points if math.isfinite(point[1])] or [(1, 0)]
     xs, ys = ((0, 1), (0, 1)) if unit_square else zip(*finite, strict=True)
-    x_ticks, y_ticks = _ticks(xs, 0 if unit_square else 1), _ticks(ys, 0)
+    counted = not unit_square and all(float(x).is_integer() for x in xs)
+    x_ticks, y_ticks = _ticks(xs, 1 if counted else 0), _ticks(ys, 0)
 
     def place(value: float, ticks: list[float], start: int, end: int) -> float:
         return round(start + (value - ticks[0]) / (ticks[-1] - ticks[0]) * (end - start), 1)
@@ -50,7 +63,7 @@ def line_chart(
 
 
 def matrix(confusions: Table) -> Matrix:
-    """Classes that are taken for each other lie side by side, so mistakes hug the diagonal."""
+    """The `confusions` as a matrix, in which classes that are mixed up lie side by side."""
     totals: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     for right, said, count in confusions.rows:

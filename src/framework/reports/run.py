@@ -10,28 +10,40 @@ from framework.core.results import Evaluation, Table
 from framework.reports import charts
 from framework.reports.folder import RunFolder
 
-_SCORE_NAMES = {"f1": "F1", "err": "ERR", "calibration_error": "calibration error"}
+_SCORE_NAMES = {"f1": "F1", "micro_f1": "micro F1", "err": "ERR"}
 _SPLIT_NAMES = {"val": "Validation", "test": "Test"}
 
 
+def score_name(name: str) -> str:
+    """What tables call the score that has this `name` in `Evaluation.scores`."""
+    return _SCORE_NAMES.get(name, name.replace("_", " "))
+
+
 def headline(evaluations: dict[str, Evaluation], baseline: str) -> Table:
-    """Each score on each split with its interval, beside the trivial baseline's on the last."""
+    """Each score on each split with its interval, beside the trivial baseline's on the last.
+
+    Args:
+        evaluations: By the split's name.
+        baseline: What the trivial rule is called.
+    """
     last = list(evaluations.values())[-1]
-    rows = []
-    for name in last.scores:
-        row: list[Any] = [_SCORE_NAMES.get(name, name)]
-        for evaluation in evaluations.values():
-            bounds = evaluation.intervals.get(name)
-            row += [
-                evaluation.scores[name],
-                bounds and f"{100 * bounds[0]:.1f} – {100 * bounds[1]:.1f}",
-            ]
-        rows.append([*row, last.baseline.get(name)])
-    columns = ["", *(title for split in evaluations for title in (split, "95% interval")), baseline]
-    return Table("Scores", columns, rows, percent=[*evaluations, baseline])
+    names = list(last.scores)
+    columns: list[tuple[str, list[Any]]] = [("", list(map(score_name, names)))]
+    for split, evaluation in evaluations.items():
+        columns.append((split, [evaluation.scores.get(name) for name in names]))
+        if evaluation.intervals:
+            bounds = map(evaluation.intervals.get, names)
+            columns.append(("95% interval", [b and _interval(*b, last.fractions) for b in bounds]))
+    if last.baseline:
+        columns.append((baseline, [last.baseline.get(name) for name in names]))
+    titles, cells = zip(*columns, strict=True)
+    rows = list(map(list, zip(*cells, strict=True)))
+    percent = [*evaluations, baseline] if last.fractions else []
+    return Table("Scores", list(titles), rows, percent=percent)
 
 
 def write_report(folder: RunFolder) -> Path:
+    """Write report.html into a run's `folder`, and return its path."""
     import jinja2
 
     analysis, record = folder.read("analysis.json"), folder.record()
@@ -59,6 +71,10 @@ def write_report(folder: RunFolder) -> Path:
     )
     atomic.write_text(folder.path / "report.html", page)
     return folder.path / "report.html"
+
+
+def _interval(low: float, high: float, fractions: bool) -> str:
+    return f"{100 * low:.1f} – {100 * high:.1f}" if fractions else f"{low:.4g} – {high:.4g}"
 
 
 def _curves(path: Path) -> list[charts.LineChart]:

@@ -1,121 +1,150 @@
-"""How well a classifier does, and where it goes wrong."""
+"""How well a classifier does."""
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.results import Evaluation, Table
-from framework.tasks import bootstrap
-from framework.tasks.classification import metrics
+from framework.core.errors import excerpt
+from framework.core.results import Evaluation
+from framework.tasks.classification import metrics, tables
+from framework.tasks.classification.abstaining import HELD_OUT, Answers
 from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document
+from framework.tasks.classification.documents import Document, as_labels, indicators
+from framework.tasks.classification.intervals import intervals, wilson
 
-MISTAKES_SHOWN = 15
+LABELS_LISTED = 8
 
 
 def evaluate(model: Classifier, documents: Sequence[Document], detailed: bool) -> Evaluation:
+    """The scores of `model` on `documents`, under its options, and if `detailed` the tables."""
     probabilities = model.probabilities([document.text for document in documents])
-    predicted, gold = model.decide(probabilities), [document.label for document in documents]
+    answers = answers_or_none(model, documents, probabilities)
+    predicted = as_scored(model, documents, answers)
+    evaluation = score(model, documents, probabilities, predicted, detailed)
+    if model.decision_rule.abstains:
+        _add_coverage(evaluation, model, documents, answers)
+    if detailed and HELD_OUT in model.metadata:
+        truth = indicators(documents, model.labels)
+        held_out = Answers(**model.metadata[HELD_OUT])
+        multilabel = model.thresholds is not None
+        evaluation.tables.append(tables.asked_precision(held_out, probabilities, truth, multilabel))
+    return evaluation
+
+
+def answers_or_none(
+    model: Classifier, documents: Sequence[Document], probabilities: NDArray[Any]
+) -> list[Any]:
+    """The answers of `model` for `documents` with these `probabilities`; None if withheld."""
+    texts = [document.text for document in documents]
+    decided = model.decide(probabilities)
+    return model.decision_rule.apply(decided, probabilities, model.labels, texts)
+
+
+def as_scored(model: Classifier, documents: Sequence[Document], answers: list[Any]) -> list[Any]:
+    """`answers`, where a withheld one is no label, or the fallback if `documents` have that."""
+    fallback = model.decision_rule.fallback
+    is_class = fallback is not None and any(fallback in document.labels for document in documents)
+    withheld = fallback if is_class else ()
+    return [withheld if answer is None else answer for answer in answers]
+
+
+def score(
+    model: Classifier,
+    documents: Sequence[Document],
+    probabilities: NDArray[Any],
+    predicted: list[Any],
+    detailed: bool,
+    bounded: bool = True,
+) -> Evaluation:
+    """An evaluation of answers that are known already.
+
+    Args:
+        model: Only its labels count, and whether it is multi-label.
+        documents: The texts with their true labels.
+        probabilities: Shape (documents, the model's labels).
+        predicted: A label, or several, for each document.
+        detailed: Whether to make the tables.
+        bounded: Whether to compute the intervals.
+    """
+    gold = [document.label for document in documents]
     support = Counter(label for document in documents for label in document.labels)
     unknown = sorted(support.keys() - set(model.labels))
     labels = model.labels + unknown
+    multilabel = model.thresholds is not None
+    scores = partial(metrics.scores, multilabel=multilabel or documents[0].multilabel)
 
-    # In a distributed run one process evaluates, on all the data.
-    metric, baseline = (metrics.LabelScores(labels, sync_on_compute=False) for _ in range(2))
-    metric.update(predicted, gold)
-    baseline.update([label for label, _ in Counter(gold).most_common(1)] * len(gold), gold)
+    outcomes, frequencies = metrics.outcomes(predicted, gold, labels)
+    totals = frequencies @ outcomes
+    most_frequent = Counter(map(as_labels, gold)).most_common(1)[0][0]
+    trivial, trivial_frequencies = metrics.outcomes([most_frequent] * len(gold), gold, labels)
 
-    truth = _indicators(documents, model.labels)
-    if model.thresholds is None:
-        correct = truth[np.arange(len(truth)), probabilities.argmax(axis=1)]
-        bins = metrics.reliability(probabilities.max(axis=1), correct)
-    else:
-        bins = metrics.reliability(probabilities.ravel(), truth.ravel())
-
-    tables = []
+    truth = indicators(documents, model.labels)
+    answers = Answers.of(probabilities, truth, multilabel)
+    calibrated = (probabilities.ravel(), truth.ravel()) if multilabel else answers
+    bins = metrics.reliability(*calibrated)
+    evaluation = Evaluation(
+        scores=scores(totals) | {"calibration_error": metrics.calibration_error(bins)},
+        intervals=intervals(outcomes, frequencies, scores) if bounded else {},
+        baseline=scores(trivial_frequencies @ trivial),
+        notes=_notes(model.labels, support, unknown),
+    )
     if detailed:
-        tables.append(_per_class(labels, metric.totals.numpy()))
-        if model.thresholds is None and not documents[0].multilabel:
-            tables.append(_confusions(predicted, gold))
-        tables += [_calibration(bins), _mistakes(documents, predicted, probabilities, truth)]
-    return Evaluation(
-        scores=metric.compute() | {"calibration_error": metrics.calibration_error(bins)},
-        intervals=bootstrap.intervals(*metrics.outcomes(predicted, gold, labels), metrics.scores),
-        baseline=baseline.compute(),
-        notes=_notes(unknown, [label for label in model.labels if label not in support]),
-        tables=tables,
+        evaluation.tables.append(tables.per_class(labels, totals))
+        if not multilabel and not documents[0].multilabel:
+            evaluation.tables.append(tables.confusions(predicted, gold))
+        evaluation.tables += [
+            tables.calibration(bins),
+            tables.mistakes(documents, predicted, np.where(truth, 0, probabilities).max(axis=1)),
+            tables.coverage(answers, truth, multilabel),
+        ]
+    return evaluation
+
+
+def _add_coverage(
+    evaluation: Evaluation, model: Classifier, documents: Sequence[Document], answers: list[Any]
+) -> None:
+    """Add the share of documents that got an answer, and the precision of those answers."""
+    pairs = zip(answers, documents, strict=True)
+    answered = [(as_labels(answer), d.labels) for answer, d in pairs if answer is not None]
+    correct = [label in gold for given, gold in answered for label in given]
+    for name, part, whole in (
+        ("coverage", len(answered), len(documents)),
+        ("precision_when_answering", sum(correct), len(correct)),
+    ):
+        evaluation.scores[name] = part / max(whole, 1)
+        if whole:
+            low, high = wilson(part / whole, whole)
+            evaluation.intervals[name] = (float(low), float(high))
+    threshold = model.decision_rule.threshold
+    evaluation.notes.append(
+        f"{len(documents) - len(answered):,} of {len(documents):,} documents get no answer"
+        + ("" if threshold is None else f" at the threshold {threshold:.4g}")
+        + ". They count as misses, unless the fallback is their true label."
     )
 
 
-def _indicators(documents: Sequence[Document], labels: list[str]) -> NDArray[np.bool_]:
-    index = {label: i for i, label in enumerate(labels)}
-    truth = np.zeros((len(documents), len(labels)), bool)
-    for row, document in enumerate(documents):
-        for label in index.keys() & document.labels:
-            truth[row, index[label]] = True
-    return truth
-
-
-def _notes(unknown: list[str], absent: list[str]) -> list[str]:
-    def listing(labels: list[str]) -> str:
-        return ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
-
-    notes = {
-        f"Unknown to the model, so counted with a recall of 0: {listing(unknown)}.": unknown,
-        f"No document here is {listing(absent)}: such a class is left out of the macro averages, "
-        "unless it was predicted, which counts with a precision of 0.": absent,
-    }
-    return [note for note, labels in notes.items() if labels]
-
-
-def _per_class(labels: list[str], totals: NDArray[Any]) -> Table:
-    each = metrics.per_label(totals)
-    columns = [each[name].tolist() for name in ("precision", "recall", "f1", "gold")]
-    rows = [list(row) for row in zip(labels, *columns, strict=True)]
-    rates = ["precision", "recall", "F1"]
-    rows.sort(key=lambda row: (not row[4], row[3]))
-    columns = ["class", *rates, "documents"]
-    return Table("Scores per class", columns, rows, "Weakest first.", rates, kind="bars")
-
-
-def _confusions(predicted: list[str], gold: list[Any]) -> Table:
-    pairs = Counter(zip(gold, predicted, strict=True)).most_common()
-    rows = [[right, said, count] for (right, said), count in pairs]
-    return Table("Confusions", ["true", "predicted", "documents"], rows, kind="confusion")
-
-
-def _calibration(bins: list[tuple[float, float, int]]) -> Table:
-    return Table(
-        "Calibration",
-        ["confidence", "correct", "predictions"],
-        list(map(list, bins)),
-        f"Expected calibration error: {metrics.calibration_error(bins):.2%}.",
-        percent=["confidence", "correct"],
-        kind="calibration",
-    )
-
-
-def _mistakes(
-    documents: Sequence[Document],
-    predicted: list[Any],
-    probabilities: NDArray[Any],
-    truth: NDArray[np.bool_],
-) -> Table:
-    confidence = np.where(truth, 0, probabilities).max(axis=1)
-    rows: list[list[Any]] = []
-    for i in np.argsort(-confidence, kind="stable").tolist():
-        text, right, said = (
-            documents[i].text,
-            documents[i].labels,
-            Document("", predicted[i]).labels,
+def _notes(known: list[str], support: Counter[str], unknown: list[str]) -> list[str]:
+    if unknown and len(unknown) == len(support):
+        here, learned = (_listing(list(map(excerpt, sorted(each)))) for each in (unknown, known))
+        return [
+            f"The model knows none of these labels, so no answer can be right: the data has {here}"
+            f", and the model has {learned}. Spell the labels as the training data does."
+        ]
+    notes = []
+    if unknown:
+        notes.append(f"Unknown to the model, so counted with a recall of 0: {_listing(unknown)}.")
+    if absent := [label for label in known if label not in support]:
+        notes.append(
+            f"No document here is {_listing(absent)}: such a class is left out of the macro "
+            "averages, unless it was predicted, which counts with a precision of 0."
         )
-        if set(said) != set(right):
-            shown = text if len(text) <= 300 else text[:299] + "…"
-            rows.append([", ".join(right), ", ".join(said), float(confidence[i]), shown])
-        if len(rows) == MISTAKES_SHOWN:
-            break
-    columns = ["true", "predicted", "confidence", "text"]
-    return Table("Most confident mistakes", columns, rows, percent=["confidence"])
+    return notes
+
+
+def _listing(labels: list[str]) -> str:
+    rest = len(labels) - LABELS_LISTED
+    return ", ".join(labels[:LABELS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -4,21 +4,30 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from framework.core.contracts import Learner
+from framework.core.contracts import Learner, TrainingData
 from framework.core.errors import UserError, excerpt
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.source import Source
 from framework.formats.tables import open_table
-from framework.tasks.base import Inputs, Task
-from framework.tasks.classification.classifier import Classifier
+from framework.tasks.base import Fold, Inputs, Task
+from framework.tasks.classification import conformance
+from framework.tasks.classification.classifier import Classifier, likeliest
 from framework.tasks.classification.documents import Document
 from framework.tasks.classification.reading import read_documents
 
 CLASSES_LISTED = 12
+# With fewer held-out documents than this, a score's interval is about ±10 points or wider.
+ENOUGH_HELD_OUT = 100
+ENOUGH_HELD_OUT_PER_CLASS = 2
+# Up to these sizes five more fits are cheap. A fit's cost grows with documents times classes.
+CHEAP_DOCUMENTS = 3_000
+CHEAP_DOCUMENTS_TIMES_CLASSES = 500_000
 
 
 class Classification(Task[Document, Classifier]):
+    """One label for each text, or several. The scoring modules need SciPy, and load on demand."""
+
     example = Document
     unit = "documents"
     baseline = "most frequent class"
@@ -63,9 +72,22 @@ class Classification(Task[Document, Classifier]):
     def evaluate(
         self, model: Classifier, examples: Sequence[Document], detailed: bool
     ) -> Evaluation:
-        from framework.tasks.classification.evaluation import evaluate  # imports torch
+        from framework.tasks.classification.evaluation import evaluate
 
         return evaluate(model, examples, detailed)
+
+    def needs_cross_validation(self, data: TrainingData[Document]) -> bool:
+        documents, classes = len(data.examples), len(_class_counts(data.examples))
+        enough = max(ENOUGH_HELD_OUT, ENOUGH_HELD_OUT_PER_CLASS * classes)
+        cheap = min(CHEAP_DOCUMENTS, CHEAP_DOCUMENTS_TIMES_CLASSES / max(classes, 1))
+        return len(data.val) < enough and documents <= cheap
+
+    def validate(
+        self, model: Classifier, folds: Sequence[Fold[Document, Classifier]], detailed: bool
+    ) -> Evaluation:
+        from framework.tasks.classification.validation import validate
+
+        return validate(model, folds, detailed)
 
     def inputs(self, source: Source) -> Inputs:
         if source.format == "norm":
@@ -77,7 +99,12 @@ class Classification(Task[Document, Classifier]):
         self, model: Classifier, inputs: list[str], detailed: bool, explain: bool
     ) -> list[dict[str, Any]]:
         probabilities = model.probabilities(inputs)
-        answers = [{"prediction": prediction} for prediction in model.decide(probabilities)]
+        answers = [{"prediction": answer} for answer in model.answers_for(inputs, probabilities)]
+        if top := model.decision_rule.top:
+            ranked = likeliest(probabilities, model.labels, top)
+            for answer, pairs in zip(answers, ranked, strict=True):
+                for rank, (label, confidence) in enumerate(pairs, 1):
+                    answer |= {f"label_{rank}": label, f"confidence_{rank}": confidence}
         if detailed:
             for answer, row in zip(answers, probabilities.tolist(), strict=True):
                 answer["probabilities"] = dict(zip(model.labels, row, strict=True))
@@ -86,6 +113,19 @@ class Classification(Task[Document, Classifier]):
                 evidence = model.explain(text, model.labels[best])
                 answer["explanation"] = {feature: round(weight, 4) for feature, weight in evidence}
         return answers
+
+    def as_cells(self, answer: dict[str, Any]) -> dict[str, Any]:
+        """The evidence in `answer` reads `lost (1.25); card (0.8)`, and not as JSON."""
+        if "explanation" not in answer:
+            return answer
+        evidence = (f"{words} ({weight:.3g})" for words, weight in answer["explanation"].items())
+        return answer | {"explanation": "; ".join(evidence)}
+
+    def toy_examples(self, count: int, seed: int) -> list[Document]:
+        return conformance.toy_documents(count, seed)
+
+    def check_conformance(self, model: Classifier, twin: Classifier, odd_texts: list[str]) -> None:
+        conformance.check(model, twin, odd_texts)
 
 
 def _class_counts(documents: Sequence[Document]) -> Counter[str]:
