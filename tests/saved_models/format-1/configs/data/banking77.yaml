@@ -1,0 +1,3 @@
+_target_: altitude_corpora.classification.banking77
+task: classification
+with_test: ${test}

@@ -1,0 +1,3 @@
+_target_: pytorch_lightning.loggers.CSVLogger
+name: csv
+version: ""

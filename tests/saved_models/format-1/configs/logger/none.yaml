@@ -1,0 +1,2 @@
+# Curves and scores still go to the run's folder.
+{}

@@ -1,0 +1,2 @@
+_target_: altitude_lookup.LookupLearner
+task: normalization
