@@ -129,22 +129,23 @@ def _add_coverage(
 
 def _notes(known: list[str], support: Counter[str], unknown: list[str]) -> list[str]:
     if unknown and len(unknown) == len(support):
-        here, learned = (_listing(list(map(excerpt, sorted(each)))) for each in (unknown, known))
+        here, learned = (listing(list(map(excerpt, sorted(each)))) for each in (unknown, known))
         return [
             f"The model knows none of these labels, so no answer can be right: the data has {here}"
             f", and the model has {learned}. Spell the labels as the training data does."
         ]
     notes = []
     if unknown:
-        notes.append(f"Unknown to the model, so counted with a recall of 0: {_listing(unknown)}.")
+        notes.append(f"Unknown to the model, so counted with a recall of 0: {listing(unknown)}.")
     if absent := [label for label in known if label not in support]:
         notes.append(
-            f"No document here is {_listing(absent)}: such a class is left out of the macro "
+            f"No document here is {listing(absent)}: such a class is left out of the macro "
             "averages, unless it was predicted, which counts with a precision of 0."
         )
     return notes
 
 
-def _listing(labels: list[str]) -> str:
+def listing(labels: list[str]) -> str:
+    """The first few of `labels`, for a note."""
     rest = len(labels) - LABELS_LISTED
     return ", ".join(labels[:LABELS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

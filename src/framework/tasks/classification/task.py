@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from framework.core.contracts import Learner, TrainingData
 from framework.core.errors import UserError, excerpt
 from framework.core.limits import Limits
@@ -15,6 +18,7 @@ from framework.tasks.classification import conformance
 from framework.tasks.classification.classifier import Classifier, likeliest
 from framework.tasks.classification.documents import Document
 from framework.tasks.classification.reading import read_documents
+from framework.tasks.comparison import Comparison
 
 CLASSES_LISTED = 12
 # With fewer held-out documents than this, a score's interval is about ±10 points or wider.
@@ -88,6 +92,26 @@ class Classification(Task[Document, Classifier]):
         from framework.tasks.classification.validation import validate
 
         return validate(model, folds, detailed)
+
+    def compare(
+        self, old: Fold[Document, Classifier], new: Fold[Document, Classifier]
+    ) -> Comparison:
+        from framework.tasks.classification.comparison import compare
+
+        return compare(old, new)
+
+    def uncertainty(self, model: Classifier, texts: list[str]) -> NDArray[np.float64]:
+        """1 minus the lead of the likeliest label, or with several that of the closest call."""
+        probabilities = model.probabilities(texts).astype(np.float64)
+        if model.thresholds is not None:
+            # The odds of a label over those of its threshold, as the lead of one side.
+            above = probabilities * (1 - np.array(model.thresholds))
+            below = (1 - probabilities) * np.array(model.thresholds)
+            lead = (abs(above - below) / np.maximum(above + below, 1e-300)).min(axis=1)
+        else:
+            second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
+            lead = first - second
+        return np.asarray(1 - lead)
 
     def inputs(self, source: Source) -> Inputs:
         if source.format == "norm":
