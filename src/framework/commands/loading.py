@@ -40,7 +40,9 @@ def load_model(arguments: Namespace, path: Path | None = None) -> Any:
     options = {name: value for name, value in named.items() if value is not None}
     limits = Limits.given(assignments(arguments.limit))
     return saved.load(
-        path or arguments.model, limits=limits, **options | assignments(arguments.set)
+        path or arguments.model,
+        limits=limits,
+        **options | assignments(getattr(arguments, "set", [])),
     )
 
 
