@@ -4,16 +4,18 @@ task: ${model.task}
 with_test: ${test}
 limits: ${limits}
 
-train: null
+train: null            # each a path, or several: [a.csv,b.csv]
 val: null
 test: null
 
 format: null
 encoding: null
 delimiter: null
+quoted: null           # false: quotation marks are part of the text
 sheet: null
 header: null
-text_column: null      # a name, or a number counted from 1
-label_column: null     # for a normalizer, the clean text
+text_column: null      # a name, or a number counted from 1; or several: [subject,body]
+label_column: null     # for a normalizer, the clean text; or a 0/1 column for each label: [a,b,c]
+group_column: null     # rows with one value, such as a customer, stay on one side of every split
 label_separator: null  # parts several labels in a cell; none: nothing does
 skip_unlabelled: false

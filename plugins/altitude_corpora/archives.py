@@ -17,10 +17,7 @@ def members(path: Path, pattern: str, limits: Limits) -> Iterator[tuple[re.Match
     try:
         for name, size, read in _zip_entries(path) if path.suffix == ".zip" else _tar_entries(path):
             total += size
-            if total > limits.unpacked_bytes:
-                raise limits.exceeded(
-                    "unpacked_bytes", f"{path} unpacks to {total:,} bytes or more"
-                )
+            limits.check_unpacked(str(path), total, path.stat().st_size)
             if match := wanted.fullmatch(name.removeprefix("./")):
                 yield match, read().decode("utf-8")
     except (

@@ -2,40 +2,48 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from framework.commands.loading import assignments
 from framework.core.contracts import Predictor
 from framework.core.limits import Limits
-from framework.formats.source import ReadOptions, Source
+from framework.formats.options import ReadOptions
+from framework.formats.source import Source
 
-_AS_GIVEN: tuple[str, ...] = ("encoding", "delimiter", "sheet", "text_column")
-_AS_GIVEN += ("label_column", "label_separator", "skip_unlabelled")
+_AS_GIVEN = ("encoding", "delimiter", "sheet", "text_column")
+_IF_LABELLED = ("label_column", "label_separator", "skip_unlabelled")
+_SWITCH = {"yes": True, "no": False, "true": True, "false": False}
 
 
 def add_arguments(parser: ArgumentParser, labelled: bool = False) -> None:
-    group = parser.add_argument_group("reading the input (default: found from the file)")
+    """Add the flags for reading a file, and if it is `labelled` those for its labels."""
+    group = parser.add_argument_group("reading the input (default: as in training, or as found)")
+    several: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME"}
     group.add_argument("--input-format", metavar="NAME", help="csv, xlsx, jsonl, norm, lines, ...")
     group.add_argument("--encoding", metavar="NAME")
     group.add_argument("--delimiter", metavar="CHARACTER")
+    group.add_argument("--quoted", choices=_SWITCH, metavar="yes|no", help="quotes enclose cells")
     group.add_argument("--sheet", metavar="NAME")
-    group.add_argument("--header", choices=("yes", "no"))
-    group.add_argument("--text-column", metavar="NAME")
+    group.add_argument("--header", choices=_SWITCH, metavar="yes|no")
+    group.add_argument("--text-column", **several, help="repeat it to join several")
     group.add_argument("--limit", action="append", default=[], metavar="NAME=N")
     if labelled:
-        group.add_argument("--label-column", metavar="NAME")
-        group.add_argument(
-            "--label-separator", metavar="MARK", help="parts several labels in a cell"
-        )
+        group.add_argument("--label-column", **several, help="repeat it for columns of 0 and 1")
+        group.add_argument("--label-separator", metavar="MARK", help="parts a cell's labels")
         group.add_argument("--skip-unlabelled", action="store_true")
 
 
 def open_source(arguments: Namespace, path: Path | None, model: Predictor | None) -> Source:
-    """The file at `path`, or standard input, to be read for `model`."""
+    """The file at `path`, or standard input, to be read as `model`'s training data was."""
     options = ReadOptions(
         format=arguments.input_format,
-        header=arguments.header and arguments.header == "yes",
+        header=_SWITCH.get(arguments.header),
+        quoted=_SWITCH.get(arguments.quoted),
         limits=Limits.given(assignments(arguments.limit)),
-        as_flags=True,
-        **{name: getattr(arguments, name) for name in _AS_GIVEN if name in arguments},
+        remembered=model.metadata | {"labels": getattr(model, "labels", ())} if model else {},
+        origin="flags",
+        **{
+            name: getattr(arguments, name) for name in _AS_GIVEN + _IF_LABELLED if name in arguments
+        },
     )
     return Source(None if path == Path("-") else path, options)

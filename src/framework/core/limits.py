@@ -1,18 +1,37 @@
 """Bounds on input that real use stays far below, so that a wrong file fails fast."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 from framework.core.errors import UserError, excerpt, suggest
 
+# A character of a token. Scripts that are written without spaces make no tokens, however long:
+# Thai, Lao, Tibetan, Burmese, Khmer, Chinese and Japanese.
+_IN_TOKEN = (
+    r"[^\s\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
+)
+_ANY_RATIO_BYTES = 100_000_000
+
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that is read.
+
+    Attributes:
+        document_characters: In a text, or a line of a file.
+        token_characters: Between two spaces, in a script that has them.
+        classes: In the training data.
+        unpacked_bytes: Of an archive, workbook, Parquet or gzip file.
+        compression_ratio: Of such a file, once it unpacks to over 100 MB. Text has about 4.
+    """
+
     document_characters: int = 50_000_000
     token_characters: int = 1_000_000
     classes: int = 2_000
     unpacked_bytes: int = 20_000_000_000
+    compression_ratio: int = 200
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -28,28 +47,43 @@ class Limits:
             raise UserError(f"There is no limit {name}. {suggest(name, names)}")
         return cls(**{name: value for name, value in values.items() if value is not None})
 
+    @property
+    def short(self) -> int:
+        """The length up to which a text is within the limits, whatever it holds."""
+        return min(self.document_characters, self.token_characters)
+
     def exceeded(self, name: str, problem: str) -> UserError:
+        """The error for a `problem` with the limit `name`, which says how to raise it."""
         return UserError(
             f"{problem}, over the limit of {getattr(self, name):,}. If that is intended, raise it: "
             f"limits.{name}=N in training, or --limit {name}=N."
         )
 
     def check_text(self, text: str, where: str) -> None:
+        """Refuse a `text` that is too long, or has too long a token. `where` names it."""
         if len(text) > self.document_characters:
             problem = f"{where} has {len(text):,} characters"
             raise self.exceeded("document_characters", problem)
         if len(text) > self.token_characters:
-            longest = max(map(len, text.split()), default=0)
-            if longest > self.token_characters:
-                problem = f"{where} has a token of {longest:,} characters"
+            long = rf"(?<!{_IN_TOKEN}){_IN_TOKEN}{{{self.token_characters + 1},}}"
+            if token := re.search(long, text):
+                problem = f"{where} has a token of {token.end() - token.start():,} characters"
                 raise self.exceeded("token_characters", problem)
+
+    def check_unpacked(self, name: str, size: int, packed: int) -> None:
+        """Refuse the file `name` if `packed` bytes of it may not unpack to `size`."""
+        if size > self.unpacked_bytes:
+            raise self.exceeded("unpacked_bytes", f"{name} unpacks to {size:,} bytes or more")
+        if size > max(_ANY_RATIO_BYTES, self.compression_ratio * packed):
+            problem = f"{name} unpacks to {size // packed:,} times its size"
+            raise self.exceeded("compression_ratio", problem)
 
     def checked(self, texts: Sequence[str]) -> list[str]:
         """`texts` as a list, if it is a sequence of strings within the limits."""
         if isinstance(texts, str):
             raise UserError(f"Expected a list of texts, not one string: use [{excerpt(texts)}].")
         texts = list(texts)
-        short = min(self.document_characters, self.token_characters)
+        short = self.short
         for number, text in enumerate(texts, 1):
             if not isinstance(text, str):
                 raise UserError(f"Text {number} is {excerpt(text)}, which is not a string.")

@@ -3,79 +3,104 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
+from framework.core.console import say
 from framework.core.errors import UserError
-from framework.formats import columns
+from framework.formats import layout
+from framework.formats.cells import Row, Rows, filled
 from framework.formats.source import Source
 
-Rows = Iterator[tuple[int, list[Any]]]  # each with the number of the line on which it starts
-
-_DELIMITERS = ",;\t|"
-_NO_DELIMITER = "\x1f"
+NO_DELIMITER = "\x1f"  # in a table of one column, a comma is text whether or not it is quoted
 
 
 def find_delimiter(source: Source) -> str:
+    """The delimiter as stated, or the one that best gives a header and rows of one width."""
     if given := source.options.delimiter:
         given = "\t" if given in ("tab", "\\t") else given
-        if len(given) != 1:
+        if len(given) != 1 or given in '"\r\n':
             raise UserError(f"A delimiter is one character, or the word tab, not {given!r}.")
         return given
-    if declared := re.match(r'"?sep=(.)"?[\r\n]', source.head()):
+    if declared := re.fullmatch(r'"?sep=(.)"?', source.first_line()):
         return declared[1]
-    lines = list(itertools.islice(source.lines(), columns.SAMPLE_ROWS))
+    lines = [line[:200_000] for line in itertools.islice(source.lines(), layout.SAMPLE_ROWS)]
 
     def evidence(delimiter: str) -> tuple[int, float]:
-        rows = [row for row in _reader(lines, delimiter, strict=False) if columns.filled(row)]
-        rows = rows[columns.find_header(rows, source.options) :]
+        rows = list(_reader(source, lines, delimiter, strict=False))
+        rows = list(filter(filled, rows[layout.table_start(rows, source.options) :]))
         if not rows:
             return 0, 0
-        width = len(rows[0])
-        regular = sum(len(row) == width for row in rows) / len(rows)
-        return columns.familiar(rows[0], source.options), regular if width > 1 else 0
+        regular = sum(len(row) == len(rows[0]) for row in rows) / len(rows)
+        return layout.familiar(rows[0], source.options), regular if len(rows[0]) > 1 else 0
 
     usual = "\t" if source.format == "tsv" else ","
-    scores = {d: evidence(d) for d in (usual, *_DELIMITERS, _NO_DELIMITER)}
+    scores = {d: evidence(d) for d in dict.fromkeys(usual + ";,\t|" + NO_DELIMITER)}
     best = max(scores, key=scores.__getitem__)
-    # In a table of one column, a comma is part of the text whether or not it is quoted.
-    return best if scores[best][1] else _NO_DELIMITER
-
-
-def for_writing(source: Source, delimiter: str) -> str:
-    return ("\t" if source.format == "tsv" else ",") if delimiter == _NO_DELIMITER else delimiter
+    return best if scores[best][1] else NO_DELIMITER
 
 
 def rows(source: Source, delimiter: str) -> Rows:
-    # Tab-separated files often know no quoting, and then a text may start with a quotation mark.
-    quoted = delimiter not in ("\t", _NO_DELIMITER) or _quoting_is_sound(source, delimiter)
-    reader = _reader(
-        source.lines(), delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    )
-    line = 1
+    """The file's rows, with a notice if a quoted cell holds what look like rows."""
+    options, quoted = source.options, source.options.quoted
+    watching = quoted is None
+    if quoted is None:
+        # Tab-separated files often know no quoting, and a text may start with a quotation mark.
+        quoted = delimiter not in ("\t", NO_DELIMITER) or _uses_quoting(source, delimiter)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader, line = _reader(source, source.lines(), delimiter, quoting=quoting), 1
     try:
         for row in reader:
+            if watching and reader.line_num > line and _swallows_rows(row, delimiter):
+                watching = False
+                say(
+                    f"{source.at(line)}: a quoted cell runs on to line {reader.line_num}, and has "
+                    "swallowed what look like rows."
+                    + options.hint("If quotation marks are part of the text", "quoted", False)
+                )
             if not (line == 1 and re.fullmatch("sep=.?", "".join(row[:2]))):
                 yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            problem = f"{source.at(line)} has a cell of more characters (is a quote left open?)"
+            raise options.limits.exceeded("document_characters", problem) from error
         raise UserError(
             f"{source.at(line)}: a quotation mark isn't closed where its cell ends ({error}). "
             'Write a quotation mark inside a quoted cell twice: "".'
+            + options.hint("If no cell is quoted", "quoted", False)
         ) from error
 
 
-def _quoting_is_sound(source: Source, delimiter: str) -> bool:
+def _uses_quoting(source: Source, delimiter: str) -> bool:
+    """Whether quotation marks pair up, and not by chance across rows."""
+    reader, line, suspect = _reader(source, source.lines(), delimiter), 0, 0
     try:
-        for _ in _reader(source.lines(), delimiter):
-            pass
+        for row in reader:
+            if reader.line_num > line + 1 and delimiter == "\t" and _swallows_rows(row, "\t"):
+                suspect = suspect or line + 1
+            line = reader.line_num
     except csv.Error:
         return False
-    return True
-
-
-def _reader(lines: Any, delimiter: str, strict: bool = True, **dialect: Any) -> Any:
-    csv.field_size_limit(2**31 - 1)  # the limit on documents is ours to state
-    return csv.reader(
-        lines, delimiter=delimiter, strict=strict, skipinitialspace=delimiter in ",;|", **dialect
+    if not suspect or any('"\t"' in line for line in source.lines()):
+        return True
+    say(
+        f"{source.at(suspect)}: quotation marks are read as text, since they would swallow rows."
+        + source.options.hint("If they enclose cells", "quoted", True)
     )
+    return False
+
+
+def _swallows_rows(row: Row, delimiter: str) -> bool:
+    """Whether most lines of a row that spans several would be whole rows on their own."""
+    lines = list(filter(None, re.split("[\r\n]", delimiter.join(row))))
+    whole = sum(line.count(delimiter) == len(row) - 1 for line in lines)
+    return whole > max(1, 0.7 * len(lines))
+
+
+def _reader(source: Source, lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
+    # The limit is the whole process's, so it is only ever raised.
+    limit = min(source.options.limits.document_characters, 2**31 - 1)
+    csv.field_size_limit(max(limit, csv.field_size_limit()))
+    dialect = {"strict": True, "skipinitialspace": delimiter in ",;|"} | dialect
+    return csv.reader(lines, delimiter=delimiter, **dialect)

@@ -1,8 +1,12 @@
 """The records of JSON, JSON Lines and Parquet files."""
 
+import itertools
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from framework.core.errors import UserError, excerpt
 from framework.formats.source import Source
@@ -10,7 +14,14 @@ from framework.formats.source import Source
 Records = Iterator[tuple[int, dict[str, Any]]]  # each with its number in the file
 
 
+class ArrowValue(str):
+    """The text of a Parquet value that Python can't hold, such as a time in nanoseconds."""
+
+    scalar: Any  # the value itself, for writing it back
+
+
 def from_json_lines(source: Source) -> Records:
+    """A record for each line that isn't blank."""
     for number, line in enumerate(source.lines(), 1):
         if line.strip():
             try:
@@ -22,34 +33,50 @@ def from_json_lines(source: Source) -> Records:
 
 
 def from_json(source: Source) -> Records:
-    text = "".join(source.lines())
+    """The records of a JSON document, or of JSON Lines under that ending."""
+    text = "".join(itertools.chain.from_iterable(source.line_blocks(bounded=False)))
     try:
-        value = json.loads(text) if text.strip() else []
+        items = _items(json.loads(text)) if text and not text.isspace() else []
     except (ValueError, RecursionError) as error:
         if getattr(error, "msg", "") != "Extra data":
             raise UserError(f"{source.name} isn't JSON: {error}.") from error
-        yield from from_json_lines(source)
-        return
-    for number, item in enumerate(_items(value), 1):
-        yield number, _record(source, number, item)
+        return from_json_lines(source)
+    return ((number, _record(source, number, item)) for number, item in enumerate(items, 1))
+
+
+def parquet_types(source: Source) -> dict[str, Any]:
+    """The name and Arrow type of each column of a Parquet file, or of a folder of its parts."""
+    arrow, schemas, size, packed = import_pyarrow(), [], 0, 0
+    with _reading_parquet(source):
+        for path, partition in _parts(source):
+            with path.open("rb") as file:
+                part = arrow.parquet.ParquetFile(file)
+            groups = map(part.metadata.row_group, range(part.num_row_groups))
+            size += sum(group.total_byte_size for group in groups)
+            packed += path.stat().st_size
+            source.options.limits.check_unpacked(source.name, size, packed)
+            keys = [
+                (key, arrow.string()) for key in partition if key not in part.schema_arrow.names
+            ]
+            schemas.append(arrow.schema([*part.schema_arrow, *keys]))
+        schema = arrow.unify_schemas(schemas, promote_options="permissive") if schemas else ()
+        return {column.name: column.type for column in schema}
 
 
 def from_parquet(source: Source) -> Records:
-    arrow = import_pyarrow()
-    assert source.path
-    try:
-        with source.path.open("rb") as file:
-            table, limits = arrow.parquet.ParquetFile(file), source.options.limits
-            groups = map(table.metadata.row_group, range(table.num_row_groups))
-            if (size := sum(group.total_byte_size for group in groups)) > limits.unpacked_bytes:
-                raise limits.exceeded("unpacked_bytes", f"{source.name} unpacks to {size:,} bytes")
-            batches = table.iter_batches(batch_size=4096)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
-    except (arrow.ArrowException, OSError) as error:
-        raise UserError(f"{source.name} isn't a readable Parquet file: {error}") from error
+    """The records of a Parquet file, or of a folder of its parts."""
+    arrow, numbers = import_pyarrow(), itertools.count(1)
+    with _reading_parquet(source):
+        for path, partition in _parts(source):
+            with path.open("rb") as file:
+                for batch in arrow.parquet.ParquetFile(file).iter_batches(batch_size=1024):
+                    names = batch.schema.names
+                    for row in zip(*map(_values, batch.columns), strict=True):
+                        yield next(numbers), partition | dict(zip(names, row, strict=True))
 
 
 def import_pyarrow() -> Any:
+    """PyArrow, which is optional."""
     try:
         import pyarrow.parquet
     except ImportError as error:
@@ -57,12 +84,42 @@ def import_pyarrow() -> Any:
     return pyarrow
 
 
+@contextmanager
+def _reading_parquet(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (import_pyarrow().ArrowException, OSError) as error:
+        raise UserError(f"{source.name} isn't a readable Parquet file: {error}") from error
+
+
+def _parts(source: Source) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each file, with the columns that Spark and pandas keep in folder names such as label=a."""
+    assert source.path
+    for path in sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]:
+        names = path.relative_to(source.path).parts
+        if path.is_file() and not any(name.startswith((".", "_")) for name in names):
+            pairs = (map(unquote, name.split("=", 1)) for name in names[:-1] if "=" in name)
+            yield path, {k: None if v == "__HIVE_DEFAULT_PARTITION__" else v for k, v in pairs}
+
+
+def _values(column: Any) -> list[Any]:
+    if str(column.type) != "time64[ns]":  # which would be rounded without a word
+        with suppress(ValueError, OverflowError):
+            return list(column.to_pylist())
+    values: list[Any] = [None] * len(column)
+    for i, scalar in enumerate(column):
+        if scalar.is_valid:
+            values[i] = ArrowValue(column[i : i + 1].to_string(skip_new_lines=True)[1:-1].strip())
+            values[i].scalar = scalar
+    return values
+
+
 def _items(value: Any) -> list[Any]:
     """The records of a JSON document: a list, a list wrapped in an object, or a data frame."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     parts = list(value.values())
-    if {"columns", "data"} <= value.keys():
+    if {"columns", "data"} <= value.keys() and all(type(row) is list for row in value["data"]):
         return [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
     wrapped = [part for part in parts if isinstance(part, list) and part and type(part[0]) is dict]
     if len(wrapped) == 1:
@@ -78,11 +135,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _record(source: Source, number: int, value: Any) -> dict[str, Any]:
-    if isinstance(value, str):
-        return {"text": value}
-    if not isinstance(value, dict):
-        example = '{"text": "..."}'
-        raise UserError(
-            f"{source.at(number)}: expected an object like {example}, not {excerpt(value)}."
-        )
-    return value
+    if not isinstance(value, dict | str):
+        expected = 'expected an object like {"text": "..."}'
+        raise UserError(f"{source.at(number)}: {expected}, not {excerpt(value)}.")
+    return value if isinstance(value, dict) else {"text": value}

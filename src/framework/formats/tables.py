@@ -2,148 +2,158 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from framework.core.console import say
-from framework.core.errors import UserError, excerpt
-from framework.formats import columns, delimited, records, workbooks
-from framework.formats.delimited import Rows
+from framework.core.errors import UserError
+from framework.formats import delimited, layout, records, workbooks
+from framework.formats.cells import Row, Rows, as_single, as_text, filled
 from framework.formats.source import Source
 
-_RECORD_READERS = {
-    "json": records.from_json,
-    "jsonl": records.from_json_lines,
-    "parquet": records.from_parquet,
-}
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s?")
 
 
 @dataclass
 class FileTable:
-    """A table on its way from a file. Its rows can be gone through once."""
+    """A table on its way from a file.
+
+    Attributes:
+        source: The file.
+        columns: The columns' names; numbers from 1 if there is no header.
+        rows: Each row's line and cells, one for each column. They can be gone through once.
+        delimiter: That of a CSV or TSV file with several columns.
+        types: The Arrow types of a Parquet file's columns.
+    """
 
     source: Source
     columns: list[str]
-    rows: Rows  # each as long as `columns`
-    delimiter: str = ","
+    rows: Rows
+    delimiter: str | None = None
+    types: list[Any] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        top = list(itertools.islice(self.rows, columns.SAMPLE_ROWS))
-        self.sample = [row for _, row in top]
+        top = list(itertools.islice(self.rows, 0 if self.source.is_stream else layout.SAMPLE_ROWS))
         self.rows = itertools.chain(top, self.rows)
+        self.sample = [row for _, row in top]
+        self.roles = layout.Columns(self.source, self.columns, self.sample)
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """The indices of the columns that hold the text."""
+        return self.roles.text()
 
     def text_column(self) -> int:
-        if self.source.format in ("folder", "fasttext"):
-            return self.columns.index("text")
-        return columns.text_column(self.source, self.columns, self.sample)
+        return self.text_columns[0]
 
-    def text(self, line: int, cell: Any) -> str:
-        if isinstance(cell, list | dict):
-            raise UserError(f"{self.source.at(line)}: expected a text, not {excerpt(cell)}.")
-        text = columns.as_text(cell)
-        self.source.options.limits.check_text(text, self.source.at(line))
+    def text(self, line: int, row: Row) -> str:
+        """The text of `row`, in which each text column that isn't empty makes a line."""
+        try:
+            text = "\n".join(filter(None, [as_single(row[i], "a text") for i in self.text_columns]))
+        except ValueError as error:
+            raise UserError(f"{self.source.at(line)}: {error}.") from error
+        if len(text) > self.source.options.limits.short:
+            self.source.options.limits.check_text(text, self.source.at(line))
         return text
 
 
 def open_table(source: Source) -> FileTable:
-    if source.format in _RECORD_READERS:
+    """The table in a file of any format but .norm. Plain lines make the one column "text"."""
+    if source.format == "lines":
+        lines = enumerate(source.lines(), 1)
+        return FileTable(source, ["text"], ((n, [line.rstrip("\r\n")]) for n, line in lines))
+    if source.format == "fasttext":
+        return FileTable(source, ["text", "label"], _records(source, 2, _fasttext_lines(source)))
+    if source.format == "folder":
+        return FileTable(source, ["file", "text", "label"], _files(source))
+    if source.format in ("json", "jsonl", "parquet"):
         return _from_records(source)
     if source.format == "xlsx":
         return _from_grid(source, workbooks.rows(source))
-    if source.format == "folder":
-        return FileTable(source, ["file", "text", "label"], _files(source))
-    if source.format == "lines":
-        raise UserError(
-            f"{source.name} is taken for plain lines of text, which hold no right answers. "
-            f"If it is a table, name its format: {source.options.spell('format', 'csv')}."
-            if source.head().strip()
-            else f"{source.name} is empty."
-        )
-    if source.format == "fasttext":
-        return FileTable(source, ["text", "label"], _fasttext_lines(source))
     delimiter = delimited.find_delimiter(source)
     table = _from_grid(source, delimited.rows(source, delimiter))
-    table.delimiter = delimited.for_writing(source, delimiter)
+    table.delimiter = None if delimiter == delimited.NO_DELIMITER else delimiter
     return table
 
 
-def without_fasttext_labels(line: str) -> str:
-    return _FASTTEXT_LABEL.sub("", line).strip()
-
-
 def _from_grid(source: Source, rows: Rows) -> FileTable:
-    top = list(itertools.islice(rows, columns.SAMPLE_ROWS))
-    cells, options = [row for _, row in top], source.options
-    if not any(map(columns.filled, cells)):
+    top = list(itertools.islice(rows, layout.SAMPLE_ROWS))
+    cells = [row for _, row in top]
+    if not any(map(filled, cells)):
         raise UserError(f"{source.name} is empty.")
-    start = columns.find_header(cells, options)
-    first, has_header = cells[start], options.header
-    if has_header is None:
-        known = columns.familiar(first, options)
-        has_header = known >= min(2, columns.filled(first))
-        has_header = has_header or not columns.looks_like_data(first, cells[start + 1 :])
-        if not has_header:
-            remedy = options.spell("header", "yes")
-            say(f"{source.name} seems to have no header. If it has one: {remedy}.")
-    if titles := [row for row in cells[:start] if columns.filled(row)]:
-        title = " ".join(map(columns.as_text, titles[0])).strip()
-        say(f"{source.name}: the table starts at line {top[start][0]}, below {excerpt(title)}.")
-    if has_header:
-        names = [columns.as_text(cell) for cell in first]
-        while not names[-1].strip() and not any(any(row[len(names) - 1 :]) for row in cells):
-            names.pop()
-    else:
-        names = [str(number) for number in range(1, len(first) + 1)]
+    start, has_header = layout.find_header(source, cells)
+    names = [as_text(cell) if has_header else str(i) for i, cell in enumerate(cells[start], 1)]
+    while not names[-1].strip() and not any(filled(row[len(names) - 1 :]) for row in cells):
+        names.pop()
     body = itertools.chain(top[start + has_header :], rows)
-    return FileTable(source, names, _squared(source, names, body))
+    return FileTable(
+        source, names, _records(source, len(names), body, names if has_header else None)
+    )
 
 
-def _squared(source: Source, names: list[str], rows: Rows) -> Rows:
-    """The records among `rows`, each as long as the header."""
-    width = len(names)
-    blanks: list[int] = []
+def _records(source: Source, width: int, rows: Rows, header: Row | None = None) -> Rows:
+    """The records among `rows`, each of `width` cells. The rest are counted."""
+    blanks: list[int] = []  # which don't count if only blanks follow
+    skipped: Counter[str] = Counter()
     for line, row in rows:
-        if len(row) > width and columns.filled(row[width:]):
+        if len(row) > width and filled(row[width:]):
             raise UserError(
                 f"{source.at(line)} has {len(row)} cells, and the header {width}. Quote a cell "
-                f"that holds the delimiter, or name that: {source.options.spell('delimiter', 'X')}."
+                f"that holds the delimiter.{source.options.hint('Or name that', 'delimiter', 'X')}"
             )
-        if width == 1 and (not row or row[0] is None):
-            blanks.append(line)  # an empty document, unless only blank lines follow
-        elif width == 1 or (row != names and columns.filled(row)):
-            yield from ((blank, [""]) for blank in blanks)
+        row = row if len(row) == width else (row + [None] * width)[:width]
+        if row[0] is None if width == 1 else not any(c is not None and str(c).strip() for c in row):
+            blanks.append(line)
+        elif row == header and width > 1:
+            skipped["repeated headers"] += 1
+        else:
+            if width == 1:
+                yield from ((blank, [""]) for blank in blanks)  # an empty document
+            elif blanks:
+                skipped["empty rows"] += len(blanks)
             blanks.clear()
-            yield line, row if len(row) == width else (row + [None] * width)[:width]
+            yield line, row
+    if skipped:
+        say(f"{source.name}: skipped {' and '.join(f'{n:,} {k}' for k, n in skipped.items())}.")
 
 
 def _from_records(source: Source) -> FileTable:
-    read = _RECORD_READERS[source.format]
-    # Any record may bring a key that those before it lack, so the keys take a pass of their own.
-    survey = itertools.islice(read(source), 1 if source.format == "parquet" else None)
-    names = list({name: None for _, record in survey for name in record})
+    types: dict[str, Any] = {}
+    if source.format == "parquet":
+        types = records.parquet_types(source)
+        names, found = list(types), records.from_parquet(source)
+    else:
+        # Any record may bring a key that those before it lack, so keys take a pass of their own.
+        read = records.from_json if source.format == "json" else records.from_json_lines
+        names = list({name: None for _, record in read(source) for name in record})
+        found = read(source)
     if not names:
         raise UserError(f"{source.name} is empty.")
-    rows = ((number, [record.get(name) for name in names]) for number, record in read(source))
-    return FileTable(source, names, rows)
+    rows = ((number, [record.get(name) for name in names]) for number, record in found)
+    return FileTable(source, names, rows, types=list(types.values()))
 
 
 def _fasttext_lines(source: Source) -> Rows:
     for number, line in enumerate(source.lines(), 1):
-        if line.strip():
-            labels = list(filter(None, _FASTTEXT_LABEL.findall(line)))
-            label = labels if len(labels) > 1 else "".join(labels)
-            yield number, [without_fasttext_labels(line), label]
+        labels = list(filter(None, _FASTTEXT_LABEL.findall(line)))
+        text = _FASTTEXT_LABEL.sub("", line).strip()
+        yield number, [text, labels if len(labels) > 1 else "".join(labels)]
 
 
 def _files(source: Source) -> Rows:
     """One document a file, labelled by the folder that it is in."""
     assert source.path
+    options = replace(source.options, format="lines")
     for number, path in enumerate(_visible_files(source.path), 1):
-        name = path.relative_to(source.path)
-        text = "".join(Source(path, replace(source.options, format="lines")).lines())
+        name, text = path.relative_to(source.path), ""
+        for block in Source(path, options).line_blocks():
+            text += "".join(block)
+            if len(text) > options.limits.document_characters:
+                options.limits.check_text(text, str(path))
         yield number, [name.as_posix(), text, name.parts[0] if len(name.parts) > 1 else None]
 
 

@@ -4,56 +4,70 @@ import itertools
 import re
 import warnings
 import zipfile
+import zlib
 from typing import Any
 
-from framework.core.errors import UserError, suggest
-from framework.formats import columns
-from framework.formats.delimited import Rows
+from framework.core.console import say
+from framework.core.errors import UserError
+from framework.formats import layout
+from framework.formats.cells import ErrorValue, Rows
 from framework.formats.source import Source
+
+_DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError)
 
 
 def rows(source: Source) -> Rows:
+    """The rows of the sheet that holds the table, with a count of the cells that lack a value."""
     import openpyxl
+    from openpyxl.cell.read_only import EMPTY_CELL
 
     assert source.path
-    limits = source.options.limits
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which we don't read
+    errors = 0
+    blanks: set[str] = set()
     try:
         with source.path.open("rb") as file:
             size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            if size > limits.unpacked_bytes:
-                raise limits.exceeded("unpacked_bytes", f"{source.name} unpacks to {size:,} bytes")
-            sheet = _choose_sheet(source, openpyxl.load_workbook(file, True, data_only=True))
-            for number, row in enumerate(sheet.iter_rows(), 1):
+            source.options.limits.check_unpacked(source.name, size, source.path.stat().st_size)
+            sheets = _sheets(openpyxl.load_workbook(file, True, data_only=True))
+            tops = {
+                name: list(map(list, itertools.islice(sheet.values, layout.SAMPLE_ROWS)))
+                for name, sheet in sheets.items()
+            }
+            hidden = {name for name, sheet in sheets.items() if sheet.sheet_state != "visible"}
+            name = layout.choose_sheet(source, tops, hidden)
+            for number, row in enumerate(sheets[name].iter_rows(), 1):
+                errors += sum(cell.data_type == "e" for cell in row)
+                stored = (cell for cell in row if cell.value is None and cell is not EMPTY_CELL)
+                blanks.update(cell.coordinate for cell in stored if cell.data_type == "n")
                 yield number, list(map(_value, row))
+            # A formula that no spreadsheet has calculated looks like a blank, except to this view.
+            written = _sheets(openpyxl.load_workbook(file, True))[name].rows if blanks else ()
+            cells = itertools.chain.from_iterable(written)
+            formulas = sum(cell.data_type == "f" and cell.coordinate in blanks for cell in cells)
     except UserError:
         raise
-    except (OSError, zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
+    except _DAMAGE as error:
         raise UserError(f"{source.name} isn't a readable .xlsx workbook: {error}.") from error
-
-
-def _choose_sheet(source: Source, workbook: Any) -> Any:
-    sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-    for sheet in sheets.values():
-        sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
-    if name := source.options.sheet:
-        if name not in sheets:
-            raise UserError(f"{source.name} has no sheet {name!r}. {suggest(name, sheets)}")
-        return sheets[name]
-    tops = {name: list(itertools.islice(sheet.values, 30)) for name, sheet in sheets.items()}
-    used = [name for name, top in tops.items() if any(map(columns.filled, top))]
-    used = [name for name in used if sheets[name].sheet_state == "visible"] or used
-    tables = [n for n in used if any(columns.familiar(row, source.options) for row in tops[n])]
-    if len(tables or used) > 1:
-        raise UserError(
-            f"{source.name} has several sheets: {', '.join(used)}. "
-            f"Choose one: {source.options.spell('sheet', 'NAME')}."
+    if errors:
+        say(f"{source.name}: {errors:,} cells hold an error such as #N/A, and count as empty.")
+    if formulas:
+        say(
+            f"{source.name}: {formulas:,} cells hold a formula without its result, and count as "
+            "empty. Open the workbook in a spreadsheet and save it, to have them calculated."
         )
-    return sheets[(tables or used or list(sheets))[0]]
+
+
+def _sheets(workbook: Any) -> dict[str, Any]:
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
+    return {sheet.title: sheet for sheet in workbook.worksheets}
 
 
 def _value(cell: Any) -> Any:
     value = cell.value
+    if cell.data_type == "e":
+        return ErrorValue(value)
     if isinstance(value, str):  # a workbook spells control characters as _x000D_
         return re.sub("_x(00[01][0-9A-F]|005F)_", lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, float) and value.is_integer():

@@ -1,122 +1,205 @@
-"""Writing tables, in which users' text stays text."""
+"""Writing a table in any format: whole or not at all, with its cells kept and its text as text."""
 
 import csv
-import datetime
+import gzip
+import io
 import itertools
-import json
+import os
 import re
-from collections.abc import Iterable
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
+from framework.core import atomic, console
 from framework.core.errors import UserError
-from framework.formats.columns import as_text
-from framework.formats.records import import_pyarrow
+from framework.formats import typed_writing
+from framework.formats.cells import Row
+from framework.formats.rendering import Changes, as_json, flat, storable
+from framework.formats.source import Source, format_of
+from framework.formats.tables import FileTable
 
-Row = list[Any]
+OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 
 # A spreadsheet evaluates these. It leaves a signed number, a lone dash and a mention alone.
 _FORMULA = re.compile(r"\s*(=|[+-](?![\d.,]*([eE][+-]?\d+)?%?\s*$)|@(?=[\w.]*\s*\(|[^|]*\|.*!))")
-_XLSX_CELL_CHARACTERS = 32_767
-_XLSX_ROWS = 1_048_576
-_LABEL_SEPARATOR = "|"
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_DEFUSED = "would run as formulas, and got a leading apostrophe. To leave it out: --verbatim"
 
 
-def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def flat(cell: Any) -> str:
-    """A cell as text: several labels with a bar between them, and anything deeper as JSON."""
-    if isinstance(cell, list) and all(isinstance(item, str) for item in cell):
-        return _LABEL_SEPARATOR.join(cell)
-    return as_json(cell) if isinstance(cell, list | dict) else as_text(cell)
-
-
-def write_delimited(
-    file: IO[str], columns: Row, rows: Iterable[Row], delimiter: str = ",", verbatim: bool = False
+def write_table(
+    columns: Sequence[str],
+    rows: Iterable[Row],
+    path: Path | None = None,
+    *,
+    format: str | None = None,
+    like: FileTable | None = None,
+    verbatim: bool = False,
 ) -> None:
-    """CSV has no types, so what a spreadsheet would run gets an apostrophe, unless `verbatim`."""
-    # A carriage return is quoted only if it is part of the line end that the writer knows of.
-    writers = [
-        csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=quoting)
-        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
-    ]
-    for row in itertools.chain([columns], rows):
-        cells = [cell if type(cell) is str else flat(cell) for cell in row]
-        if not verbatim:
-            cells = ["'" + cell if _FORMULA.match(cell) else cell for cell in cells]
-        writers[any("\r" in cell or cell[:1] == " " for cell in cells)].writerow(cells)
+    """Write a table to a file or to standard output. Any cell that has to change is counted aloud.
+
+    Args:
+        columns: The header.
+        rows: The cells, of any type that a table is read with.
+        path: The file, which is replaced only once it is complete. None: standard output.
+        format: One of `OUTPUT_FORMATS`. By default that of the path's ending, or else of `like`.
+        like: The table that the leading columns come from. It lends its delimiter and types, and
+            its file isn't overwritten.
+        verbatim: Don't defuse formulas in CSV and TSV.
+    """
+    if like:
+        refuse_to_overwrite(like.source, path)
+    form = output_format(path, format, like.source.format if like else "csv")
+    with opened(path) as file:
+        write_rows(file, form, list(columns), rows, like, verbatim)
 
 
-def write_json(file: IO[str], records: Iterable[dict[str, Any]]) -> None:
+def output_format(path: Path | None, stated: str | None, of_input: str) -> str:
+    """The format `stated`, or that of the ending of `path`, or the nearest to the input's."""
+    named = format_of(str(path)) if path else None
+    form = stated or (named if named in OUTPUT_FORMATS else of_input)
+    if form == "folder" or (form in ("xlsx", "parquet") and not (path or stated)):
+        return "csv"
+    return "lines" if form == "fasttext" else form
+
+
+def extend_columns(columns: Sequence[str], added: Sequence[str]) -> list[str]:
+    """`columns` and then `added`. A column that has an added name is numbered, with a notice."""
+    names = list(columns)
+    for i, name in enumerate(names):
+        if name in added:
+            names[i] = _numbered(name, {*names, *added})
+            console.say(f"The input has a column {name} already, which is kept as {names[i]}.")
+    return [*names, *added]
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """`names` as keys of a record: a repeated one is numbered."""
+    keys: dict[str, None] = {}
+    for name in names:
+        keys[_numbered(name, {*names, *keys}) if name in keys else name] = None
+    return list(keys)
+
+
+def refuse_to_overwrite(source: Source, path: Path | None) -> None:
+    """Raise a UserError if writing to `path` would harm `source`, or `path` is a folder."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise UserError(f"--output {path} is a folder. Name a file.")
+    read = os.stat(source.path or sys.stdin.fileno())
+    inside = source.path is not None and source.path.resolve() in path.resolve().parents
+    if inside or (path.is_file() and os.path.samestat(read, path.stat())):
+        raise UserError(f"--output {path} would overwrite the input. Choose another file.")
+
+
+@contextmanager
+def opened(path: Path | None) -> Iterator["io.TextIOWrapper[Any]"]:
+    """Standard output, or a draft that replaces `path` if the block succeeds; gzipped for .gz."""
+    with _opened_for_bytes(path) as file:
+        # In JSON, the escape that this makes of half a surrogate pair is the right spelling.
+        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        try:
+            yield text
+            text.flush()
+        finally:
+            text.detach()  # which leaves the file open
+
+
+def write_rows(
+    file: "io.TextIOWrapper[Any]",
+    form: str,
+    columns: list[str],
+    rows: Iterable[Row],
+    like: FileTable | None,
+    verbatim: bool,
+) -> None:
+    """The part of `write_table` that follows the choice of a format, and `opened`."""
+    changes: Changes = Counter()
+    if file.isatty() and form in ("xlsx", "parquet"):
+        raise UserError(f"A terminal can't show a .{form} file. Name one: --output FILE.")
+    if file.isatty() and form in ("csv", "tsv"):
+        rows = ([console.visible(flat(cell)) for cell in row] for row in rows)
+    if form == "lines":
+        for row in rows:
+            file.write("\t".join(map(flat, row)).replace("\r", r"\r").replace("\n", r"\n") + "\n")
+    elif form in ("json", "jsonl"):
+        keys = distinct(columns)
+        write_records(file, form, (dict(zip(keys, row, strict=True)) for row in rows))
+    elif form == "xlsx":
+        typed_writing.write_xlsx(file.buffer, columns, rows, changes)
+    elif form == "parquet":
+        leads = like and all(map(str.startswith, columns, like.columns))
+        types = like.types if like and leads else []
+        typed_writing.write_parquet(file.buffer, distinct(columns), rows, types, changes)
+    else:
+        own = like.delimiter if like and like.source.format == form else None
+        write_delimited(
+            file, columns, rows, own or ("\t" if form == "tsv" else ","), verbatim, changes
+        )
+    for change, count in changes.items():
+        console.say(f"{count:,} cells {change}.")
+
+
+def write_records(file: IO[str], form: str, records: Iterable[dict[str, Any]]) -> None:
+    """Write `records` as "jsonl", or as a "json" list."""
+    if form == "jsonl":
+        for record in records:
+            file.write(as_json(record) + "\n")
+        return
     file.write("[")
     for number, record in enumerate(records):
         file.write((",\n" if number else "\n") + as_json(record))
     file.write("\n]\n")
 
 
-def write_json_lines(file: IO[str], records: Iterable[dict[str, Any]]) -> None:
-    for record in records:
-        file.write(as_json(record) + "\n")
+def write_delimited(
+    file: IO[str],
+    columns: Row,
+    rows: Iterable[Row],
+    delimiter: str = ",",
+    verbatim: bool = False,
+    changes: Changes | None = None,
+) -> None:
+    """CSV has no types, so what a spreadsheet would run gets an apostrophe, unless `verbatim`."""
+    changes = Counter() if changes is None else changes
+    writers = [
+        csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=quoting)
+        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+    ]
+    # The writer leaves a carriage return and a leading space bare, which readers mistake. And a
+    # tab-separated row of several lines has to show that its quotation marks aren't stray ones.
+    breaks = re.compile("[\r\n]" if delimiter == "\t" else "\r")
+    for row in itertools.chain([columns], rows):
+        cells = [cell if type(cell) is str else flat(cell) for cell in row]
+        whole = "".join(cells)
+        if _UNSTORABLE.search(whole):
+            cells = [storable(cell, _UNSTORABLE, changes) for cell in cells]
+        for i, cell in enumerate(() if verbatim else cells):
+            if _FORMULA.match(cell):
+                cells[i] = "'" + cell
+                changes[_DEFUSED] += 1
+        delicate = bool(breaks.search(whole)) or any(cell[:1] == " " for cell in cells)
+        writers[delicate].writerow(cells)
 
 
-def write_xlsx(file: IO[bytes], columns: Row, rows: Iterable[Row]) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-
-    workbook = openpyxl.Workbook(write_only=True)
-    sheet = workbook.create_sheet()
-
-    def cell(value: Any) -> Any:
-        naive_time = isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)
-        if value is None or naive_time or (isinstance(value, int | float) and abs(value) < 1e15):
-            return value
-        text = re.sub(
-            r"[\x00-\x08\x0b-\x1f]|_(?=x00[0-9A-F]{2}_)",
-            lambda m: f"_x{ord(m[0]):04X}_",
-            flat(value),
-        )
-        if len(text) > _XLSX_CELL_CHARACTERS:
-            raise UserError(
-                "A text is too long for a workbook's cell. Write .csv or .jsonl instead."
-            )
-        written = WriteOnlyCell(sheet, text)
-        written.data_type = "s"  # else a leading = makes a formula
-        return written
-
-    try:
-        for number, row in enumerate(itertools.chain([columns], rows), 1):
-            if number > _XLSX_ROWS:
-                raise UserError("There are too many rows for a workbook. Write .csv instead.")
-            sheet.append(list(map(cell, row)))
-    finally:
-        workbook.save(file)  # also releases the sheet's temporary file
+def _numbered(name: str, taken: set[str]) -> str:
+    return next(f"{name}_{n}" for n in itertools.count(1) if f"{name}_{n}" not in taken)
 
 
-def write_parquet(file: IO[bytes], columns: Row, rows: Iterable[Row], like: Path | None) -> None:
-    """The leading columns keep the types of the file `like`. Others take their first rows'."""
-    arrow, rows = import_pyarrow(), iter(rows)
-    known = arrow.parquet.read_schema(like) if like else None
-    batches = iter(lambda: list(itertools.islice(rows, 8192)), [])
-    first = next(batches, [])
-
-    def kind(i: int) -> Any:
-        if known is not None and i < len(known):
-            return known.field(i).type
-        found = arrow.array([row[i] for row in first]).type
-        empty = {
-            arrow.null(): arrow.string(),
-            arrow.list_(arrow.null()): arrow.list_(arrow.string()),
-        }
-        return empty.get(found, found)
-
-    try:
-        schema = arrow.schema([(name, kind(i)) for i, name in enumerate(columns)])
-        with arrow.parquet.ParquetWriter(file, schema) as writer:
-            for batch in itertools.chain([first] if first else [], batches):
-                writer.write_table(
-                    arrow.table(list(map(list, zip(*batch, strict=True))), schema=schema)
-                )
-    except arrow.ArrowException as error:
-        raise UserError(f"A column mixes types, which Parquet can't hold: {error}.") from error
+@contextmanager
+def _opened_for_bytes(path: Path | None) -> Iterator[IO[bytes]]:
+    if path is None:
+        yield sys.stdout.buffer
+    elif path.exists() and not path.is_file():  # a pipe or device, which can't be replaced
+        with path.open("wb") as file:
+            yield file
+    else:
+        with atomic.replacing(path) as draft, draft.open("wb") as file:
+            if path.suffix.lower() != ".gz":
+                yield file
+                return
+            with gzip.GzipFile("", "wb", 6, file) as packed:
+                yield cast("IO[bytes]", packed)

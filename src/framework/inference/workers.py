@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from framework.core.errors import UserError
+
 Context = TypeVar("Context")
 Answer = Callable[[Any, list[Any]], list[Any]]
 
@@ -31,7 +33,7 @@ def _in_processes(
     answer: Answer, model: Any, batches: Iterator[tuple[Context, list[Any]]], jobs: int
 ) -> Iterator[tuple[Context, list[Any]]]:
     import multiprocessing
-    from concurrent.futures import Future, ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
     pending: deque[tuple[Context, Future[list[Any]]]] = deque()
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (answer, model))
@@ -43,6 +45,10 @@ def _in_processes(
                 yield done, future.result()
         for done, future in pending:
             yield done, future.result()
+    except BrokenExecutor as error:
+        raise UserError(
+            "A predicting process was ended, perhaps for lack of memory. Try fewer: --jobs 1."
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,100 +1,148 @@
 """Labelled documents from a table."""
 
-import json
-import re
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats import columns
+from framework.formats import layout
+from framework.formats.cells import BITS, Row, as_label, as_list, as_text
 from framework.formats.source import Source
-from framework.formats.tables import open_table
 from framework.tasks.classification.documents import Document
+from framework.tasks.examples import Examples, collect, open_labelled
 
-_LISTED = re.compile(r"\[\s*((['\"]).*\2)?\s*\]")  # a list, as pandas writes one into a cell
+Cell = str | tuple[str, ...]  # a label, or the items of a list
+_SEPARATORS = "|;,"
+_LOOKALIKES_SHOWN = 10
 
 
-def read_documents(source: Source) -> list[Document]:
-    if source.format == "norm":
-        raise UserError(f"{source.name} is normalization data. Use model=ranker, or another file.")
-    table, options = open_table(source), source.options
-    if not table.sample:
-        return []
-    text = table.text_column()
-    label = columns.label_column(source, table.columns, table.sample, text, columns.LABEL)
-    texts, cells, skipped = [], [], 0
-    for line, row in table.rows:
-        cell = _label_cell(source, line, row[label])
-        if cell != "":
-            texts.append(table.text(line, row[text]))
-            cells.append(cell)
-        elif options.skip_unlabelled:
-            skipped += 1
+def read_documents(source: Source) -> Examples[Document]:
+    """The documents in `source`. If any has several labels, every one's label is a tuple."""
+    table, options = open_labelled(source), source.options
+    target = table.roles.target(table.text_columns, layout.LABEL, several=True)
+    table.roles.mention_other_text(table.text_columns, target)
+    known = set(options.remembered.get("labels", ()))
+    names = [as_label(table.columns[i], known) for i in target]
+    marks = set(_SEPARATORS + "[({" + (options.label_separator or ""))
+    first_lines: dict[Cell, int] = {}
+    classes: set[str] = set()
+
+    def document(line: int, text: str, cells: Row) -> Document:
+        label: Cell
+        if len(cells) > 1:
+            label = tuple(name for name, cell in zip(names, cells, strict=True) if _bit(cell))
+        elif isinstance(cells[0], list):
+            label = tuple(as_label(item, known) for item in cells[0])
         else:
-            raise UserError(
-                f"{source.at(line)} has no label: {excerpt(columns.as_text(row[text]))}. "
-                f"Add one, or skip such rows: {options.spell('skip_unlabelled', 'true')}."
-            )
-    blank = sum(not document.strip() for document in texts)
-    if texts and blank == len(texts):
-        raise UserError(
-            f"{source.name}: the column {excerpt(table.columns[text])} is empty in every row. "
-            f"Name the one with the text: {options.spell('text_column', 'NAME')}."
-        )
-    if blank:
-        say(f"{source.name}: {blank:,} labelled rows have an empty text, and are kept.")
-    say(
-        f"Read {len(texts):,} rows of {source.name}, skipping {skipped:,} without a label "
-        f"(text: {excerpt(table.columns[text])}, label: {excerpt(table.columns[label])})."
+            label = as_label(cells[0], known)
+        if first_lines.setdefault(label, line) == line and options.training:
+            # A cell that may yet be split is counted later, by the task's check.
+            classes.update(label if isinstance(label, tuple) else [label] * marks.isdisjoint(label))
+            if len(classes) > options.limits.classes:
+                problem = f"{len(classes):,} classes so far (is the label column an ID?)"
+                raise options.limits.exceeded("classes", problem)
+        return Document(text, label)
+
+    documents = collect(table, target, document)
+    labels = _labels(source, first_lines, len(target) > 1, documents.facts)
+    documents[:] = [Document(text, labels[cell]) for text, cell in documents]
+    return documents
+
+
+def lookalike_notices(labels: Iterable[str]) -> list[str]:
+    """A line on those `labels` that differ only in case or spacing, if there are any."""
+    spellings = defaultdict(list)
+    for label in sorted(labels):
+        spellings["".join(filter(str.isprintable, "".join(label.casefold().split())))].append(label)
+    alike = [label for group in spellings.values() if len(group) > 1 for label in group]
+    listing = ", ".join(map(repr, alike[:_LOOKALIKES_SHOWN]))
+    return (
+        [f"These differ only in case or spacing, and are kept apart: {listing}."] if alike else []
     )
-    return list(map(Document, texts, _split_labels(source, cells)))
 
 
-def _label_cell(source: Source, line: int, cell: Any) -> str | tuple[str, ...]:
-    if isinstance(cell, str) and _LISTED.fullmatch(cell.strip()):
-        cell = [match[2] for match in re.finditer(r"(['\"])(.*?)\1", _unescaped(cell))]
-    if isinstance(cell, dict):
-        raise UserError(f"{source.at(line)}: expected a label or a list, not {excerpt(cell)}.")
-    if isinstance(cell, list):
-        return _distinct(list(map(columns.as_text, cell)))
-    return columns.as_text(cell).strip()
-
-
-def _unescaped(cell: str) -> str:
-    try:
-        return json.dumps(json.loads(cell), ensure_ascii=False)
-    except ValueError:
-        return cell
-
-
-def _split_labels(source: Source, cells: list[Any]) -> list[Any]:
-    """Every cell as one label, or, if any holds several, every cell as a tuple."""
-    options = source.options
-    separator = options.label_separator
-    if separator is None and (separator := _evident_separator(cells)):
-        say(
-            f"{source.name}: {separator!r} is taken to part several labels. "
-            f"If it doesn't: {options.spell('label_separator', 'none')}."
-        )
-    separator = None if separator == "none" else separator
-    if not separator and all(isinstance(cell, str) for cell in cells):
-        return cells
+def _labels(
+    source: Source, lines: dict[Cell, int], from_columns: bool, facts: dict[str, Any]
+) -> dict[Cell, Cell]:
+    """The labels that each distinct cell stands for. What was found is added to `facts`."""
+    options, form = source.options, source.options.remembered.get("label_form")
+    separator = options.label_separator or options.remembered.get("label_separator")
+    lists: dict[Cell, tuple[str, ...]] = {cell: cell for cell in lines if isinstance(cell, tuple)}
+    lists |= _written_lists(source, lines, expected=bool(form), separator=separator)
+    plain = {cell for cell in lines if isinstance(cell, str) and cell not in lists}
+    if separator is None and (separator := _evident_separator(plain)):
+        remedy = options.hint("If it doesn't", "label_separator", "none")
+        say(f"{source.name}: {separator!r} is taken to part several labels.{remedy}")
     if separator:
-        return [
-            _distinct(cell.split(separator)) if isinstance(cell, str) else cell for cell in cells
-        ]
-    return [(cell,) if isinstance(cell, str) else cell for cell in cells]
+        facts["label_separator"] = separator
+    if separator and separator != "none":
+        lists |= {cell: tuple(cell.split(separator)) for cell in plain}
+    if not lists and not form:
+        return {cell: cell for cell in lines}
+    facts["label_form"] = "lists"
+    if not (from_columns or plain or form == "lists") and _are_vectors(source, lists, lines):
+        facts["label_form"] = "vectors"
+        say(f"{source.name}: the labels are vectors of 0 and 1, and are named by position, from 0.")
+        lists = {c: tuple(str(i) for i, x in enumerate(v) if _bit(x)) for c, v in lists.items()}
+    items = {cell: map(str.strip, lists.get(cell, (cell,))) for cell in lines}  # type: ignore[arg-type]
+    return {cell: tuple(dict.fromkeys(filter(None, each))) for cell, each in items.items()}
 
 
-def _evident_separator(cells: list[Any]) -> str | None:
+def _written_lists(
+    source: Source, lines: dict[Cell, int], expected: bool, separator: str | None
+) -> dict[Cell, tuple[str, ...]]:
+    """The cells that are lists written as text. A class may be called [spam] or (none), too."""
+    texts = {cell for cell in lines if isinstance(cell, str)}
+    found = {cell: items for cell in texts if (items := as_list(cell)) is not None}
+    quoted = {c for c in found if c[1:-1].strip()[:1] in ("'", '"') or c in ("[]", "[ ]")}
+    pieces = {as_text(item) for items in found.values() for item in items}
+    several = any(len(items) > 1 for items in found.values())
+    whole_column = len(found) == len(texts)
+    if whole_column and any(isinstance(i, dict) for items in found.values() for i in items):
+        several = True  # which is refused below
+    evident = whole_column or len(pieces & texts) > len(pieces) / 2
+    if separator == "none" or not (evident and (several or expected or quoted)):
+        found = {cell: found[cell] for cell in quoted}
+    elif found.keys() - quoted and not expected:
+        remedy = source.options.hint("If they aren't", "label_separator", "none")
+        say(f"{source.name}: cells such as {excerpt(max(found, key=len))} are lists.{remedy}")
+    lists: dict[Cell, tuple[str, ...]] = {}
+    for cell in sorted(found, key=lines.__getitem__):
+        try:
+            lists[cell] = tuple(map(as_label, found[cell]))
+        except ValueError as error:
+            raise UserError(f"{source.at(lines[cell])}: {error}.") from error
+    return lists
+
+
+def _are_vectors(
+    source: Source, lists: dict[Cell, tuple[str, ...]], lines: dict[Cell, int]
+) -> bool:
+    """Whether the lists have a 0 or 1 for each label, rather than naming the labels 0 and 1."""
+    items = {item.casefold() for each in lists.values() for item in each}
+    lengths = {len(each) for each in lists.values()}
+    if not items <= BITS.keys() - {"x", "yes", "no"} or max(lengths) < 2:
+        return False
+    if len(lengths) > 1 and max(lengths) > 2:
+        short = min(lists, key=lambda cell: len(lists[cell]))
+        raise UserError(
+            f"{source.at(lines[short])} has a vector of {len(lists[short])} labels, and another "
+            f"row one of {max(lengths)}. Give every row a 0 or 1 for each label."
+        )
+    return len(lengths) == 1
+
+
+def _evident_separator(cells: set[str]) -> str | None:
     """A mark that parts cells into pieces which are mostly labels on their own too."""
-    distinct = {cell for cell in cells if isinstance(cell, str)}
-    for mark in "|;,":
-        pieces = {piece.strip() for cell in distinct if mark in cell for piece in cell.split(mark)}
-        if len(pieces & distinct) > len(pieces) / 2:
+    for mark in _SEPARATORS:
+        pieces = {piece.strip() for cell in cells if mark in cell for piece in cell.split(mark)}
+        if len(pieces & cells) > len(pieces) / 2:
             return mark
     return None
 
 
-def _distinct(labels: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(str.strip, labels))))
+def _bit(cell: Any) -> bool:
+    if (bit := BITS.get(as_text(cell).strip().casefold())) is None:
+        raise ValueError(f"expected 0 or 1 in each label's column, not {excerpt(cell)}")
+    return bit

@@ -1,15 +1,15 @@
 """The user's own replacements and protected words."""
 
-import csv
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from framework.core.errors import UserError, excerpt
-from framework.formats import columns
-from framework.formats.source import ReadOptions, Source
+from framework.formats import delimited, layout
+from framework.formats.options import ReadOptions
+from framework.formats.source import Source, read_text
 from framework.tasks.normalization.tokens import canonical, tokenize
 
 File = str | os.PathLike[str]
@@ -25,7 +25,7 @@ class Phrases:
         if isinstance(dictionary, str | os.PathLike):
             dictionary = read_dictionary(Path(dictionary))
         if isinstance(protect, str | os.PathLike):
-            protect = [line for _, line in _entries(Path(protect), "a word")]
+            protect = _words(Path(protect))
         self.replacements: dict[tuple[str, ...], str | None] = {
             _key(phrase): replacement for phrase, replacement in (dictionary or {}).items()
         }
@@ -45,43 +45,43 @@ class Phrases:
 
 
 def read_dictionary(path: Path) -> dict[str, str]:
-    entries = _entries(path, _FORM)
+    """The replacements in a JSON object, or in a table of two columns."""
+    source = Source(path, ReadOptions(format="tsv", header=False, origin=None))
+    if not source.first_line():
+        raise UserError(f"{path} is empty. Expected on each line {_FORM}.")
     if path.suffix.lower() == ".json":
-        try:
-            found = json.loads("".join(line for _, line in entries))
-        except ValueError as error:
-            raise UserError(f"{path} isn't JSON: {error}.") from error
-        if not (
-            found and isinstance(found, dict) and all(type(v) is str and v for v in found.values())
-        ):
-            raise UserError(f'{path}, line 1: expected an object like {{"u": "you"}}.')
-        return found
-    dictionary = {}
-    delimiter = next((mark for mark in "\t;" if mark in entries[0][1]), ",")
-    for number, line in entries:
-        cells = (
-            line.split("\t") if delimiter == "\t" else next(csv.reader([line], delimiter=delimiter))
-        )
-        cells = [cell.strip() for cell in cells]
-        if len(cells) != 2 or not all(cells):
-            raise UserError(f"{path}, line {number}: expected {_FORM}, not {excerpt(line)}.")
-        if number != entries[0][0] or not _is_header(cells):
-            dictionary[cells[0]] = cells[1]
-    return dictionary
-
-
-def _is_header(cells: list[str]) -> bool:
-    return columns.familiar(cells, ReadOptions()) == 2 or bool(
-        re.match("(?i)replacement$", cells[1])
+        return _from_json(path)
+    delimiter = delimited.find_delimiter(source)
+    source.options = replace(source.options, quoted=delimiter != "\t")
+    entries = []
+    for line, row in delimited.rows(source, delimiter):
+        cells = list(filter(None, map(str.strip, row)))
+        if len(cells) == 2:
+            entries.append(cells)
+        elif cells:
+            found = excerpt(delimiter.join(row))
+            raise UserError(f"{path}, line {line}: expected {_FORM}, not {found}.")
+    has_header = any(
+        layout.familiar(cells, source.options) == 2 or cells[1].lower() == "replacement"
+        for cells in entries[:1]
     )
+    return dict(entries[has_header:])
 
 
-def _entries(path: Path, form: str) -> list[tuple[int, str]]:
-    lines = enumerate(Source(path, ReadOptions(format="lines", as_flags=True)).lines(), 1)
-    entries = [(number, line.strip()) for number, line in lines if line.strip()]
-    if not entries:
-        raise UserError(f"{path} is empty. Expected on each line {form}.")
-    return entries
+def _from_json(path: Path) -> dict[str, str]:
+    try:
+        found = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} isn't JSON: {error}.") from error
+    if found and isinstance(found, dict) and all(type(v) is str and v for v in found.values()):
+        return found
+    raise UserError(f'{path}, line 1: expected an object like {{"u": "you"}}.')
+
+
+def _words(path: Path) -> list[str]:
+    if words := list(filter(None, map(str.strip, read_text(path).splitlines()))):
+        return words
+    raise UserError(f"{path} is empty. Expected on each line a word.")
 
 
 def _key(phrase: str) -> tuple[str, ...]:

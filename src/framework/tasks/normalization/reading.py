@@ -1,13 +1,16 @@
 """Sentences from `.norm` files, W-NUT's JSON, and tables of noisy and clean text."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats import columns
+from framework.formats import layout
+from framework.formats.cells import Row, as_single, as_text
 from framework.formats.source import Source
 from framework.formats.tables import FileTable, open_table
+from framework.tasks.examples import Examples, Inputs, collect, open_labelled
 from framework.tasks.normalization.alignment import align
 from framework.tasks.normalization.casing import carry_case
 from framework.tasks.normalization.sentences import Sentence, drops_case
@@ -17,12 +20,28 @@ _ROWS_SHOWN = 5
 
 
 def read_sentences(source: Source) -> list[Sentence]:
+    """The sentences in `source`, each token with its right form."""
     if source.format == "norm":
         return _from_norm(source)
-    table = open_table(source)
-    if not table.sample:
-        return []
+    table = open_labelled(source)
     return _from_wnut(table) if token_column(table) is not None else _from_sentence_pairs(table)
+
+
+def inputs(source: Source) -> Inputs:
+    """The tokens of a .norm file or of W-NUT's JSON, or else the texts in `source`."""
+    if source.format == "norm":
+        rows = ((line, [[cells[0] for cells in block]]) for line, block in norm_blocks(source))
+        return Inputs(FileTable(source, ["input"], rows), tokens=0)
+    table = open_table(source)
+    if (column := token_column(table)) is None:
+        return Inputs(table)
+
+    def checked(line: int, row: Row) -> tuple[int, Row]:
+        checked_tokens(source, line, row[column])
+        return line, row
+
+    table.rows = itertools.starmap(checked, table.rows)
+    return Inputs(table, tokens=column)
 
 
 def token_column(table: FileTable) -> int | None:
@@ -73,7 +92,8 @@ def _from_norm(source: Source) -> list[Sentence]:
 
 
 def _from_wnut(table: FileTable) -> list[Sentence]:
-    source, sentences = table.source, []
+    source = table.source
+    sentences: Examples[Sentence] = Examples(table)
     if "output" not in table.columns:
         raise UserError(f'{source.name} has no "output" beside "input", so no right answers.')
     for line, row in table.rows:
@@ -83,8 +103,10 @@ def _from_wnut(table: FileTable) -> list[Sentence]:
         )
         if len(tokens) != len(gold):
             raise UserError(f"{source.at(line)} has {len(tokens)} inputs and {len(gold)} outputs.")
-        sentences.append(Sentence(tokens, gold))
-    return list(map(_with_writers_case, sentences)) if drops_case(sentences) else sentences
+        sentences.add(Sentence(tokens, gold), line, row)
+    if drops_case(sentences):
+        sentences[:] = map(_with_writers_case, sentences)
+    return sentences
 
 
 def _with_writers_case(sentence: Sentence) -> Sentence:
@@ -99,34 +121,30 @@ def _with_writers_case(sentence: Sentence) -> Sentence:
 
 def _from_sentence_pairs(table: FileTable) -> list[Sentence]:
     source = table.source
-    text = table.text_column()
-    clean = columns.label_column(source, table.columns, table.sample, text, columns.CLEAN)
-    answers = [columns.as_text(row[clean]) for row in table.sample]
-    if len(answers) >= 8 and sum(map(len, map(str.split, answers))) < 0.4 * sum(
-        len(columns.as_text(row[text]).split()) for row in table.sample
-    ):
+    if len(table.text_columns) > 1:
+        remedy = source.options.hint("Name one", "text_column", "NAME")
+        raise UserError(f"A normalizer learns from one column of noisy text.{remedy}")
+    clean = table.roles.target(table.text_columns, layout.CLEAN, several=False)
+    noisy_words, clean_words = (
+        sum(len(as_text(row[column]).split()) for row in table.sample)
+        for column in table.text_columns + clean
+    )
+    if len(table.sample) >= 8 and clean_words < 0.4 * noisy_words:
         raise UserError(
-            f"{source.name}: {excerpt(table.columns[clean])} holds labels, not clean sentences. "
+            f"{source.name}: {table.roles.listing(clean)} holds labels, not clean sentences. "
             "This is classification data: use model=dropout, or name another column."
         )
-    sentences, unaligned, skipped = [], [], 0
-    for line, row in table.rows:
-        pair = table.text(line, row[text]), table.text(line, row[clean])
-        if not pair[1].strip():
-            if not source.options.skip_unlabelled:
-                remedy = source.options.spell("skip_unlabelled", "true")
-                raise UserError(
-                    f"{source.at(line)} has no clean text. To skip such rows: {remedy}."
-                )
-            skipped += 1
-        elif sentence := align(*pair):
-            sentences.append(sentence)
-        else:
-            unaligned.append(f"  {source.at(line)}: {excerpt(pair[0])} → {excerpt(pair[1])}")
-    say(
-        f"Read {len(sentences):,} rows of {source.name}, skipping {skipped:,} without a clean text "
-        f"and {len(unaligned):,} that can't be aligned word by word."
-    )
-    for row_shown in unaligned[:_ROWS_SHOWN]:
-        say(row_shown)
+    unaligned = []
+
+    def aligned(line: int, noisy: str, cells: Row) -> Sentence | None:
+        text = as_single(cells[0], "a text")
+        source.options.limits.check_text(text, "the clean text")
+        if not (sentence := align(noisy, text)):
+            unaligned.append(f"  {source.at(line)}: {excerpt(noisy)} → {excerpt(text)}")
+        return sentence
+
+    sentences = collect(table, clean, aligned, answer="clean text")
+    if unaligned:
+        say(f"Skipped {len(unaligned):,} more that can't be aligned word by word:")
+        say("\n".join(unaligned[:_ROWS_SHOWN]))
     return sentences

@@ -1,0 +1,270 @@
+"""All guessing about a table: its sheet, its header, and the columns of its text and labels.
+
+What the user states wins, and then what the training file showed. A guess rests on clear evidence,
+or is announced with the setting that changes it, or becomes a question.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from framework.core.console import say
+from framework.core.errors import UserError, excerpt, suggest
+from framework.formats.cells import BITS, Row, as_text, filled
+from framework.formats.options import ReadOptions
+from framework.formats.source import Source
+
+# Usual names for each role. A name of an earlier tier wins over one of a later tier.
+TEXT = (
+    {"text", "noisy"},
+    {"sentence", "document", "content", "body", "message", "review", "tweet", "comment", "input"}
+    | {"utterance", "query", "question", "description", "raw", "original", "source"},
+)
+LABEL = (
+    {"label", "labels"},
+    {"class", "classes", "category", "categories", "intent", "target", "sentiment", "tag", "tags"}
+    | {"topic", "topics", "emotion"},
+)
+CLEAN = (
+    {"clean", "normalized", "normalised", "norm"},
+    {"gold", "corrected", "correct", "output", "target", "label", "normalization"},
+)
+SAMPLE_ROWS = 300
+_USUAL = {name for role in (TEXT, LABEL, CLEAN) for tier in role for name in tier}
+_HEADINGS = {"subject", "title", "headline", "summary"}
+_TITLE_ROWS = 30
+
+
+def plain(name: Any) -> str:
+    """A column's name without its case, spacing and dashes."""
+    return re.sub(r"[\s_-]+", " ", as_text(name)[:200].replace("\ufeff", "")).strip().casefold()
+
+
+def familiar(row: Row, options: ReadOptions, usual: set[str] = _USUAL) -> int:
+    """How many of a row's cells are `usual` column names, or ones given or remembered."""
+    given = [*options.text_column, *options.label_column, options.group_column or "0"]
+    given += options.remembered.get("text_columns", []) + options.remembered.get(
+        "label_columns", []
+    )
+    return len(set(map(plain, row)) & (usual | {plain(n) for n in given if not n.isdigit()}))
+
+
+def choose_sheet(source: Source, tops: Mapping[str, list[Row]], hidden: set[str]) -> str:
+    """The sheet to read, given each one's first rows."""
+    options = source.options
+    if options.sheet and options.sheet not in tops:
+        raise UserError(
+            f"{source.name} has no sheet {options.sheet!r}. {suggest(options.sheet, tops)}"
+        )
+    sizes = {name: sum(map(bool, map(filled, top))) for name, top in tops.items()}
+    used = [name for name in tops if sizes[name]] or list(tops)[:1]
+    used = [name for name in used if name not in hidden] or used
+    if options.sheet or len(used) == 1:
+        return options.sheet or used[0]
+    headers = {name: tops[name][table_start(tops[name], options)] for name in used}
+    named = [name for name in used if familiar(headers[name], options)]
+    # A legend has usual names too, such as Category and Description, but is shorter than its data.
+    longest = max(sizes[name] for name in used)
+    if len(named) != 1 or not (
+        sizes[named[0]] == longest or familiar(headers[named[0]], options, TEXT[0])
+    ):
+        remedy = options.hint("Choose one", "sheet", "NAME")
+        raise UserError(f"{source.name} has several sheets: {', '.join(used)}.{remedy}")
+    remedy = options.hint("To change that", "sheet", "NAME")
+    say(f"{source.name}: of the sheets {', '.join(used)}, {named[0]} is read.{remedy}")
+    return named[0]
+
+
+def table_start(rows: list[Row], options: ReadOptions) -> int:
+    """The index of the row at which the table starts, below any titles."""
+    widths = list(map(filled, rows))
+    used = [i for i, width in enumerate(widths) if width]
+    width = sorted(filter(None, widths))[len(used) // 2] if used else 0
+    # A title fills few cells. So does the header above a data frame's index, but not the first.
+    indexed = {
+        i for i in used[:_TITLE_ROWS] if not filled(rows[i][:1]) and familiar(rows[i], options)
+    }
+    wide = [i for i in used if i in indexed or widths[i] >= max(min(width, 2), (width + 1) / 2)]
+    if not wide or familiar(rows[wide[0]], options) >= min(width, 2) or options.header is False:
+        return wide[0] if wide else 0
+    # Rows as wide as the table are titles only if a plain header follows, and they resemble no row.
+    for i in (i for i in used if wide[0] < i < _TITLE_ROWS):
+        named, apart = familiar(rows[i], options) >= min(width, 2), not widths[i - 1]
+        clear = width > 1 or familiar(rows[i], options, TEXT[0]) > 0
+        if (
+            (named or (apart and widths[i] > max(widths[:i])))
+            and clear + apart + (options.header is None) >= 2
+            and not any(_recurs(row, rows[i + 1 :]) for row in rows[wide[0] : i + 1])
+            and max(map(_words, rows[i])) <= 5
+        ):
+            return i
+    return wide[0]
+
+
+def find_header(source: Source, rows: list[Row]) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that is a header."""
+    options = source.options
+    start = table_start(rows, options)
+    first, has_header = rows[start], options.header
+    if has_header is None:
+        known, longest = familiar(first, options), max(map(_words, first))
+        numbered = longest > 2 and any(as_text(cell).strip().isdigit() for cell in first)
+        is_data = longest > 5 or (numbered and not known) or _recurs(first, rows[start + 1 :])
+        clear = known >= min(2, filled(first)) or familiar(first, options, set()) > 0
+        has_header = clear or not is_data
+        if not has_header:
+            remedy = options.hint("If it has one", "header", True)
+            say(f"{source.name} seems to have no header.{remedy}")
+        elif not clear and (not known or longest > 2):
+            remedy = options.hint("If it is data", "header", False)
+            say(f"{source.name}: the row {_listing(first)} is taken for the header.{remedy}")
+    # With no header between, a row that has the table's cells and adjoins it is a record.
+    while not has_header and start and filled(rows[start - 1]):
+        if len(rows[start - 1]) < len(first):
+            break
+        start -= 1
+    if titles := [row for row in rows[:start] if filled(row)]:
+        remedy = options.hint("If that is the header", "header", True)
+        say(
+            f"{source.name}: skipped {len(titles)} title rows above the table, from "
+            f"{_listing(titles[0])}.{remedy if options.header is None else ''}"
+        )
+    return start, has_header
+
+
+@dataclass
+class Columns:
+    """Finds the columns for each role, as indices, from their `names` and a `sample` of rows."""
+
+    source: Source
+    names: list[str]
+    sample: list[Row]
+
+    def text(self) -> list[int]:
+        """The columns that hold the text."""
+        options = self.source.options
+        if self.source.format in ("folder", "fasttext", "lines"):
+            return [self.names.index("text")]
+        if found := self._stated(options.text_column, "text"):
+            return found
+        free = self._free([])
+        # A column called "source" or "input" may hold anything, so its content has a say.
+        prose = [i for i in free if self._is_prose(i) and not self._repeats(i)]
+        named = self._usual(TEXT[:1], free) or self._usual(TEXT, prose or free)
+        found = self._only(named or prose or (free if len(free) == 1 else []), "text")
+        if (not named and len(free) > 1) or len(options.remembered.get("text_columns", ())) > 1:
+            self._announce(found, "text")
+        return found
+
+    def target(self, text: list[int], tiers: Sequence[set[str]], several: bool) -> list[int]:
+        """The column of right answers, usually named as in `tiers`; or `several` of 0 and 1."""
+        found = self._stated(self.source.options.label_column, "label")
+        others = [i for i in self._free(text) if self.names[i].strip()]
+        if not (found := found or self._usual(tiers, others)):
+            repeating = [i for i in others if self._repeats(i) and len(self._values(i)) > 1]
+            bits = [i for i in others if {v.casefold() for v in self._values(i)} <= BITS.keys()]
+            varying = [i for i in bits if len(self._values(i)) > 1]
+            if several and len(varying) > 1 and set(repeating) <= set(bits):
+                found = bits
+            else:
+                found = self._only(others if len(others) == 1 else repeating, "label")
+            if len(others) > 1:
+                self._announce(found, "label")
+        elif not (several and (self.source.options.label_column or self._stated((), "label"))):
+            self._only(found, "label")
+        if set(found) & set(text):
+            raise UserError(f"{self.source.name}: the text and the label can't be the same column.")
+        return found
+
+    def mention_other_text(self, text: list[int], target: list[int]) -> None:
+        """Say how to use further columns of text, unless the user has chosen."""
+        options = self.source.options
+        others = [
+            i
+            for i in self._free(text + target)
+            if self._is_prose(i) or plain(self.names[i]) in _HEADINGS
+        ]
+        if others and not options.text_column and not options.remembered.get("text_columns"):
+            both = [self.names[i] for i in sorted(text + others)]
+            remedy = options.hint("To use it too", "text_column", both)
+            say(f"{self.source.name} has more text in {self.listing(others)}.{remedy}")
+
+    def named(self, name: str) -> list[int]:
+        """The one column that the user calls `name`, which may be its number from 1."""
+        numbered = [int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(self.names) else []
+        if len(found := self._matching(name) or numbered) != 1:
+            amount = "more than one" if found else "no"
+            raise UserError(
+                f"{self.source.name} has {amount} column {name!r}. Give its name or number. "
+                f"Its columns are {_listing(self.names)}."
+            )
+        return found
+
+    def listing(self, columns: list[int]) -> str:
+        """The names of `columns`, for a message."""
+        return _listing([self.names[i] for i in columns])
+
+    def _stated(self, given: Sequence[str], role: str) -> list[int]:
+        """The columns `given`, or else the training file's, if this table has any of those."""
+        remembered = self.source.options.remembered.get(f"{role}_columns", ())
+        absent = [name for name in remembered if not self._matching(name)]
+        if not given and 0 < len(absent) < len(remembered):
+            raise UserError(
+                f"{self.source.name} lacks {_listing(absent)}, a {role} column in training."
+                + self.source.options.hint("To use others", f"{role}_column", "NAME")
+            )
+        return [i for name in given or (() if absent else remembered) for i in self.named(name)]
+
+    def _matching(self, name: str) -> list[int]:
+        exact = [i for i, column in enumerate(self.names) if column == name]
+        return exact or [i for i, column in enumerate(self.names) if plain(column) == plain(name)]
+
+    def _free(self, taken: list[int]) -> list[int]:
+        options = self.source.options
+        stated = [*options.label_column, *filter(None, [options.group_column])]
+        taken = taken + [i for name in stated for i in self._matching(name)]
+        return [i for i in range(len(self.names)) if i not in taken]
+
+    def _usual(self, tiers: Sequence[set[str]], among: list[int]) -> list[int]:
+        matches = ([i for i in among if plain(self.names[i]) in tier] for tier in tiers)
+        return next(filter(None, matches), [])
+
+    def _values(self, column: int) -> set[str]:
+        return {as_text(row[column]).strip() for row in self.sample}
+
+    def _repeats(self, column: int) -> bool:
+        return len(self._values(column)) <= len(self.sample) / 2
+
+    def _is_prose(self, column: int) -> bool:
+        return sum(_words(row[column]) for row in self.sample) > 2.5 * len(self.sample)
+
+    def _only(self, found: list[int], role: str) -> list[int]:
+        if len(found) != 1:
+            raise UserError(
+                f"{self.source.name}: can't tell which column holds the {role}. Its columns are "
+                f"{_listing(self.names)}."
+                + self.source.options.hint("Give its name or number", f"{role}_column", "NAME")
+            )
+        return found
+
+    def _announce(self, found: list[int], role: str) -> None:
+        remedy = self.source.options.hint("To change that", f"{role}_column", "NAME")
+        say(f"{self.source.name}: the {role} is taken from {self.listing(found)}.{remedy}")
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    """Whether a cell of `row` occurs again in its column, as labels do and names don't."""
+    below = [other for other in below if other != row or len(row) == 1]  # a header may be repeated
+    return any(
+        cell.strip() and any(as_text(other[i]) == cell for other in below if i < len(other))
+        for i, cell in enumerate(map(as_text, row))
+    )
+
+
+def _words(cell: Any) -> int:
+    return 0 if isinstance(cell, list | dict) else len(as_text(cell)[:1000].split())
+
+
+def _listing(cells: Row) -> str:
+    return ", ".join(excerpt(as_text(cell), 30) for cell in cells[:40] if cell is not None)
