@@ -9,7 +9,13 @@ from framework import Candidate, Learner, Normalizer, Run, Sentence, TrainingDat
 
 @dataclass(eq=False)
 class LookupTable(Normalizer):
-    replacements: dict[str, tuple[str, float]]  # with the share of the token's uses that it had
+    """Replaces tokens whatever their context.
+
+    Attributes:
+        replacements: For a token, its form and the share of the token's uses that had it.
+    """
+
+    replacements: dict[str, tuple[str, float]]
 
     def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
         def proposal(token: str) -> Sequence[Candidate]:
@@ -20,6 +26,8 @@ class LookupTable(Normalizer):
 
 
 class LookupLearner(Learner[Sentence]):
+    """Counts a `LookupTable`. It has no settings, and chooses nothing on validation data."""
+
     def fit(self, data: TrainingData[Sentence], run: Run) -> LookupTable:
         return count_replacements(data.train)
 
@@ -28,7 +36,7 @@ class LookupLearner(Learner[Sentence]):
 
 
 def count_replacements(sentences: list[Sentence]) -> LookupTable:
-    """A tie goes to the form that was seen first."""
+    """The table of `sentences`. A tie goes to the form that was seen first."""
     cased = corrects_case(sentences)
     forms: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:

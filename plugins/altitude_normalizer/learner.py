@@ -1,20 +1,21 @@
 """The training half: pre-train and fine-tune each network, then build the dictionary."""
 
+import functools
 import math
 from collections import Counter
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import torch
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_normalizer import lessons
+from altitude_normalizer import examples
 from altitude_normalizer.conformer import build_dictionary
-from altitude_normalizer.lessons import Lesson, Pairs
+from altitude_normalizer.examples import Example, Pairs
 from altitude_normalizer.modules import Batch, FlaggerNetwork, NormalizerNetwork, WindowNetwork
 from altitude_normalizer.pipeline import Pipeline
 from altitude_normalizer.window import Window
-from framework import Learner, Run, Sentence, TrainingData, corrects_case
+from framework import Run, SelectingLearner, Sentence, TrainingData, corrects_case
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 LEAST_STEPS = 40  # in an epoch: for a small corpus batches shrink, and a tiny one is repeated
@@ -24,6 +25,8 @@ ALPHABET_SIZE = 250  # the output layer grows with it, so the rarest characters 
 
 @dataclass(config=ConfigDict(extra="forbid"))
 class NetworkSettings:
+    """One network's size and schedule. conf/model/normalizer.yaml says what each means."""
+
     layers: NonNegativeInt
     units: PositiveInt
     dropout_rate: Annotated[float, Field(ge=0, lt=1)]
@@ -43,9 +46,22 @@ class NetworkSettings:
         return self.learning_rate * (3, 1, 0.5)[min(depth, 2)]
 
 
+class Networks(NamedTuple):
+    """The trained networks by name, with how they read tokens. A refit goes on from them."""
+
+    window: Window
+    cased: bool
+    modules: dict[str, WindowNetwork]
+
+    def pairs(self, sentences: list[Sentence]) -> Pairs:
+        """The counts of those tokens and forms of `sentences` that the alphabet can spell."""
+        pairs = Counter(pair for s in sentences for pair in s.folded(self.cased).pairs)
+        return Counter({pair: n for pair, n in pairs.items() if all(map(self.window.knows, pair))})
+
+
 @dataclass
-class PipelineLearner(Learner[Sentence]):
-    """conf/model/normalizer.yaml says what each setting means."""
+class PipelineLearner(SelectingLearner[Sentence, Networks]):
+    """Trains a `Pipeline`. conf/model/normalizer.yaml says what each setting means."""
 
     distributable: ClassVar[bool] = True
 
@@ -64,52 +80,55 @@ class PipelineLearner(Learner[Sentence]):
     anneal: bool
     patience: PositiveInt | None
 
-    def fit(self, data: TrainingData[Sentence], run: Run) -> Pipeline:
-        self._cased = corrects_case(data.train)
-        self._window = self._choose_window(data.examples)
-        train, val = self._pairs(data.train), self._pairs(data.val)
+    def select(self, data: TrainingData[Sentence], run: Run) -> tuple[Pipeline, Networks]:
+        """Pre-train each network layer by layer, then fine-tune it, stopping on `data.val`."""
+        cased = corrects_case(data.train)
+        networks = Networks(self._choose_window(data.examples, cased), cased, {})
+        train, val = networks.pairs(data.train), networks.pairs(data.val)
 
-        self._networks: dict[str, WindowNetwork] = {}
-        kinds = {"normalizer": NormalizerNetwork} | (
-            {"flagger": FlaggerNetwork} if self.use_flagger else {}
-        )
-        for name, kind in kinds.items():
+        kinds: dict[str, Any] = {"normalizer": NormalizerNetwork, "flagger": FlaggerNetwork}
+        for name in kinds if self.use_flagger else ["normalizer"]:
             settings: NetworkSettings = getattr(self, name)
-            network = kind(self._window, self.embedding, settings.units, settings.dropout_rate)
-            self._networks[name] = network
-            shown = self._lessons(name, train)
-            held_out = lessons.counted(lessons.unprotected(val) if name == "normalizer" else val)
+            network = networks.modules[name] = kinds[name](
+                networks.window, self.embedding, settings.units, settings.dropout_rate
+            )
+            shown = self._epoch(name, train)
+            held_out = examples.counted(examples.unprotected(val) if name == "normalizer" else val)
+            run_stage = functools.partial(self._train, run, networks, name, shown, held_out)
             for depth in range(settings.layers):
                 if self.pretrain and (epochs := settings.pretraining(depth)):
-                    self._train(run, name, f"{name}_pretrain{depth}", shown, held_out, epochs)
+                    run_stage(f"{name}_pretrain{depth}", epochs)
                 network.grow()
-            self._train(run, name, name, shown, held_out, settings.epochs, self.patience)
-        return self._pipeline(train)
+            run_stage(name, settings.epochs, self.patience)
+        return self._pipeline(networks, train), networks
 
-    def refit(self, data: TrainingData[Sentence], run: Run) -> Pipeline:
+    def retrain(self, data: TrainingData[Sentence], run: Run, choices: Networks) -> Pipeline:
         """Train on, with the changes that only the validation data has shown more often."""
-        everything = self._pairs(data.examples)
-        known = self._pairs(data.train)
+        everything, known = choices.pairs(data.examples), choices.pairs(data.train)
         new = Counter({pair: count for pair, count in everything.items() if pair not in known})
-        for name in self._networks:
-            shown = self._lessons(name, everything) + self._lessons(name, new)
-            self._train(run, name, f"{name}_refit", shown, None, getattr(self, name).refit_epochs)
-        return self._pipeline(everything)
+        for name in choices.modules:
+            shown = self._epoch(name, everything) + self._epoch(name, new)
+            epochs = getattr(self, name).refit_epochs
+            self._train(run, choices, name, shown, None, f"{name}_refit", epochs)
+        return self._pipeline(choices, everything)
 
     def _train(
         self,
         run: Run,
+        networks: Networks,
         name: str,
+        shown: list[Example],
+        held_out: list[Example] | None,
         stage: str,
-        shown: list[Lesson],
-        held_out: list[Lesson] | None,
         epochs: int,
         patience: int | None = None,
     ) -> None:
-        network = self._networks[name]
+        network = networks.modules[name]
         shown = shown * math.ceil(LEAST_STEPS * LEAST_BATCH / len(shown))
         tokens, gold, weights = zip(*shown, *(held_out or ()), strict=True)
-        ids, gold_ids = (torch.from_numpy(self._window.encode(words)) for words in (tokens, gold))
+        ids, gold_ids = (
+            torch.from_numpy(networks.window.encode(words)) for words in (tokens, gold)
+        )
         weight = torch.tensor(weights, dtype=torch.float32)
 
         def collate(rows: list[int]) -> Batch:
@@ -131,32 +150,28 @@ class PipelineLearner(Learner[Sentence]):
             stage=stage,
         )
 
-    def _lessons(self, name: str, pairs: Pairs) -> list[Lesson]:
+    def _epoch(self, name: str, pairs: Pairs) -> list[Example]:
         if name == "normalizer":
-            pairs = lessons.unprotected(pairs)
+            pairs = examples.unprotected(pairs)
         if not self.distinct_pairs:
-            return lessons.literal(pairs)
+            return examples.literal(pairs)
         only_when_flagged = name == "normalizer" and self.use_flagger
-        return lessons.distinct(pairs, getattr(self, name).repeats, only_when_flagged)
+        return examples.distinct(pairs, getattr(self, name).repeats, only_when_flagged)
 
-    def _choose_window(self, sentences: list[Sentence]) -> Window:
+    def _choose_window(self, sentences: list[Sentence], cased: bool) -> Window:
         """The alphabet covers validation data too, since a refit can't widen the networks."""
-        words = {word for s in sentences for side in s.folded(self._cased) for word in side}
+        words = {word for s in sentences for side in s.folded(cased) for word in side}
         counts = Counter(character for word in sorted(words) for character in word[: self.window])
         alphabet = sorted(character for character, _ in counts.most_common(ALPHABET_SIZE))
         return Window("".join(alphabet), self.window)
 
-    def _pairs(self, sentences: list[Sentence]) -> Pairs:
-        pairs = Counter(pair for s in sentences for pair in s.folded(self._cased).pairs)
-        return Counter({pair: n for pair, n in pairs.items() if all(map(self._window.knows, pair))})
-
-    def _pipeline(self, pairs: Pairs) -> Pipeline:
+    def _pipeline(self, networks: Networks, pairs: Pairs) -> Pipeline:
         weights = {
             name: {key: value.numpy().copy() for key, value in network.state_dict().items()}
-            for name, network in self._networks.items()
+            for name, network in networks.modules.items()
         }
         return Pipeline(
-            alphabet=self._window.alphabet,
+            alphabet=networks.window.alphabet,
             width=self.window,
             normalizer_weights=weights["normalizer"],
             flagger_weights=weights.get("flagger", {}),
@@ -165,6 +180,6 @@ class PipelineLearner(Learner[Sentence]):
             conformer=self.use_conformer,
             min_confidence=self.min_confidence,
             max_distance=self.max_distance,
-            cased=self._cased,
+            cased=networks.cased,
             threshold=self.threshold,
         )

@@ -15,7 +15,7 @@ from framework import Candidate, Normalizer, Sentence, Table, UserError, is_prot
 
 Weights = dict[str, NDArray[np.float32]]
 CHUNK_TOKENS = 2_048
-REMEMBERED_TOKENS = 200_000
+CACHED_TOKENS = 200_000
 
 
 def forward(weights: Weights, ids: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -29,7 +29,19 @@ def forward(weights: Weights, ids: NDArray[np.int64]) -> NDArray[np.float32]:
 
 @dataclass(eq=False)
 class Pipeline(Normalizer):
-    """`threshold` is the flagger's. Without flagger weights, every token counts as flagged."""
+    """The paper's three stages. `threshold` is the flagger's.
+
+    Attributes:
+        alphabet: The characters that the networks know.
+        width: How many characters they read and write.
+        normalizer_weights: The normalizer's state dict.
+        flagger_weights: The flagger's, or none.
+        gold_forms: The conformer's dictionary.
+        flagger: Whether to use the flagger. Without it every token counts as flagged.
+        conformer: Whether to use the conformer.
+        min_confidence: A flagged token stays if the normalizer is less sure of its output.
+        max_distance: It also stays if no gold form is this near to that output.
+    """
 
     adjustable: ClassVar[tuple[str, ...]] = (
         *Normalizer.adjustable,
@@ -48,25 +60,29 @@ class Pipeline(Normalizer):
 
     @cached_property
     def window(self) -> Window:
+        """How tokens become the networks' input."""
         return Window(self.alphabet, self.width)
 
     @cached_property
-    def _remembered(self) -> dict[str, Sequence[Candidate]]:
+    def _cache(self) -> dict[str, Sequence[Candidate]]:
         return {}
 
     def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
         if not self.cased:
             sentences = [[token.lower() for token in tokens] for tokens in sentences]
-        if len(self._remembered) > REMEMBERED_TOKENS:
-            self._remembered.clear()
-        new = sorted({token for tokens in sentences for token in tokens} - self._remembered.keys())
+        # Another thread may empty the cache at any time, so this call works on its own copy.
+        cache, distinct = self._cache, {token for tokens in sentences for token in tokens}
+        proposals = {t: found for t in distinct if (found := cache.get(t)) is not None}
+        new = sorted(distinct - proposals.keys())
         flagged = {t: p for t, p in self.flags(new).items() if p > self.threshold}
-        proposals: dict[str, Sequence[Candidate]] = dict.fromkeys(new, ())
+        proposals |= dict.fromkeys(new, ())
         for token, (output, confidence) in self.reconstruct(list(flagged)).items():
             if (replacement := self._decide(token, output, confidence)) is not None:
                 proposals[token] = [Candidate(replacement, flagged[token])]
-        self._remembered.update(proposals)
-        return [[self._remembered[token] for token in tokens] for tokens in sentences]
+        if len(cache) > CACHED_TOKENS:
+            cache.clear()
+        cache.update(proposals)
+        return [[proposals[token] for token in tokens] for tokens in sentences]
 
     def flags(self, tokens: list[str]) -> dict[str, float]:
         """The probability that a token needs normalizing, for those that the networks may touch."""
@@ -110,7 +126,7 @@ class Pipeline(Normalizer):
         if options.get("flagger") and not self.flagger_weights:
             raise UserError("This model was trained without a flagger.")
         super().adjust(**options)
-        self._remembered.clear()
+        vars(self)["_cache"] = {}  # not cleared: a copy with other options may share the old one
 
     def analyze(self, examples: Sequence[Sentence]) -> list[Table]:
         from altitude_normalizer.analysis import tables

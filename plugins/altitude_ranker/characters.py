@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from altitude_ranker.compiling import compiled
 from altitude_ranker.edits import WIDEST, edits_at
 from altitude_ranker.spelling import LONGEST, Array
 
@@ -16,14 +17,14 @@ BEAM_MARGIN = 8.0
 ROOM = LONGEST + 16
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _slot(history: int, back: int, symbol: int) -> int:
     """Where the last `back` symbols of `history`, a byte each, and then `symbol` are counted."""
     key = (history & (1 << 8 * back) - 1) << 12 | back << 9 | symbol
     return key * 0x2545F4914F6CDD1D >> 40 & (1 << TABLE_BITS) - 1
 
 
-@njit(cache=True)
+@compiled
 def count_characters(symbols: Array, offsets: Array) -> Array:
     """Hashed counts of every history of under ORDER symbols, and of each symbol that follows it."""
     counts = np.zeros(1 << TABLE_BITS, np.float32)
@@ -37,7 +38,7 @@ def count_characters(symbols: Array, offsets: Array) -> Array:
     return counts
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _surprise(counts: Array, history: int, length: int, symbol: int) -> float:
     """−log P(symbol | history), each history's estimate smoothed toward the next shorter one's."""
     probability = 0.01
@@ -48,7 +49,7 @@ def _surprise(counts: Array, history: int, length: int, symbol: int) -> float:
     return float(-np.log(probability))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def surprises(symbols: Array, offsets: Array, counts: Array) -> Array:
     """For each word, the model's cost: in all, and of its least expected symbol."""
     costs = np.zeros((len(offsets) - 1, 2))
@@ -61,7 +62,7 @@ def surprises(symbols: Array, offsets: Array, counts: Array) -> Array:
     return costs
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tuple[Array, Array]:
     """The likeliest strings that common edits lead to, known words or not, by a beam search.
 

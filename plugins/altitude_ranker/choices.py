@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,7 @@ class Chooser:
     knowledge: Knowledge
     gate: Forest | None
     typed_letters: frozenset[str]
-    _own: dict[str, Array] = field(default_factory=dict)
-    _candidates: dict[str, Options] = field(default_factory=dict)
+    _cache: dict[str, tuple[Array, Options | None]] = field(default_factory=dict)
 
     def may_change(self, token: str) -> bool:
         """A word with a letter that training never showed is beyond the model's judgment."""
@@ -46,7 +45,7 @@ class Chooser:
         self, contexts: list[Context], places: Iterable[tuple[int, int]] | None = None
     ) -> tuple[list[Choice], Array]:
         """The choices at `places`, or everywhere, and their candidates' features in turn."""
-        self._meet({token for context in contexts for token in context.folded})
+        known = self._meet({token for context in contexts for token in context.folded})
         if places is None:
             places = (
                 (s, i) for s, context in enumerate(contexts) for i in range(len(context.tokens))
@@ -56,17 +55,14 @@ class Chooser:
         for sentence, position in places:
             context = contexts[sentence]
             token, following = context.folded[position], context.word(position + 1)
-            merged = (
-                candidates.merged(token, following, self.knowledge) if token in self._own else {}
-            )
-            if token in self._candidates or merged:
-                forms, block = (
-                    self._with_merges(token, merged) if merged else self._candidates[token]
-                )
+            merged = candidates.merged(token, following, self.knowledge) if token in known else {}
+            if merged or (token in known and known[token][1]):
+                options: Any = known[token][1]
+                forms, block = self._with_merges(token, options, merged) if merged else options
                 choices.append(Choice(sentence, position, forms))
                 blocks.append(block)
                 merges += [-1] * (len(forms) - len(merged)) + list(merged.values())
-                own.append(self._own[token])
+                own.append(known[token][0])
                 settings += context.of_place(position)
         if not choices:
             return [], np.empty((0, 0), np.float32)
@@ -81,24 +77,27 @@ class Chooser:
         ]
         return choices, np.column_stack(parts)
 
-    def _meet(self, tokens: set[str]) -> None:
-        if len(self._own) > REMEMBERED_TOKENS:
-            self._own.clear()
-            self._candidates.clear()
-        new = sorted(filter(self.may_change, tokens - self._own.keys()))
+    def _meet(self, tokens: set[str]) -> dict[str, tuple[Array, Options | None]]:
+        """Threads share the cache, so a call works on its own copy and adds only whole entries."""
+        known = {token: found for token in tokens if (found := self._cache.get(token))}
+        new = sorted(filter(self.may_change, tokens - known.keys()))
         if not new:
-            return
+            return known
         rows = features.of_tokens(new, self.knowledge)
-        self._own.update(zip(new, rows, strict=True))
+        known |= {token: (row, None) for token, row in zip(new, rows, strict=True)}
         chances = self.gate.probabilities(rows).tolist() if self.gate else [1] * len(new)
         if doubtful := [token for token, chance in zip(new, chances, strict=True) if chance > GATE]:
             clues = candidates.generate(doubtful, self.knowledge)
             for token, block in zip(clues, features.of_forms(clues, self.knowledge), strict=True):
                 if len(block) > 1:
-                    self._candidates[token] = [(form, 1) for form in clues[token]], block
+                    known[token] = known[token][0], ([(form, 1) for form in clues[token]], block)
+        if len(self._cache) > REMEMBERED_TOKENS:
+            self._cache.clear()
+        self._cache.update(known)
+        return known
 
-    def _with_merges(self, token: str, merged: Iterable[str]) -> Options:
+    def _with_merges(self, token: str, options: Options | None, merged: Iterable[str]) -> Options:
         blank = {form: [candidates.ABSENT] * candidates.CLUES for form in (token, *merged)}
         (rows,) = features.of_forms({token: blank}, self.knowledge)
-        forms, block = self._candidates.get(token, ([(token, 1)], rows[:1]))
+        forms, block = options or ([(token, 1)], rows[:1])
         return [*forms, *((form, 2) for form in merged)], np.vstack([block, rows[1:]])

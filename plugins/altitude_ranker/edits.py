@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from altitude_ranker.compiling import compiled
 from altitude_ranker.spelling import Array
 
 REPEAT = 1.0  # the cost of typing a letter more often than it is meant
@@ -13,7 +13,7 @@ COMMON = 6.4  # dearer edits are tried only toward known words
 WIDEST = 6  # of what a rule writes
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def edits_at(
     token: Array, position: int, channel: Any, open_ended: bool
 ) -> tuple[Array, Array, Array]:

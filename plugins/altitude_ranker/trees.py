@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from altitude_ranker.compiling import compiled
 from altitude_ranker.spelling import Array
 from framework import available_cores, thread_map
 
@@ -112,7 +112,7 @@ def _flattened(trees: list[dict[str, Any]]) -> Forest:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _log_odds(rows: Array, roots: Array, features: Array, values: Array, children: Array) -> Array:
     """Rows go down a tree in step and without branches, so the processor overlaps their walks."""
     odds = np.zeros(len(rows))

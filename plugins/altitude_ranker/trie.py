@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from altitude_ranker.compiling import compiled
 from altitude_ranker.edits import edits_at
 from altitude_ranker.spelling import Array
 
@@ -12,7 +12,7 @@ BEAM = 28
 BEAM_MARGIN = 13.0
 
 
-@njit(cache=True)
+@compiled
 def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Array, Array, Array]:
     """A trie of sorted words, breadth first, so that a node's children lie side by side.
 
@@ -45,7 +45,7 @@ def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Arr
     return children[: count + 1].copy(), labels[:count].copy(), first[:count].copy(), cheapest
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: Any) -> Array:
     """For each token, its cheapest words under its bound: (tokens, BEAM, [word, total, edits]).
 

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from altitude_lookup import LookupTable
 from framework import UserError
+from framework.tasks.normalization.alignment import align
 from framework.tasks.normalization.tokens import tokenize
 
 KNOWN = {"u": "you", "r": "are", "ppl": "people", "idk": "i don't know", "2": "to", "d": "the"}
@@ -89,3 +90,83 @@ def test_a_dictionary_in_the_wrong_form_is_an_error(tmp_path, content, message):
 def test_one_string_is_not_a_list_of_texts():
     with pytest.raises(UserError, match="list of texts"):
         model().predict("u r")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Run `rm -r tmp`",
+        "``a ` u``",
+        "```\nu r\n\nppl\n```",
+        "See:\n\n    u r\n    ppl\n",
+        "def foo(u, r)",
+        "git rm -r src && cd ppl",
+        "then cp -r u ppl",
+        "$ run u",
+        "d = d + r",
+        "u, r = 1, d",
+        "if u > r",
+        "for u in ppl:",
+        "from u import r",
+        "rows[u] or [u, r]",
+        "SELECT u FROM ppl",
+        '{"u": "r"}',
+        r"C:\ppl\u\notes.txt",
+        "/ppl ~/u ./r a/u/b .ppl ppl/ --ppl u=2 u::r u->r",
+        '<b class="ppl">',
+        "<code>u r</code> [u]x[/u] [x](ppl)",
+        "Hello {u}, %d new, {{ ppl }} %(u)s ${r} :ppl:",
+        "$u - r$",
+        "yo\u200bu yo\u2060u u\u200dp yo&shy;u yo&#173;u",
+        "B•U•Z•Z B·U·Z B🔥U🔥Z B U Z Z",
+        "The U. S. Navy",
+    ],
+)
+def test_structure_stays_unless_that_is_switched_off(text):
+    assert model().predict([text]) == [text]
+    assert model(protect_structure=False).predict([text]) != [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("u ran `rm -r u`, r u mad?", "you ran `rm -r u`, are you mad?"),
+        ('<a title="ppl"> ppl </a>', '<a title="ppl"> people </a>'),
+        ("<p>u r</p>", "<p>you are</p>"),
+        ("[ppl here](ppl)", "[people here](ppl)"),
+        ("u have %d of {ppl}", "you have %d of {ppl}"),
+        ('"u" *ppl* (r) u:) u<3', '"you" *people* (are) you:) you<3'),
+        ("ok,ppl...idk", "ok,people...i don't know"),
+        ("i`m sure u`d like ppl", "i`m sure u`d like people"),
+        ("- u r late - ppl wait", "- you are late - people wait"),
+    ],
+)  # fmt: skip
+def test_prose_beside_structure_is_still_normalized(text, expected):
+    assert model().predict([text]) == [expected]
+
+
+def test_a_dictionary_spares_code_but_may_name_an_identifier():
+    adjusted = model(dictionary={"usr": "user", "my_db": "the database"})
+    assert adjusted.predict(["usr `usr` my_db"]) == ["user `usr` the database"]
+
+
+def test_no_edit_of_raw_text_loses_a_word():
+    lossy = {"only2": "only", "2the": "the", "his/her": "his", "gr8": "great"}
+    table = LookupTable({token: (form, 1.0) for token, form in lossy.items()}, cased=False)
+    assert table.predict([" ".join(lossy)]) == ["only2 2the his/her great"]
+    assert table.predict_tokens([list(lossy)]) == [list(lossy.values())]
+
+
+@pytest.mark.parametrize(
+    ("noisy", "clean", "gold"),
+    [
+        ("thx 4 that", "Thanks for that!", ["Thanks", "for", "that"]),
+        ("c u l8r", "See you later.", ["See", "you", "later"]),
+        ("ok u win", '"Okay, you win."', ["Okay", "you", "win"]),
+        ("idk ... ask !!!", "I don't know ask!", ["I don't know", "...", "ask", "!"]),
+        ("u win", "you win the game.", None),
+    ],
+)  # fmt: skip
+def test_punctuation_on_one_side_only_is_no_obstacle_to_alignment(noisy, clean, gold):
+    aligned = align(noisy, clean)
+    assert (aligned and aligned.gold) == gold

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import framework
-from altitude_normalizer import lessons
+from altitude_normalizer import examples
 from altitude_normalizer.conformer import build_dictionary, conform
 from altitude_normalizer.modules import NormalizerNetwork
 from altitude_normalizer.pipeline import forward
@@ -115,7 +115,7 @@ def test_numpy_computes_what_torch_does():
 
 
 def test_distinct_pairs_keep_each_tokens_proportions():
-    shown = lessons.distinct(
+    shown = examples.distinct(
         Counter({("2", "to"): 12, ("2", "2"): 4, ("the", "the"): 100}), repeats=2
     )
     assert sorted(shown) == [("2", "2", 1)] * 2 + [("2", "to", 3)] * 2 + [("the", "the", 10)]

@@ -16,26 +16,23 @@ Mistake = tuple[str, str, str]  # token, prediction, gold
 
 
 def evaluate(model: Normalizer, sentences: Sequence[Sentence], detailed: bool) -> Evaluation:
+    """The scores of `model` on `sentences`, and if `detailed` the tables of its mistakes."""
     outputs = model.predict_tokens([sentence.tokens for sentence in sentences])
     tokens = [token for sentence in sentences for token in sentence.tokens]
     gold = [form for sentence in sentences for form in sentence.gold]
     predicted = [form for output in outputs for form in output]
-    # In a distributed run one process evaluates, on all the data.
-    metric, baseline = (metrics.NormalizationScores(sync_on_compute=False) for _ in range(2))
-    metric.update(tokens, predicted, gold)
-    baseline.update(tokens, tokens, gold)
-
     counts = [metrics.count(s.tokens, o, s.gold) for s, o in zip(sentences, outputs, strict=True)]
+    totals = np.sum(counts, axis=0)
     outcomes, frequencies = np.unique(counts, axis=0, return_counts=True)
-    correct, proposed, needed = metric.totals[:3].tolist()
+    correct, proposed, needed = totals[:3].tolist()
     triples = zip(tokens, predicted, gold, strict=True)
     if not model.cased:
         triples = zip(*(map(str.lower, part) for part in (tokens, predicted, gold)), strict=True)
     mistakes = Counter((token, said, truth) for token, said, truth in triples if said != truth)
     return Evaluation(
-        scores=metric.compute(),
+        scores=metrics.scores(totals),
         intervals=bootstrap.intervals(outcomes, frequencies, metrics.scores),
-        baseline=baseline.compute(),
+        baseline=metrics.scores(np.array(metrics.count(tokens, tokens, gold))),
         notes=[f"{correct:,} correct of {proposed:,} proposed changes; {needed:,} were needed."],
         tables=[*_mistake_tables(mistakes), _samples(sentences, outputs)] if detailed else [],
     )

@@ -4,34 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torchmetrics import Metric
 
 COUNTS = ("correct", "proposed", "needed", "right", "unchanged", "tokens")
 
 
-class NormalizationScores(Metric):
-    """Precision, recall and F1 of changes, ignoring case; accuracy and ERR, keeping it.
+def __getattr__(name: str) -> Any:
+    if name != "NormalizationScores":  # which release 0.1.0 had here, and which needs torch
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from framework.tasks.normalization.normalization_scores import NormalizationScores
 
-    A change is *needed* if the gold form differs from the token and isn't empty, *proposed* if the
-    prediction does, and *correct* if it is proposed and is the gold form. Precision is correct over
-    proposed, and recall correct over needed. ERR is (accuracy − a) / (1 − a), where a is the
-    accuracy of changing nothing; that equals (TP − FP) / (TP + FN).
-    """
-
-    full_state_update = False
-    totals: torch.Tensor
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.add_state("totals", torch.zeros(len(COUNTS), dtype=torch.long), "sum")
-
-    def update(self, tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) -> None:
-        self.totals += self.totals.new_tensor(count(tokens, predicted, gold))
-
-    def compute(self) -> dict[str, float]:
-        return scores(self.totals.cpu().numpy())
+    return NormalizationScores
 
 
 def count(tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) -> list[int]:
@@ -48,6 +31,16 @@ def count(tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) 
 
 
 def scores(totals: NDArray[Any]) -> dict[str, float]:
+    """Precision, recall and F1 of changes, ignoring case; accuracy and ERR, keeping it.
+
+    A change is *needed* if the gold form differs from the token and isn't empty, *proposed* if the
+    prediction does, and *correct* if it is proposed and is the gold form. Precision is correct over
+    proposed, and recall correct over needed. ERR is (accuracy − a) / (1 − a), where a is the
+    accuracy of changing nothing; that equals (TP − FP) / (TP + FN).
+
+    Args:
+        totals: Sums of what `count` returns.
+    """
     correct, proposed, needed, right, unchanged, tokens = np.asarray(totals).tolist()
     return {
         "precision": correct / max(proposed, 1),

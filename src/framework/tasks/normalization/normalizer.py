@@ -1,6 +1,7 @@
 """The predicting half of every normalizer: from a model's proposals to edits of raw text."""
 
 import itertools
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,13 +13,17 @@ from framework.core.contracts import Predictor
 from framework.core.errors import UserError
 from framework.tasks.normalization.casing import carry_case
 from framework.tasks.normalization.phrases import Phrases
+from framework.tasks.normalization.structure import Structure
 from framework.tasks.normalization.tokens import Token, canonical, is_word, tokenize
 
 SENTENCE_TOKENS = 1_000  # longer texts go to the model in pieces, so that memory stays flat
 BATCH_TOKENS = 50_000
+_PIECES = re.compile(r"\d+|[/&-]")  # what parts the words inside a token
 
 
 class Candidate(NamedTuple):
+    """A `text` that might replace a token, and the model's `confidence` in it, from 0 to 1."""
+
     text: str
     confidence: float
 
@@ -44,44 +49,67 @@ class _Change(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Normalizer(Predictor):
-    """Rewrites noisy words. A plugin implements `propose`."""
+    """Rewrites noisy words. A plugin implements `propose`.
+
+    Attributes:
+        cased: Whether the model sets capitals itself. If not, the writer's carry over.
+        threshold: A proposal is taken if its confidence is above this.
+        dictionary: The user's own replacements, as a file or a mapping.
+        protect: Words that never change, as a file or a list.
+        protect_structure: Whether code, paths, markup and placeholders in raw text stay.
+    """
 
     task: ClassVar[str] = "normalization"
-    adjustable: ClassVar[tuple[str, ...]] = ("threshold", "dictionary", "protect")
+    adjustable: ClassVar[tuple[str, ...]] = (
+        "threshold",
+        "dictionary",
+        "protect",
+        "protect_structure",
+    )
 
-    cased: bool  # whether the model sets capitals itself; if not, the writer's carry over
-    threshold: float = 0.0  # a proposal is taken if its confidence is above this
+    cased: bool
+    threshold: float = 0.0
 
     dictionary = None
     protect = None
+    protect_structure = True
     _phrases = Phrases(None, None)
 
     @abstractmethod
     def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
-        """For each token, what might replace it, best first. An empty text ends a merge."""
+        """For each token of `sentences`, its candidates, best first. An empty one ends a merge."""
+
+    def propose_for_text(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
+        """Like `propose`, for `sentences` of raw text, which a corpus's conventions don't bind."""
+        return self.propose(sentences)
 
     def predict(self, texts: Sequence[str]) -> list[str]:
-        """The texts, with nothing changed but the replaced words."""
+        """The `texts`, with nothing changed but the replaced words."""
         texts = self.limits.checked(texts)
         return list(map(apply_edits, texts, self.edits(texts)))
 
     def edits(self, texts: Sequence[str]) -> list[list[Edit]]:
-        """Each text's edits, in order. Offsets count code points."""
+        """The edits of each of `texts`, in order. Offsets count code points."""
         texts = self.limits.checked(texts)
         edits: list[list[Edit]] = [[] for _ in texts]
+        structure = Structure("")
         for batch in _batches(texts):
-            changes = self._changes([[token.text for token in tokens] for _, tokens in batch])
+            sentences = [[token.text for token in tokens] for _, tokens in batch]
+            changes = self._changes(sentences, raw=True)
             for (number, tokens), changed in zip(batch, changes, strict=True):
-                if changed:
-                    edits[number] += _edits(texts[number], tokens, changed)
+                if changed and self.protect_structure:
+                    if structure.text is not texts[number]:
+                        structure = Structure(texts[number])
+                    changed = _outside(structure, tokens, changed)
+                edits[number] += _edits(texts[number], tokens, changed)
         return edits
 
     def predict_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
-        """Token for token, as the corpora are annotated: numbers too may change."""
+        """A form for each token of `sentences`, as the corpora have it: numbers too may change."""
         outputs = [list(sentence) for sentence in sentences]
         for first in range(0, len(outputs), 2_000):
             batch = outputs[first : first + 2_000]
-            for output, changed in zip(batch, self._changes(batch), strict=True):
+            for output, changed in zip(batch, self._changes(batch, raw=False), strict=True):
                 for start, (end, candidates, _) in changed.items():
                     output[start:end] = [candidates[0].text] + [""] * (end - start - 1)
         return outputs
@@ -90,18 +118,23 @@ class Normalizer(Predictor):
         threshold = options.get("threshold", self.threshold)
         if not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
             raise UserError(f"The threshold must lie between 0 and 1, not {threshold!r}.")
+        if not isinstance(switch := options.get("protect_structure", True), bool):
+            raise UserError(f"protect_structure is true or false, not {switch!r}.")
         super().adjust(**options)
         if options.keys() & {"dictionary", "protect"}:
             self._phrases = Phrases(self.dictionary, self.protect)
 
-    def _changes(self, sentences: list[list[str]]) -> list[dict[int, _Change]]:
+    def _changes(self, sentences: list[list[str]], raw: bool) -> list[dict[int, _Change]]:
         """For each sentence, what is to be written at each position that changes."""
         sentences = [list(map(canonical, sentence)) for sentence in sentences]
         changes = []
-        for tokens, proposals in zip(sentences, self.propose(sentences), strict=True):
+        proposed = self.propose_for_text(sentences) if raw else self.propose(sentences)
+        for tokens, proposals in zip(sentences, proposed, strict=True):
             changed = {}
             for i, candidates in enumerate(proposals):
                 if candidates and candidates[0].confidence > self.threshold:
+                    if raw and _loses_word(tokens[i], candidates[0].text):
+                        continue
                     if not self.cased:
                         candidates = [Candidate(carry_case(tokens, i, t), p) for t, p in candidates]
                     changed[i] = _Change(i + 1, list(candidates))
@@ -119,11 +152,32 @@ class Normalizer(Predictor):
 
 
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+    """`text` with its `edits`, which are in order, made."""
     pieces, position = [], 0
     for edit in edits:
         pieces += [text[position : edit.start], edit.replacement]
         position = edit.end
     return "".join([*pieces, text[position:]])
+
+
+def _loses_word(token: str, replacement: str) -> bool:
+    """Whether `replacement` is just one piece of a token such as `only2` or `his/her`."""
+    pieces = [] if token.isalpha() else _PIECES.split(token.lower())
+    return len(pieces) > 1 and bool(replacement) and replacement.lower() in pieces
+
+
+def _outside(
+    structure: Structure, tokens: list[Token], changed: dict[int, _Change]
+) -> dict[int, _Change]:
+    """Without the changes to structure. The user's own may replace a whole identifier."""
+
+    def is_harmless(position: int, change: _Change) -> bool:
+        span = tokens[position].start, tokens[change.end - 1].end
+        if not change.users_own:
+            return not structure.holds(*span)
+        return change.candidates[0].text == tokens[position].text or not structure.surrounds(*span)
+
+    return {i: change for i, change in changed.items() if is_harmless(i, change)}
 
 
 def _batches(texts: list[str]) -> Iterator[list[tuple[int, list[Token]]]]:

@@ -14,10 +14,12 @@ class Sentence(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The tokens, joined by spaces."""
         return " ".join(self.tokens)
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
+        """Each token with its right form."""
         return list(zip(self.tokens, self.gold, strict=True))
 
     def folded(self, cased: bool) -> "Sentence":
@@ -34,7 +36,7 @@ def drops_case(sentences: Iterable[Sentence]) -> bool:
 
 
 def corrects_case(sentences: Sequence[Sentence]) -> bool:
-    """Whether the data puts capitals right, rather than ignoring or dropping them."""
+    """Whether `sentences` put capitals right, rather than ignoring or dropping them."""
     changes = [pair for sentence in sentences for pair in sentence.pairs if pair[0] != pair[1]]
     recased = sum(token.lower() == gold.lower() for token, gold in changes)
     return recased > 0.02 * len(changes) and not drops_case(sentences)

@@ -10,12 +10,15 @@ from framework.core.results import Evaluation
 from framework.formats.source import Source
 from framework.formats.tables import FileTable, open_table
 from framework.tasks.base import Inputs, Task
-from framework.tasks.normalization import reading
+from framework.tasks.normalization import conformance, reading
+from framework.tasks.normalization.evaluation import evaluate
 from framework.tasks.normalization.normalizer import Edit, Normalizer, apply_edits
 from framework.tasks.normalization.sentences import Sentence
 
 
 class Normalization(Task[Sentence, Normalizer]):
+    """Lexical normalization: each token of a sentence has a right form."""
+
     example = Sentence
     unit = "sentences"
     baseline = "changing nothing"
@@ -41,8 +44,6 @@ class Normalization(Task[Sentence, Normalizer]):
     def evaluate(
         self, model: Normalizer, examples: Sequence[Sentence], detailed: bool
     ) -> Evaluation:
-        from framework.tasks.normalization.evaluation import evaluate  # imports torch
-
         return evaluate(model, examples, detailed)
 
     def inputs(self, source: Source) -> Inputs:
@@ -66,6 +67,12 @@ class Normalization(Task[Sentence, Normalizer]):
             for line, row in table.rows
         )
         return Inputs(table, column, source.format, answer="output", tokenized=True)
+
+    def toy_examples(self, count: int, seed: int) -> list[Sentence]:
+        return conformance.toy_examples(count, seed)
+
+    def check_conformance(self, model: Normalizer, twin: Normalizer, odd_texts: list[str]) -> None:
+        conformance.check(model, twin, odd_texts)
 
     def answer(
         self, model: Normalizer, inputs: list[Any], detailed: bool, explain: bool

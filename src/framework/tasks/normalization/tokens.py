@@ -5,8 +5,8 @@ import unicodedata
 from typing import NamedTuple
 
 # `\w` leaves out combining marks, which would cut a word at each accent or vowel sign.
-_LETTER = r"[\w\u00ad\u0300-\u036f\u0483-\u0489\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u200c\u20e3]"
-_WORD = rf"{_LETTER}++(?:(?:[-'’./*&]|(?<=\d)[,:](?=\d)){_LETTER}++)*+"
+LETTER = r"[\w\u00ad\u0300-\u036f\u0483-\u0489\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u200c\u20e3]"
+_WORD = rf"{LETTER}++(?:(?:[-'’./*&]|(?<=\d)[,:](?=\d)){LETTER}++)*+"
 _ADDRESS = rf"""
     (?i:[a-z]{{2,12}}://|www\.|mailto:)\S++                  # URL
   | [\w.+-]{{1,64}}@[\w-]++(?:\.[\w-]++)++                   # e-mail address
@@ -26,18 +26,20 @@ _REWRITABLE = re.compile(r"(?=\w)[^.]*?[^\W\d_][^.]*")
 
 
 class Token(NamedTuple):
+    """A token's `text`, and its `start` and `end` in code points."""
+
     text: str
     start: int
     end: int
 
 
 def tokenize(text: str) -> list[Token]:
-    """Every character but white space belongs to exactly one token."""
+    """The tokens of `text`. Every character but white space belongs to exactly one."""
     return [Token(match[0], *match.span()) for match in _TOKEN.finditer(text)]
 
 
 def is_protected(token: str) -> bool:
-    """Whether a token is a hashtag, mention, price, URL or e-mail address."""
+    """Whether `token` is a hashtag, mention, price, URL or e-mail address."""
     return not token.isalpha() and bool(_PROTECTED.match(token))
 
 

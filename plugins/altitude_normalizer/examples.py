@@ -13,18 +13,22 @@ from framework import is_protected
 Pairs = Counter[tuple[str, str]]
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
+    """A token, its right form, and its weight in the loss."""
+
     token: str
     gold: str
     weight: float
 
 
-def counted(pairs: Pairs) -> list[Lesson]:
-    return [Lesson(token, gold, count) for (token, gold), count in pairs.items()]
+def counted(pairs: Pairs) -> list[Example]:
+    """Each distinct pair once, weighted by its count."""
+    return [Example(token, gold, count) for (token, gold), count in pairs.items()]
 
 
-def literal(pairs: Pairs) -> list[Lesson]:
-    return [Lesson(token, gold, 1.0) for token, gold in pairs.elements()]
+def literal(pairs: Pairs) -> list[Example]:
+    """Each pair as often as it occurs."""
+    return [Example(token, gold, 1.0) for token, gold in pairs.elements()]
 
 
 def unprotected(pairs: Pairs) -> Pairs:
@@ -32,7 +36,7 @@ def unprotected(pairs: Pairs) -> Pairs:
     return Counter({pair: count for pair, count in pairs.items() if not is_protected(pair[0])})
 
 
-def distinct(pairs: Pairs, repeats: int, only_when_flagged: bool = False) -> list[Lesson]:
+def distinct(pairs: Pairs, repeats: int, only_when_flagged: bool = False) -> list[Example]:
     """A token seen n times weighs √n, shared among its forms as they were seen.
 
     Rare tokens get their due, and each token's most frequent form stays the likeliest. A normalizer
@@ -45,7 +49,7 @@ def distinct(pairs: Pairs, repeats: int, only_when_flagged: bool = False) -> lis
     for (token, _), count in pairs.items():
         totals[token] += count
     return [
-        Lesson(token, gold, count / totals[token] ** 0.5)
+        Example(token, gold, count / totals[token] ** 0.5)
         for (token, gold), count in pairs.items()
         for _ in range(repeats if token in changing else 1)
     ]
