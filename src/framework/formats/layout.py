@@ -81,11 +81,8 @@ def table_start(rows: list[Row], options: ReadOptions) -> int:
     widths = list(map(filled, rows))
     used = [i for i, width in enumerate(widths) if width]
     width = sorted(filter(None, widths))[len(used) // 2] if used else 0
-    # A title fills few cells. So does the header above a data frame's index, but not the first.
-    indexed = {
-        i for i in used[:_TITLE_ROWS] if not filled(rows[i][:1]) and familiar(rows[i], options)
-    }
-    wide = [i for i in used if i in indexed or widths[i] >= max(min(width, 2), (width + 1) / 2)]
+    least = max(min(width, 2), (width + 1) / 2)
+    wide = [i for i in used if widths[i] >= least or _is_sparse_header(rows[i], width, options)]
     if not wide or familiar(rows[wide[0]], options) >= min(width, 2) or options.header is False:
         return wide[0] if wide else 0
     # Rows as wide as the table are titles only if a plain header follows, and they resemble no row.
@@ -106,31 +103,31 @@ def find_header(source: Source, rows: list[Row]) -> tuple[int, bool]:
     """The index of the table's first row, and whether that is a header."""
     options = source.options
     start = table_start(rows, options)
-    first, has_header = rows[start], options.header
-    if has_header is None:
-        known, longest = familiar(first, options), max(map(_words, first))
-        numbered = longest > 2 and any(as_text(cell).strip().isdigit() for cell in first)
-        is_data = longest > 5 or (numbered and not known) or _recurs(first, rows[start + 1 :])
-        clear = known >= min(2, filled(first)) or familiar(first, options, set()) > 0
-        has_header = clear or not is_data
-        if not has_header:
-            remedy = options.hint("If it has one", "header", True)
-            say(f"{source.name} seems to have no header.{remedy}")
-        elif not clear and (not known or longest > 2):
-            remedy = options.hint("If it is data", "header", False)
-            say(f"{source.name}: the row {_listing(first)} is taken for the header.{remedy}")
-    # With no header between, a row that has the table's cells and adjoins it is a record.
-    while not has_header and start and filled(rows[start - 1]):
-        if len(rows[start - 1]) < len(first):
-            break
-        start -= 1
-    if titles := [row for row in rows[:start] if filled(row)]:
-        remedy = options.hint("If that is the header", "header", True)
-        say(
-            f"{source.name}: skipped {len(titles)} title rows above the table, from "
-            f"{_listing(titles[0])}.{remedy if options.header is None else ''}"
-        )
-    return start, has_header
+    first, below = rows[start], list(filter(filled, rows[start + 1 :]))
+    if titles := list(filter(filled, rows[:start])):
+        doubtful = options.header is None and filled(titles[0]) >= filled(first)
+        remedy = options.hint("If that is the header", "header", True) if doubtful else ""
+        say(f"{source.name}: skipped {len(titles)} title rows, from {_listing(titles[0])}.{remedy}")
+    known, longest = familiar(first, options), max(map(_words, first))
+    if options.header is not None:
+        return start, options.header
+    if known >= min(2, filled(first)) or familiar(first, options, set()):
+        return start, True
+    # Above a column of whole numbers, a word is a name, and one more of their kind is data.
+    tops = [
+        (as_text(top), as_text(cells[0]))
+        for top, *cells in zip(first, *below, strict=False)
+        if len(cells) > 1 and all(as_text(cell).isdigit() for cell in cells)
+    ]
+    numbered = any(top.isdigit() and len(top) == len(number) for top, number in tops)
+    named = any(top[:1].isalpha() for top, _ in tops)
+    if longest > 5 or _recurs(first, below) or (numbered and longest > 2 and not (known or named)):
+        say(f"{source.name} seems to have no header.{options.hint('If it has', 'header', True)}")
+        return start, False
+    if not named and (not known or longest > 2):
+        remedy = options.hint("If it is data", "header", False)
+        say(f"{source.name}: the row {_listing(first)} is taken for the header.{remedy}")
+    return start, True
 
 
 @dataclass
@@ -241,10 +238,12 @@ class Columns:
 
     def _only(self, found: list[int], role: str) -> list[int]:
         if len(found) != 1:
+            hint = self.source.options.hint
             raise UserError(
                 f"{self.source.name}: can't tell which column holds the {role}. Its columns are "
                 f"{_listing(self.names)}."
-                + self.source.options.hint("Give its name or number", f"{role}_column", "NAME")
+                + hint("Give its name or number", f"{role}_column", "NAME")
+                + hint("Or give several", f"{role}_column", ["A", "B"])
             )
         return found
 
@@ -260,6 +259,12 @@ def _recurs(row: Row, below: list[Row]) -> bool:
         cell.strip() and any(as_text(other[i]) == cell for other in below if i < len(other))
         for i, cell in enumerate(map(as_text, row))
     )
+
+
+def _is_sparse_header(row: Row, width: int, options: ReadOptions) -> bool:
+    """Whether `row` names few columns, as above a data frame's index, but is no title."""
+    names = _USUAL if not filled(row[:1]) else TEXT[0]
+    return len(row) >= width and familiar(row, options, names) > 0
 
 
 def _words(cell: Any) -> int:

@@ -93,8 +93,10 @@ class Source:
         for text in self._decoded():
             if ("\0" in text or not text.isascii()) and (bad := _UNDECODED.search(text)):
                 line = count + len(io.StringIO(text[: bad.end()], newline="").readlines())
-                fault = "holds a NUL character" if bad[0] == "\0" else f"isn't {self.encoding} text"
-                raise self._undecodable(f"{self.name}, line {line} {fault}")
+                where = f"{self.name}, line {line}"
+                if bad[0] == "\0":
+                    raise self._undecodable(f"{where} holds a NUL character", "utf-16-le")
+                raise self._undecodable(f"{where} isn't {self.encoding} text")
             pending.append(text)
             size += len(text)
             if "\n" in text or "\r" in text:
@@ -142,8 +144,8 @@ class Source:
         say(f"{self.name} isn't UTF-8, and is read as Windows-1252.{remedy}")
         return "cp1252"
 
-    def _undecodable(self, problem: str) -> UserError:
-        remedy = self.options.hint("Or name its encoding, as in", "encoding", "cp1251")
+    def _undecodable(self, problem: str, example: str = "cp1251") -> UserError:
+        remedy = self.options.hint("Or name its encoding, as in", "encoding", example)
         return UserError(f"{problem}. Is it a text file? If so, save it as UTF-8.{remedy}")
 
     def _blocks(self, only_if_packed: bool = False) -> Iterator[bytes]:

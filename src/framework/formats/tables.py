@@ -128,7 +128,8 @@ def _from_records(source: Source) -> FileTable:
         names, found = list(types), records.from_parquet(source)
     else:
         # Any record may bring a key that those before it lack, so keys take a pass of their own.
-        read = records.from_json if source.format == "json" else records.from_json_lines
+        whole = source.format == "json" or source.first_line().startswith("[")
+        read = records.from_json if whole else records.from_json_lines
         names = list({name: None for _, record in read(source) for name in record})
         found = read(source)
     if not names:

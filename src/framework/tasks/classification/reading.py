@@ -1,5 +1,6 @@
 """Labelled documents from a table."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -51,15 +52,15 @@ def read_documents(source: Source) -> Examples[Document]:
 
 
 def lookalike_notices(labels: Iterable[str]) -> list[str]:
-    """A line on those `labels` that differ only in case or spacing, if there are any."""
+    """A line on those `labels` that look like spellings of one label, if there are any."""
     spellings = defaultdict(list)
     for label in sorted(labels):
-        spellings["".join(filter(str.isprintable, "".join(label.casefold().split())))].append(label)
+        folded = unicodedata.normalize("NFKC", label).casefold().replace(" ", "").rstrip(".")
+        spellings["".join(filter(str.isprintable, folded))].append(label)
     alike = [label for group in spellings.values() if len(group) > 1 for label in group]
     listing = ", ".join(map(repr, alike[:_LOOKALIKES_SHOWN]))
-    return (
-        [f"These differ only in case or spacing, and are kept apart: {listing}."] if alike else []
-    )
+    notice = f"These differ only in case, spacing or form, and are kept apart: {listing}."
+    return [notice] if alike else []
 
 
 def _labels(
@@ -71,9 +72,7 @@ def _labels(
     lists: dict[Cell, tuple[str, ...]] = {cell: cell for cell in lines if isinstance(cell, tuple)}
     lists |= _written_lists(source, lines, expected=bool(form), separator=separator)
     plain = {cell for cell in lines if isinstance(cell, str) and cell not in lists}
-    if separator is None and (separator := _evident_separator(plain)):
-        remedy = options.hint("If it doesn't", "label_separator", "none")
-        say(f"{source.name}: {separator!r} is taken to part several labels.{remedy}")
+    separator = separator or _evident_separator(source, plain)
     if separator:
         facts["label_separator"] = separator
     if separator and separator != "none":
@@ -133,12 +132,21 @@ def _are_vectors(
     return len(lengths) == 1
 
 
-def _evident_separator(cells: set[str]) -> str | None:
+def _evident_separator(source: Source, cells: set[str]) -> str | None:
     """A mark that parts cells into pieces which are mostly labels on their own too."""
+    doubt = None
     for mark in _SEPARATORS:
-        pieces = {piece.strip() for cell in cells if mark in cell for piece in cell.split(mark)}
-        if len(pieces & cells) > len(pieces) / 2:
+        marked = sorted(cell for cell in cells if mark in cell)
+        pieces = [piece.strip() for cell in marked for piece in cell.split(mark)]
+        if len(cells.intersection(pieces)) > len(set(pieces)) / 2:
+            remedy = source.options.hint("If it doesn't", "label_separator", "none")
+            say(f"{source.name}: {mark!r} is taken to part several labels.{remedy}")
             return mark
+        if marked and not doubt:
+            remedy = source.options.hint("If it is several", "label_separator", f"'{mark}'")
+            doubt = f"{source.name}: {excerpt(marked[0])} is taken for one label.{remedy}"
+    if doubt:
+        say(doubt)
     return None
 
 

@@ -52,7 +52,8 @@ def read_dictionary(path: Path) -> dict[str, str]:
     if path.suffix.lower() == ".json":
         return _from_json(path)
     delimiter = delimited.find_delimiter(source)
-    source.options = replace(source.options, quoted=delimiter != "\t")
+    quoted = delimiter != "\t" or '"\t"' in source.first_line()
+    source.options = replace(source.options, quoted=quoted)
     entries = []
     for line, row in delimited.rows(source, delimiter):
         cells = list(filter(None, map(str.strip, row)))
@@ -61,11 +62,11 @@ def read_dictionary(path: Path) -> dict[str, str]:
         elif cells:
             found = excerpt(delimiter.join(row))
             raise UserError(f"{path}, line {line}: expected {_FORM}, not {found}.")
-    has_header = any(
-        layout.familiar(cells, source.options) == 2 or cells[1].lower() == "replacement"
-        for cells in entries[:1]
-    )
-    return dict(entries[has_header:])
+    first = [layout.plain(cell) for cells in entries[:1] for cell in cells]
+    if not ("replacement" in first or layout.familiar(first, source.options) == 2):
+        return dict(entries)
+    backwards = first[0] in {"replacement"}.union(*layout.CLEAN)
+    return dict(cells[::-1] if backwards else cells for cells in entries[1:])
 
 
 def _from_json(path: Path) -> dict[str, str]:
