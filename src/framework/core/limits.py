@@ -82,7 +82,7 @@ class Limits:
         """`texts` as a list, if it is a sequence of strings within the limits."""
         if isinstance(texts, str):
             raise UserError(f"Expected a list of texts, not one string: use [{excerpt(texts)}].")
-        texts = list(texts)
+        texts = _one_column(texts)
         short = self.short
         for number, text in enumerate(texts, 1):
             if not isinstance(text, str):
@@ -90,3 +90,13 @@ class Limits:
             if len(text) > short:
                 self.check_text(text, f"Text {number}")
         return texts
+
+
+def _one_column(texts: Any) -> list[Any]:
+    """The items of a list, series or table of one column. A table would iterate over its names."""
+    shape = getattr(texts, "shape", ())
+    if isinstance(texts, Mapping) or (len(shape) > 1 and shape[1:] != (1,)):
+        raise UserError("Expected a list of texts, not a table. Pass its column: table['text'].")
+    if len(shape) == 2:
+        texts = texts[texts.columns[0]] if hasattr(texts, "columns") else texts[:, 0]
+    return list(texts)

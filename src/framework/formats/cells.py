@@ -26,6 +26,20 @@ class ErrorValue(str):
     """A spreadsheet's error, such as #N/A: missing when read, and itself when written."""
 
 
+def native(cell: Any) -> Any:
+    """A cell of NumPy or pandas as the plain value that a file would give."""
+    if type(cell) is str:
+        return cell
+    if type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if type(cell).__name__ == "datetime64":
+        cell = cell.astype("datetime64[us]")  # which is as fine as Python's dates go
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    if isinstance(cell, set | frozenset):
+        cell = sorted(cell, key=str)
+    return list(map(native, cell)) if isinstance(cell, list | tuple) else cell
+
+
 def is_missing(cell: Any) -> bool:
     """Whether `cell` is null, NaN or an error. The strings "nan" and "NA" are text."""
     return cell is None or isinstance(cell, ErrorValue) or cell != cell

@@ -11,9 +11,10 @@ import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, suggest
@@ -174,6 +175,19 @@ class Source:
         with self._open() as file, Path(self._folder.name, "input").open("wb") as copy:
             shutil.copyfileobj(file, copy)
         self.path, self.is_stream = Path(copy.name), False
+
+
+class RowsInMemory(Source):
+    """A program's table, such as a data frame, to be read by the same rules as a file."""
+
+    def __init__(
+        self, name: str, columns: list[str], rows: Iterable[Iterable[Any]], options: ReadOptions
+    ) -> None:
+        self.name, self.columns, self.rows, self.options = name, columns, rows, options
+        self.path, self.is_stream, self.format = None, False, "memory"
+
+    def at(self, line: int) -> str:
+        return f"Row {line} of {self.name}"
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

@@ -12,8 +12,8 @@ from typing import Any
 from framework.core.console import say
 from framework.core.errors import UserError
 from framework.formats import delimited, layout, records, workbooks
-from framework.formats.cells import Row, Rows, as_single, as_text, filled
-from framework.formats.source import Source
+from framework.formats.cells import Row, Rows, as_single, as_text, filled, native
+from framework.formats.source import RowsInMemory, Source
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s?")
 
@@ -63,6 +63,9 @@ class FileTable:
 
 def open_table(source: Source) -> FileTable:
     """The table in a file of any format but .norm. Plain lines make the one column "text"."""
+    if isinstance(source, RowsInMemory):
+        rows = (list(map(native, row)) for row in source.rows)
+        return FileTable(source, source.columns, enumerate(rows, 1))
     if source.format == "lines":
         lines = enumerate(source.lines(), 1)
         return FileTable(source, ["text"], ((n, [line.rstrip("\r\n")]) for n, line in lines))

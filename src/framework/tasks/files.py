@@ -1,7 +1,7 @@
 """Examples and texts from users' files: `data=file`, and the functions behind it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ from framework.core import console
 from framework.core.contracts import Splits, Verbatim
 from framework.core.errors import UserError, suggest
 from framework.core.limits import Limits
+from framework.formats.cells import Row
 from framework.formats.options import ReadOptions
-from framework.formats.source import Source
+from framework.formats.source import RowsInMemory, Source
 from framework.tasks.examples import Examples, Inputs
 
 File = str | os.PathLike[str]
@@ -120,6 +121,30 @@ def read_splits(
     return Splits(examples, held_out[0], held_out[1], groups=groups or None, metadata=facts)
 
 
+def splits_of_rows(
+    name: str,
+    columns: Sequence[str],
+    rows: Iterable[Iterable[Any]],
+    task: str,
+    remembered: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Splits[Any]:
+    """The training data in a table that a program holds, read as a file would be.
+
+    Args:
+        name: What messages call the table.
+        columns: Its header.
+        rows: Its cells, which may be of NumPy's and pandas's types.
+        task: The name of the model's task.
+        remembered: For validation data, the `metadata` of the training data.
+        **options: The settings of `data=file`, and `limits`.
+    """
+    given = replace(_options(options), remembered=remembered or {})
+    examples = tasks.named(task).read(RowsInMemory(name, list(columns), rows, given))
+    groups, facts = getattr(examples, "groups", None), getattr(examples, "facts", {})
+    return Splits(list(examples), groups=groups or None, metadata=facts)
+
+
 def _read_alike(
     paths: list[Any], task: str, options: ReadOptions
 ) -> tuple[list[list[Any]], dict[str, Any]]:
@@ -145,7 +170,7 @@ def _read(path: File, task: str, options: ReadOptions) -> list[Any]:
     return examples
 
 
-def _texts(source: Source) -> tuple[Inputs, Any]:
+def _texts(source: Source) -> tuple[Inputs, Iterator[tuple[int, Row, str]]]:
     """Each row's line, cells and text. Tokens, as a normalizer's files hold them, are joined."""
     from framework.tasks.normalization import reading
 

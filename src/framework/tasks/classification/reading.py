@@ -70,7 +70,8 @@ def _labels(
     options, form = source.options, source.options.remembered.get("label_form")
     separator = options.label_separator or options.remembered.get("label_separator")
     lists: dict[Cell, tuple[str, ...]] = {cell: cell for cell in lines if isinstance(cell, tuple)}
-    lists |= _written_lists(source, lines, expected=bool(form), separator=separator)
+    if separator != "none" or source.format != "memory":  # a program's strings are as it says
+        lists |= _written_lists(source, lines, expected=bool(form), separator=separator)
     plain = {cell for cell in lines if isinstance(cell, str) and cell not in lists}
     separator = separator or _evident_separator(source, plain)
     if separator:

@@ -8,8 +8,8 @@ from framework.core.errors import UserError
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.source import Source
-from framework.formats.tables import FileTable, open_table
-from framework.tasks.base import Inputs, Task
+from framework.tasks.base import Task
+from framework.tasks.examples import Inputs
 from framework.tasks.normalization import conformance, reading
 from framework.tasks.normalization.evaluation import evaluate
 from framework.tasks.normalization.normalizer import Edit, Normalizer, apply_edits
@@ -46,27 +46,8 @@ class Normalization(Task[Sentence, Normalizer]):
     ) -> Evaluation:
         return evaluate(model, examples, detailed)
 
-    def inputs(self, source: Source) -> Inputs:
-        if source.format == "norm":
-            rows = (
-                (n, [[cells[0] for cells in block]]) for n, block in reading.norm_blocks(source)
-            )
-            return Inputs(FileTable(source, ["input"], rows), 0, "norm", tokenized=True)
-        table = open_table(source)
-        if (column := reading.token_column(table)) is None:
-            return Inputs(table, table.text_column(), source.format)
-        table.rows = (
-            (
-                line,
-                [
-                    *row[:column],
-                    reading.checked_tokens(source, line, row[column]),
-                    *row[column + 1 :],
-                ],
-            )
-            for line, row in table.rows
-        )
-        return Inputs(table, column, source.format, answer="output", tokenized=True)
+    def inputs(self, source: Source) -> Inputs:  # type: ignore[override, unused-ignore]
+        return reading.inputs(source)
 
     def toy_examples(self, count: int, seed: int) -> list[Sentence]:
         return conformance.toy_examples(count, seed)
