@@ -1,0 +1,169 @@
+"""Distillation: a teacher labels unlabelled texts, and a student learns from its probabilities."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from framework.core import console
+from framework.core.contracts import Learner, Predictor, Run, SoftLabels, TrainingData
+from framework.core.errors import UserError, excerpt
+from framework.models import saved
+from framework.tasks.classification.classifier import Classifier
+from framework.tasks.classification.documents import Document
+from framework.tasks.copies import comparable
+
+BATCH_TEXTS = 2048
+LABELS_LISTED = 5
+
+
+def with_teacher(
+    student: Learner[Document], teacher: Path | Learner[Document], data: TrainingData[Document]
+) -> Learner[Document]:
+    """Make a learner that trains `student` on the true labels and on a teacher's.
+
+    Args:
+        student: Any learner of a classifier.
+        teacher: The folder of a saved classifier, or a learner to train before the student.
+        data: The run's data. The teacher labels its `unlabelled` texts.
+
+    Raises:
+        UserError: The teacher doesn't fit the data, or has nothing to label.
+    """
+    if not isinstance(data.examples[0], Document):
+        raise UserError("Only a classifier can learn from a teacher. Leave teacher= out.")
+    pool = _pool(data)
+    if isinstance(teacher, Learner):
+        if data.examples[0].multilabel and not teacher.multilabel:
+            raise UserError(
+                "The data has several labels a document, which the teacher can't learn. "
+                "Choose another teacher."
+            )
+        return TaughtByLearner(student, pool, teacher)
+    return TaughtByModel(student, pool, _load_teacher(teacher, data))
+
+
+@dataclass
+class TaughtByModel(Learner[Document]):
+    """A student of a saved classifier, which labels the pool once for all folds."""
+
+    student: Learner[Document]
+    pool: list[str]
+    teacher: Classifier
+
+    def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
+        return self.student.fit(self._taught(data), run)
+
+    def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
+        return self.student.refit(self._taught(data), run)
+
+    def notes(self) -> list[str]:
+        """What a reader of the validation scores should know."""
+        return [
+            "If the saved teacher learned from any of the validation texts, the validation scores "
+            "are too high. Score on texts that it never saw (data.val or data.test), or train "
+            "both models in one run with experiment=distilled."
+        ]
+
+    def _taught(self, data: TrainingData[Document]) -> TrainingData[Document]:
+        if "answers" not in vars(self):
+            self.answers = _label(self.teacher, self.pool)
+        return _with_answers(data, self.student, self.teacher, self.answers)
+
+
+@dataclass
+class TaughtByLearner(Learner[Document]):
+    """A student whose teacher is trained anew for each fold, and so never on the fold itself."""
+
+    student: Learner[Document]
+    pool: list[str]
+    teacher: Learner[Document]
+
+    def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
+        self.fitted = self.teacher.fit(replace(data, unlabelled=self.pool), run.scope("teacher"))
+        return self.student.fit(self._taught(data, self.fitted), run)
+
+    def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
+        refitted = self.teacher.refit(replace(data, unlabelled=self.pool), run.scope("teacher"))
+        return self.student.refit(self._taught(data, refitted or self.fitted), run)
+
+    def _taught(self, data: TrainingData[Document], teacher: Predictor) -> TrainingData[Document]:
+        assert isinstance(teacher, Classifier)
+        return _with_answers(data, self.student, teacher, _label(teacher, self.pool))
+
+
+def _pool(data: TrainingData[Document]) -> list[str]:
+    """The distinct unlabelled texts, without those that are among the labelled ones.
+
+    A pool is often the file from which the labelled texts were drawn. A student that had learned
+    a validation text from the teacher would score better on it than on a new text.
+    """
+    distinct = {key: text for text in data.unlabelled if (key := comparable(text))}
+    if not distinct:
+        raise UserError("The teacher has no texts to label. Give it some: unlabelled=FILE.")
+    labelled = {comparable(document.text) for document in data.examples}
+    pool = [text for key, text in distinct.items() if key not in labelled]
+    if not pool:
+        raise UserError(
+            "The teacher has no texts to label: all the unlabelled ones are in the labelled data "
+            "too. Give it others: unlabelled=FILE."
+        )
+    if len(pool) < len(distinct):
+        console.say(f"Left out {len(distinct) - len(pool):,} unlabelled texts that have a label.")
+    return pool
+
+
+def _load_teacher(path: Path, data: TrainingData[Document]) -> Classifier:
+    teacher = saved.load(path)
+    if not isinstance(teacher, Classifier):
+        raise UserError(f"The teacher {path} is a model for {teacher.task}. Give a classifier.")
+    ours = {label for document in data.examples for label in document.labels}
+    theirs = set(teacher.labels)
+    if ours != theirs:
+        sides = {"the teacher": theirs - ours, "the data": ours - theirs}
+        found = " ".join(f"Only {side} has {_listed(own)}." for side, own in sides.items() if own)
+        raise UserError(
+            f"The teacher {path} has other labels than the training data. {found} "
+            "Give a teacher that was trained on the same labels."
+        )
+    if data.examples[0].multilabel != (teacher.thresholds is not None):
+        gives, has = ("one label", "several") if teacher.thresholds is None else ("several", "one")
+        raise UserError(
+            f"The teacher {path} gives a text {gives}, but the training data gives it {has}. "
+            "Give a teacher that was trained on the same kind of labels."
+        )
+    return teacher
+
+
+def _listed(labels: Iterable[str]) -> str:
+    names = [excerpt(label) for label in sorted(labels)]
+    more = f" and {len(names) - LABELS_LISTED:,} more" if len(names) > LABELS_LISTED else ""
+    return ", ".join(names[:LABELS_LISTED]) + more
+
+
+def _label(teacher: Classifier, pool: list[str]) -> SoftLabels:
+    blocks = []
+    with console.progress(desc="Labelling", total=len(pool), unit=" texts", leave=False) as bar:
+        for start in range(0, len(pool), BATCH_TEXTS):
+            blocks.append(teacher.probabilities(pool[start : start + BATCH_TEXTS]))
+            bar.update(len(blocks[-1]))
+    return SoftLabels(pool, teacher.labels, np.concatenate(blocks, dtype=np.float32))
+
+
+def _with_answers(
+    data: TrainingData[Document],
+    student: Learner[Document],
+    teacher: Classifier,
+    answers: SoftLabels,
+) -> TrainingData[Document]:
+    """`data` with the teacher's probabilities, or else with its decisions as further examples."""
+    if student.teachable:
+        return replace(data, soft_labels=answers, unlabelled=())
+    decisions = teacher.decide(answers.probabilities)
+    labels = [label if isinstance(label, str) else tuple(label) for label in decisions]
+    return TrainingData(
+        examples=[*data.examples, *map(Document, answers.texts, labels)],
+        held_out=data.held_out + [False] * len(labels),
+        weights=data.weights and data.weights + [1.0] * len(labels),
+    )
