@@ -12,13 +12,13 @@ from framework.core.errors import UserError, excerpt
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.source import Source
-from framework.formats.tables import open_table
-from framework.tasks.base import Fold, Inputs, Task
+from framework.tasks.base import Fold, Task
 from framework.tasks.classification import conformance
 from framework.tasks.classification.classifier import Classifier, likeliest
 from framework.tasks.classification.documents import Document
-from framework.tasks.classification.reading import read_documents
+from framework.tasks.classification.reading import lookalike_notices, read_documents
 from framework.tasks.comparison import Comparison
+from framework.tasks.examples import Inputs
 
 CLASSES_LISTED = 12
 # With fewer held-out documents than this, a score's interval is about ±10 points or wider.
@@ -65,10 +65,7 @@ class Classification(Task[Document, Classifier]):
             ranked[CLASSES_LISTED - 3 : -3] = ["…"]
         kind = ", several a document" if examples[0].multilabel else ""
         lines = [f"{len(counts):,} classes{kind}: {', '.join(ranked)}."]
-        folded = Counter(label.casefold() for label in counts)
-        if alike := sorted(label for label in counts if folded[label.casefold()] > 1):
-            lines.append(f"These differ only in case, and are kept apart: {', '.join(alike[:10])}.")
-        return "\n".join(lines)
+        return "\n".join(lines + lookalike_notices(counts))
 
     def stratum(self, example: Document) -> Hashable:
         return example.labels[:1]
@@ -113,11 +110,8 @@ class Classification(Task[Document, Classifier]):
             lead = first - second
         return np.asarray(1 - lead)
 
-    def inputs(self, source: Source) -> Inputs:
-        if source.format == "norm":
-            raise UserError(f"{source.name} is a normalizer's input, but this is a classifier.")
-        table = open_table(source)
-        return Inputs(table, table.text_column(), source.format)
+    def inputs(self, source: Source) -> Inputs:  # type: ignore[override, unused-ignore]
+        return Inputs.of_texts(source)
 
     def answer(
         self, model: Classifier, inputs: list[str], detailed: bool, explain: bool

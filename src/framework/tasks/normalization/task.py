@@ -3,17 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from framework.core.contracts import Learner
 from framework.core.errors import UserError
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.source import Source
-from framework.tasks.base import Task
+from framework.tasks.base import Fold, Task
+from framework.tasks.comparison import Comparison
 from framework.tasks.examples import Inputs
 from framework.tasks.normalization import conformance, reading
+from framework.tasks.normalization.comparison import compare
 from framework.tasks.normalization.evaluation import evaluate
 from framework.tasks.normalization.normalizer import Edit, Normalizer, apply_edits
 from framework.tasks.normalization.sentences import Sentence
+from framework.tasks.normalization.uncertainty import uncertainty
 
 
 class Normalization(Task[Sentence, Normalizer]):
@@ -45,6 +51,14 @@ class Normalization(Task[Sentence, Normalizer]):
         self, model: Normalizer, examples: Sequence[Sentence], detailed: bool
     ) -> Evaluation:
         return evaluate(model, examples, detailed)
+
+    def compare(
+        self, old: Fold[Sentence, Normalizer], new: Fold[Sentence, Normalizer]
+    ) -> Comparison:
+        return compare(old, new)
+
+    def uncertainty(self, model: Normalizer, texts: list[str]) -> NDArray[np.float64]:
+        return uncertainty(model, texts)
 
     def inputs(self, source: Source) -> Inputs:  # type: ignore[override, unused-ignore]
         return reading.inputs(source)
