@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-slow lint benchmarks-env
 
 demo: .venv/.base
-	$(BIN)/python train.py output_dir=runs/demo/classifier overwrite=true
+	$(BIN)/python train.py data=file data.train=examples/tickets.csv output_dir=runs/demo/classifier overwrite=true
 	$(BIN)/python train.py experiment=starter output_dir=runs/demo/normalizer overwrite=true
 	@$(BIN)/python examples/demo.py runs/demo/classifier/model runs/demo/normalizer/model
 
@@ -12,7 +12,6 @@ test: .venv/.dev
 	$(BIN)/pytest -q -n 2 -m "not slow"
 
 test-slow: .venv/.dev
-	$(BIN)/pip install -q -c constraints.txt transformers
 	$(BIN)/pytest -q -n 2 -m slow
 
 lint: .venv/.dev

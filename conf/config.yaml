@@ -4,6 +4,7 @@ defaults:
   - data: poisson
   - trainer: auto
   - logger: wandb
+  - callbacks: none
   - launcher: null
   - sweeper: null
   - experiment: null
@@ -15,6 +16,8 @@ output_dir: null  # null: a new folder under runs/
 overwrite: false  # replace a model that output_dir already holds
 resume: null      # a run's folder, to go on from its checkpoints
 preprocess: null  # a saved normalizer, to run before the classifier and be saved inside it
+teacher: null     # a saved classifier, which labels the unlabelled texts for the model to learn from
+unlabelled: null  # a file of texts without labels, or several
 test: true        # false leaves the test split unread
 report: true      # write report.html, and send its tables to the logger
 refit: auto       # train on validation data too, at the end; auto: if it was held out from training data
@@ -24,12 +27,14 @@ split:
   train_fraction: 1.0  # less draws a learning curve
   folds: 5
   fold: null           # 0 to folds - 1: validate on this fold of the training split
+  cross_validate: auto # score on all the folds; auto: if the held-out part would be too small
 
 limits:  # null: the default in docs/data-formats.md
   document_characters: null
   token_characters: null
   classes: null
   unpacked_bytes: null
+  compression_ratio: null
 
 hydra:
   # A job makes its own folder, once its settings have been checked.

@@ -61,6 +61,34 @@ def cli(capfd):
 
 
 @pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Makes packages in a folder known to this process and its children, as pip would."""
+
+    def entry_points(folder, name, text):
+        metadata = tmp_path / "site" / f"{name}-1.0.dist-info"
+        metadata.mkdir(parents=True)
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (metadata / "entry_points.txt").write_text(text)
+        for path in (folder, metadata.parent):
+            monkeypatch.syspath_prepend(path)
+            monkeypatch.setenv("PYTHONPATH", str(path), prepend=os.pathsep)
+
+    return entry_points
+
+
+@pytest.fixture
+def own_plugin(install):
+    """Installs tests/own_plugin, and returns its module of learners, with nothing recorded yet."""
+    from support import ROOT
+
+    install(ROOT / "tests", "own", "[altitude.plugins]\nown = own_plugin\n")
+    from own_plugin import learners
+
+    learners.SEEN.clear()
+    return learners
+
+
+@pytest.fixture
 def sandbox(tmp_path):
     """The variables of a Python environment that sees this one's packages, and keeps its own."""
     folder = tmp_path / "environment"

@@ -28,16 +28,22 @@ if TYPE_CHECKING:
     from framework.core.results import Table as Table
     from framework.core.threads import available_cores as available_cores
     from framework.core.threads import thread_map as thread_map
+    from framework.formats.source import Source as Source
+    from framework.formats.source import read_text as read_text
     from framework.models.saved import load as load
     from framework.models.saved import save as save
+    from framework.tasks.base import Fold as Fold
     from framework.tasks.base import Task as Task
     from framework.tasks.classification.calibration import best_thresholds as best_thresholds
     from framework.tasks.classification.calibration import fit_temperature as fit_temperature
     from framework.tasks.classification.calibration import to_probabilities as to_probabilities
     from framework.tasks.classification.classifier import Classifier as Classifier
     from framework.tasks.classification.documents import Document as Document
-    from framework.tasks.classification.metrics import LabelScores as LabelScores
+    from framework.tasks.classification.label_scores import LabelScores as LabelScores
+    from framework.tasks.examples import Inputs as Inputs
+    from framework.tasks.examples import read_labelled as read_labelled
     from framework.tasks.files import read_examples as read_examples
+    from framework.tasks.files import read_texts as read_texts
     from framework.tasks.normalization.metrics import NormalizationScores as NormalizationScores
     from framework.tasks.normalization.normalizer import Candidate as Candidate
     from framework.tasks.normalization.normalizer import Normalizer as Normalizer
@@ -45,8 +51,8 @@ if TYPE_CHECKING:
     from framework.tasks.normalization.sentences import corrects_case as corrects_case
     from framework.tasks.normalization.tokens import is_protected as is_protected
     from framework.tasks.normalization.tokens import tokenize as tokenize
-    from framework.training.entry import fit as fit
     from framework.training.entry import train as train
+    from framework.training.in_memory import fit as fit
 
 sys.meta_path.append(MovedModules())
 
@@ -55,7 +61,9 @@ _HOMES = {
     "Classifier": "tasks.classification.classifier",
     "Document": "tasks.classification.documents",
     "Evaluation": "core.results",
-    "LabelScores": "tasks.classification.metrics",
+    "Fold": "tasks.base",
+    "Inputs": "tasks.examples",
+    "LabelScores": "tasks.classification.label_scores",
     "Learner": "core.contracts",
     "Limits": "core.limits",
     "NormalizationScores": "tasks.normalization.metrics",
@@ -66,6 +74,7 @@ _HOMES = {
     "SelectingLearner": "core.contracts",
     "Sentence": "tasks.normalization.sentences",
     "SoftLabels": "core.contracts",
+    "Source": "formats.source",
     "Splits": "core.contracts",
     "Table": "core.results",
     "Task": "tasks.base",
@@ -75,12 +84,15 @@ _HOMES = {
     "available_cores": "core.threads",
     "best_thresholds": "tasks.classification.calibration",
     "corrects_case": "tasks.normalization.sentences",
-    "fit": "training.entry",
+    "fit": "training.in_memory",
     "fit_temperature": "tasks.classification.calibration",
     "is_protected": "tasks.normalization.tokens",
     "load": "models.saved",
     "progress": "core.console",
     "read_examples": "tasks.files",
+    "read_labelled": "tasks.examples",
+    "read_text": "formats.source",
+    "read_texts": "tasks.files",
     "save": "models.saved",
     "say": "core.console",
     "thread_map": "core.threads",

@@ -1,50 +1,50 @@
 """Conformance checks, for a plugin's own tests. They need the plugin to be installed."""
 
 import pickle
-import random
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from framework import tasks
 from framework.core.contracts import Splits
 from framework.models import saved
-from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document
-from framework.tasks.normalization.sentences import Sentence
-from framework.training import entry
-from framework.training.config import composing
-from framework.training.config.settings import build
+from framework.training.config import jobs
+from framework.training.config.building import build
+from framework.training.in_memory import fit, is_typed
 
 __all__ = ["check_data", "check_model"]
 
-_FILLER = ["the", "we", "saw", "it", "today", "and", "then", "some", "more", "there"]
-_TOPICS = {"card lost": ["card", "wallet", "stolen"], "007": ["spy", "agent", "martini"]}
-_TOPICS |= {"wetter": ["regen", "schnee", "kälte"]}
-_SLANG = {"u": "you", "r": "are", "gr8": "great", "thx": "thanks", "idk": "i don't know"}
 _ODD_TEXTS = ["", " \t", "?!", "東京 🙂 ñandú", "x" * 300]
+_THREADS = 4
 
 
 def check_model(name: str, overrides: Sequence[str] = ()) -> None:
-    """Assert that `model=name` learns a toy task and behaves as users expect of any model."""
+    """Assert that a model learns its task's toy data, and behaves as users expect of any model.
+
+    Args:
+        name: Its option in the group `model`.
+        overrides: Further settings, such as smaller sizes.
+    """
     words = [f"model={name}", "trainer=cpu", *overrides]
-    task = composing.compose(words).model.task
-    examples = _toy_examples(task, 240, seed=1)
-    unseen = _toy_examples(task, 40, seed=2)
+    task = tasks.named(jobs.composed(words).settings.task)
+    examples, unseen = task.toy_examples(240, seed=1), task.toy_examples(40, seed=2)
     texts = [example.text for example in unseen] + _ODD_TEXTS
 
-    trained = entry.fit(words, examples)
+    trained = fit(words, examples)
     with tempfile.TemporaryDirectory() as scratch:
-        saved.save(trained, Path(scratch, "first"), settings={}, scores={})
-        model = saved.load(shutil.move(Path(scratch, "first"), Path(scratch, "moved")))
+        saved.save(trained, Path(scratch, "first"))
+        folder = shutil.move(Path(scratch, "first"), Path(scratch, "moved"))
+        model = saved.load(folder)
         predictions = model.predict(texts)
 
-        f1 = tasks.named(task).evaluate(model, unseen, detailed=True).scores["f1"]
-        assert f1 >= 0.9, f"it doesn't learn a toy task: F1 is {f1:.2f}"
+        objective = task.objective
+        score = task.evaluate(model, unseen, detailed=True).scores[objective.score]
+        learned = objective.gain(score) >= objective.gain(task.toy_score)
+        assert learned, f"it doesn't learn a toy task: {objective.score} is {score:.2f}"
         assert len(predictions) == len(texts), "there must be one answer for each text"
         assert predictions == trained.predict(texts), "the reloaded model answers differently"
         one_by_one = [model.predict([text])[0] for text in texts]
@@ -52,45 +52,45 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
         assert model.predict([]) == [], "no texts must give no answers"
         sent = pickle.loads(pickle.dumps(model))
         assert sent.predict(texts) == predictions, "it can't be sent to another process"
+        _check_threads(saved.load(folder), texts, predictions)
 
-        again = entry.fit(words, examples)
-        assert again.predict(texts) == predictions, "the same seed gave another model"
-        if isinstance(model, Classifier):
-            probabilities = model.probabilities(texts)
-            assert probabilities.shape == (len(texts), len(_TOPICS)), "one probability a label"
-            assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-4), "they must sum to 1"
-            same = np.allclose(again.probabilities(texts), probabilities, atol=1e-5)
-            assert same, "the same seed gave other probabilities"
-        else:
-            assert predictions[-5:] == _ODD_TEXTS, "text with nothing to fix must stay as it is"
+        twin = fit(words, examples)
+        assert twin.predict(texts) == predictions, "the same seed gave another model"
+        task.check_conformance(model, twin, _ODD_TEXTS)
 
 
 def check_data(name: str, overrides: Sequence[str] = ()) -> None:
-    """Assert that `data=name` gives well-formed examples, and the same ones each time."""
-    config = composing.plain(composing.compose([f"data={name}", *overrides]))["data"]
-    assert config.get("task") in tasks.NAMES, "its config must name its task"
+    """Assert that a data plugin gives well-formed examples, and the same ones each time.
+
+    Args:
+        name: Its option in the group `data`.
+        overrides: Further settings, such as its files.
+    """
+    config = jobs.composed([f"data={name}", *overrides]).settings.data
+    assert "task" in config, "its config must name its task"
+    task = tasks.named(config["task"])
     splits = build("data", config)
     assert isinstance(splits, Splits), "the function must return framework.Splits"
     assert splits.train, "the training split is empty"
     assert build("data", config) == splits, "a second call gave other examples"
-    kind = tasks.named(config["task"]).example
     for example in [*splits.train, *(splits.val or ()), *(splits.test or ())]:
-        assert isinstance(example, kind), f"{example!r} is no {kind.__name__}"
-        if isinstance(example, Sentence):
-            assert len(example.tokens) == len(example.gold), f"{example!r} isn't token for token"
-        parts: Any = example
-        strings = [s for part in parts for s in ([part] if isinstance(part, str) else part)]
-        assert all(isinstance(s, str) for s in strings), f"{example!r} holds more than strings"
+        assert isinstance(example, task.example), f"{example!r} is no {task.example.__name__}"
+        assert is_typed(example), f"{example!r} holds more than strings"
+        lengths = {len(part) for part in example if isinstance(part, list)}  # type: ignore[attr-defined]
+        assert len(lengths) <= 1, f"{example!r} isn't token for token"
 
 
-def _toy_examples(task: str, count: int, seed: int) -> list[Any]:
-    rng = random.Random(seed)
-
-    def words(special: Sequence[str]) -> list[str]:
-        return rng.sample(rng.choices(special, k=3) + rng.choices(_FILLER, k=4), 7)
-
-    if task == "classification":
-        labels = rng.choices(list(_TOPICS), k=count)
-        return [Document(" ".join(words(_TOPICS[label])), label) for label in labels]
-    sentences = [words(list(_SLANG)) for _ in range(count)]
-    return [Sentence(tokens, [_SLANG.get(t, t) for t in tokens]) for tokens in sentences]
+def _check_threads(model: Any, texts: list[str], expected: list[Any]) -> None:
+    """Threads share a model that has just been loaded, each starting at another text."""
+    starts = [i * len(texts) // (2 * _THREADS) for i in range(2 * _THREADS)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)  # else a short call ends before another thread gets a turn
+    try:
+        with ThreadPoolExecutor(_THREADS) as pool:
+            answers = list(pool.map(lambda i: model.predict((texts[i:] + texts[:i]) * 3), starts))
+    except Exception as error:
+        raise AssertionError(f"it isn't safe in threads: {error!r}") from error
+    finally:
+        sys.setswitchinterval(interval)
+    right = [(expected[i:] + expected[:i]) * 3 for i in starts]
+    assert answers == right, "it isn't safe in threads: they get other answers"

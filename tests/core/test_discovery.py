@@ -2,32 +2,28 @@ import pytest
 
 import framework
 from framework.core import discovery
-from framework.training.config import composing
-from framework.training.config.settings import Settings, build
+from framework.training.config import jobs
+from framework.training.config.building import build
 from support import QUIET
 
 OPTIONS = [(group, option) for group, options in discovery.options().items() for option in options]
 
 
 @pytest.fixture
-def install(tmp_path, monkeypatch):
+def add_plugin(install, tmp_path):
     def plugin(name, option, code):
-        package, metadata = tmp_path / name, tmp_path / f"{name}-1.0.dist-info"
-        (package / "conf" / "model").mkdir(parents=True)
-        (package / "__init__.py").write_text(code)
-        (package / "conf" / "model" / f"{option}.yaml").write_text(
+        (tmp_path / name / "conf" / "model").mkdir(parents=True)
+        (tmp_path / name / "__init__.py").write_text(code)
+        (tmp_path / name / "conf" / "model" / f"{option}.yaml").write_text(
             f"_target_: {name}.Mine\ntask: classification\n"
         )
-        metadata.mkdir()
-        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-        (metadata / "entry_points.txt").write_text(f"[altitude.plugins]\n{name} = {name}\n")
-        monkeypatch.syspath_prepend(tmp_path)
+        install(tmp_path, name, f"[altitude.plugins]\n{name} = {name}\n")
 
     return plugin
 
 
-def test_a_broken_plugin_fails_only_the_runs_that_choose_it(install, cli):
-    install("wobbly", "wobbly", "import a_library_that_is_gone")
+def test_a_broken_plugin_fails_only_the_runs_that_choose_it(add_plugin, cli):
+    add_plugin("wobbly", "wobbly", "import a_library_that_is_gone")
     assert framework.train([*QUIET, "model=lookup", "data=chat_sample"]).model.exists()
     with pytest.raises(
         framework.UserError, match=r"wobbly can't be imported.*a_library_that_is_gone"
@@ -38,8 +34,8 @@ def test_a_broken_plugin_fails_only_the_runs_that_choose_it(install, cli):
     assert "(altitude-text): ok\n  model: lookup" in listing
 
 
-def test_two_options_of_one_name_are_reported(install, cli):
-    install("zeta", "dropout", "Mine = None")
+def test_two_options_of_one_name_are_reported(add_plugin, cli):
+    add_plugin("zeta", "dropout", "Mine = None")
     with pytest.raises(framework.UserError, match="provided by dropout and zeta"):
         framework.train(["model=dropout"])
     assert "Clash: model=dropout" in cli("plugins")
@@ -53,7 +49,7 @@ def test_the_public_options_exist():
 
 @pytest.mark.parametrize(("group", "option"), OPTIONS)
 def test_every_config_composes(group, option):
-    settings = Settings.checked(composing.plain(composing.compose([f"{group}={option}"])))
+    settings = jobs.composed([f"{group}={option}"]).settings
     assert isinstance(build("model", settings.model), framework.Learner)
 
 

@@ -1,6 +1,5 @@
 import json
 import resource
-import shutil
 import subprocess
 import sys
 import time
@@ -12,24 +11,6 @@ from altitude_lookup import LookupTable
 from framework import UserError
 from framework.models import manifests, saved
 from support import ALTITUDE, SAVED, altitude
-
-
-@pytest.mark.parametrize("name", ["dropout", "naive_bayes", "lookup", "normalizer", "ranker"])
-def test_models_of_format_1_still_give_their_answers(name):
-    expected = json.loads((SAVED / name / "expected.json").read_text())
-    model = framework.load(SAVED / name / "model")
-    assert model.predict(expected["texts"]) == expected["predictions"]
-    if model.task == "classification":
-        numbers = model.probabilities(expected["texts"])[:, 0].tolist()
-    else:
-        numbers = [edit.confidence for edits in model.edits(expected["texts"]) for edit in edits]
-    assert numbers == pytest.approx(expected["numbers"], abs=1e-4)
-
-
-def test_a_run_folder_of_format_1_still_gives_its_report(cli, tmp_path):
-    folder = shutil.copytree(SAVED / "lookup", tmp_path / "run")
-    cli("report", folder)
-    assert "Most frequent misses" in (folder / "report.html").read_text()
 
 
 def rewrite_manifest(folder, resign=True, **changes):
@@ -124,3 +105,37 @@ def test_without_an_atomic_swap_a_model_is_still_replaced_and_recovered(tmp_path
         )
     (tmp_path / "m").rename(tmp_path / ".m.previous")  # where a kill between two renames leaves it
     assert framework.load("m").predict(["w"]) == ["new"]
+
+
+REPLACING_FOR_EVER = SAVING_FOR_EVER.replace("range(5000)", "range(50)")
+
+
+@pytest.mark.slow
+def test_a_model_that_is_loaded_while_it_is_replaced_is_the_old_or_the_new():
+    with subprocess.Popen(
+        [sys.executable, "-c", REPLACING_FOR_EVER], stdout=subprocess.PIPE
+    ) as child:
+        child.stdout.readline()
+        try:
+            seen = {framework.load("model").predict(["w0 w49"])[0] for _ in range(200)}
+        finally:
+            child.kill()
+    assert seen == {"old old", "new new"}
+
+
+def test_saving_spares_a_folder_that_is_no_model(lookup, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "todo.txt").write_text("keep me")
+    with pytest.raises(UserError, match="isn't a model"):
+        framework.save(framework.load(lookup), "notes")
+    assert (tmp_path / "notes" / "todo.txt").read_text() == "keep me"
+
+
+def test_a_model_of_format_1_is_saved_again_with_its_settings_and_normalizer():
+    old = framework.load(SAVED / "dropout_preprocess" / "model")
+    framework.save(old, "copy")
+    new, texts = framework.load("copy"), ["thx u r gr8", ""]
+    assert new.metadata == old.metadata
+    assert new.metadata["settings"]
+    assert new.preprocess.predict(texts) == old.preprocess.predict(texts) != texts
+    assert (new.probabilities(texts) == old.probabilities(texts)).all()

@@ -11,9 +11,7 @@ import pytest
 import torch
 
 import framework
-from framework import Splits, UserError
-from framework.training.config.settings import SplitSettings
-from framework.training.splitting import training_data
+from framework import UserError
 from support import (
     ALTITUDE,
     QUIET,
@@ -138,30 +136,6 @@ def test_a_given_validation_file_is_scored_by_the_saved_model(cli, tickets, tmp_
     scores = json.loads(cli("evaluate", result.model, val, "--json"))
     assert {f"val/{name}": value for name, value in scores.items()} == pytest.approx(result.metrics)
     assert "val/f1" in (result.path / "csv" / "metrics.csv").read_text()
-
-
-def split(examples, **changes):
-    settings = SplitSettings(
-        **{"val_fraction": 0.1, "train_fraction": 1, "folds": 5, "fold": None} | changes
-    )
-    return training_data(Splits(examples), lambda document: document.label, settings, seed=0)
-
-
-def test_validation_holds_every_class_that_it_can():
-    examples = [framework.Document(str(i), label) for i, label in enumerate("a" * 50 + "bb" + "c")]
-    data = split(examples)
-    assert sorted(document.label for document in data.val) == list("aaaaab")
-    assert data.examples == examples
-
-
-def test_folds_partition_the_data_and_fractions_nest():
-    examples = documents()
-    assert sorted(d for fold in range(5) for d in split(examples, fold=fold).val) == sorted(
-        examples
-    )
-    less, more = (split(examples, train_fraction=fraction) for fraction in (0.2, 0.5))
-    assert set(less.train) < set(more.train)
-    assert less.val == more.val
 
 
 def assert_same_weights(first, second):

@@ -1,11 +1,12 @@
 """altitude plugins"""
 
-import importlib
+import importlib.metadata
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
 import yaml
 
+from framework import tasks
 from framework.core import discovery
 from framework.core.errors import UserError
 
@@ -23,6 +24,8 @@ def run(arguments: Namespace) -> None:
             groups[group].append(option)
         for group, options in groups.items():
             print(f"  {group}: {', '.join(options)}")
+    points = importlib.metadata.entry_points(group=tasks.ENTRY_POINT_GROUP)
+    print(f"Tasks: {', '.join(sorted(points.names))}")
     for group, providers_of in discovery.options().items():
         for option, providers in providers_of.items():
             if len(providers) > 1:

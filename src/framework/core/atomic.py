@@ -18,7 +18,7 @@ from framework.core.errors import UserError
 def replacing(target: Path) -> Iterator[Path]:
     """A path at which to make a file or folder, which replaces `target` if the block succeeds."""
     target = Path(os.path.realpath(target))  # write through a link, rather than over it
-    draft = target.with_name(f".partial-{secrets.token_hex(4)}")
+    draft = partial_path(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
@@ -42,12 +42,27 @@ def replacing(target: Path) -> Iterator[Path]:
             draft.unlink()
 
 
+def partial_path(target: Path) -> Path:
+    """An unused name beside `target`, for something that a kill may leave behind."""
+    return target.with_name(f".partial-{secrets.token_hex(4)}")
+
+
+def link_or_copy(source: str, target: str) -> None:
+    """Copy a file that is only ever replaced and never changed, for which a link will do."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
+
+
 def write_text(target: Path, text: str) -> None:
+    """Replace the file `target` with `text`, in UTF-8."""
     with replacing(target) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(target: Path, value: Any) -> None:
+    """Replace the file `target` with `value`, as JSON."""
     write_text(target, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 

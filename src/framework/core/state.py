@@ -29,6 +29,7 @@ def write(folder: Path, state: dict[str, Any]) -> None:
 
 
 def read(folder: Path) -> dict[str, Any]:
+    """The fields that `write` put into `folder`, by name."""
     state: dict[str, Any] = json.loads((folder / VALUES).read_bytes())
     for name, array in safetensors.numpy.load((folder / ARRAYS).read_bytes()).items():
         field, nested, key = name.partition("/")

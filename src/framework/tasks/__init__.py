@@ -1,18 +1,32 @@
-"""Classification and normalization. All that differs between the two is found through `named`."""
+"""The kinds of problem. All that differs between them is found through `named`."""
 
-import importlib
+import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
+from framework.core import discovery
 from framework.core.errors import UserError, suggest
 
 if TYPE_CHECKING:
     from framework.tasks.base import Task
 
-NAMES = ("classification", "normalization")
+ENTRY_POINT_GROUP = "altitude.tasks"
+
+_loaded: dict[str, "Task[Any, Any]"] = {}
 
 
 def named(name: str) -> "Task[Any, Any]":
-    if name not in NAMES:
-        raise UserError(f"There is no task {name}. {suggest(str(name), NAMES)}")
-    task: Task[Any, Any] = importlib.import_module(f"framework.tasks.{name}.task").TASK
-    return task
+    """The task that an installed package offers under `name`."""
+    if name not in _loaded:
+        points = importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+        found = list(points.select(name=name))
+        if not found:
+            raise UserError(f"There is no task {name}. {suggest(str(name), points.names)}")
+        if len(found) > 1:
+            packages = " and ".join(point.module for point in found)
+            raise UserError(f"The task {name} is provided by {packages}. Uninstall one of them.")
+        try:
+            task = found[0].load()
+        except Exception as error:
+            raise discovery.broken(f"behind the task {name}", error) from error
+        _loaded[name] = task() if isinstance(task, type) else task
+    return _loaded[name]

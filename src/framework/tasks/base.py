@@ -2,28 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from framework.core.contracts import Example, Learner, TrainingData
 from framework.core.limits import Limits
 from framework.core.results import Evaluation, Objective
 from framework.formats.source import Source
-from framework.formats.tables import FileTable
+from framework.tasks.comparison import Comparison, compare_in_blocks
+from framework.tasks.examples import Inputs as Inputs
 
 Model = TypeVar("Model")
-
-
-@dataclass
-class Inputs:
-    """A table to predict for, and how answers are given in its own format."""
-
-    table: FileTable
-    column: int
-    format: str
-    answer: str = "prediction"
-    tokenized: bool = False
 
 
 class Fold(NamedTuple, Generic[Example, Model]):
@@ -56,9 +49,7 @@ class Task(ABC, Generic[Example, Model]):
     def read(self, source: Source) -> list[Example]:
         """The labelled examples in `source`."""
 
-    def check(
-        self, examples: Sequence[Example], learner: Learner[Example], limits: Limits
-    ) -> None:
+    def check(self, examples: Sequence[Example], learner: Learner[Example], limits: Limits) -> None:
         """Refuse training `examples` that exceed `limits`, or from which `learner` can't learn."""
 
     def describe(self, examples: Sequence[Example]) -> str:
@@ -74,7 +65,7 @@ class Task(ABC, Generic[Example, Model]):
         """The scores of `model` on `examples`, and if `detailed` the tables of its mistakes."""
 
     def needs_cross_validation(self, data: TrainingData[Example]) -> bool:
-        """Whether `data.val`, which was held out of the training split, is too small to score on."""
+        """Whether `data.val`, held out of the training split, is too small to score on."""
         return False
 
     def validate(
@@ -94,9 +85,9 @@ class Task(ABC, Generic[Example, Model]):
         note = f"Scores are the mean of {len(folds)} folds; all else is from the first."
         return replace(first, scores=scores, intervals={}, notes=[*first.notes, note])
 
-    @abstractmethod
     def inputs(self, source: Source) -> Inputs:
         """Open `source` to predict for."""
+        return Inputs.of_texts(source)
 
     def answer(
         self, model: Model, inputs: list[Any], detailed: bool, explain: bool
@@ -105,7 +96,7 @@ class Task(ABC, Generic[Example, Model]):
 
         Args:
             model: The predictor.
-            inputs: Texts, or lists of tokens where `Inputs.tokenized`.
+            inputs: Texts, or lists of tokens where `Inputs.tokens` is set.
             detailed: Whether the output is JSON lines, which can hold more than the `prediction`.
             explain: Whether `--explain` was given.
         """
@@ -116,13 +107,19 @@ class Task(ABC, Generic[Example, Model]):
         """A record of `answer`, as a spreadsheet's cells should show it."""
         return answer
 
+    def compare(self, old: Fold[Example, Model], new: Fold[Example, Model]) -> Comparison:
+        """The paired difference of `old` and `new` on the same rows, for `altitude compare`."""
+        return compare_in_blocks(self, old, new)
+
+    def uncertainty(self, model: Model, texts: list[str]) -> NDArray[np.float64]:
+        """How unsure `model` is of each of `texts`, from 0 to 1, for `altitude suggest`."""
+        return np.ones(len(texts))
+
     def toy_examples(self, count: int, seed: int) -> list[Example]:
         """`count` easy examples, drawn with `seed`, for `framework.testing.check_model`."""
         raise NotImplementedError(f"{type(self).__name__} has no toy_examples to check a model on")
 
-    def check_conformance(
-        self, model: Model, twin: Model, odd_texts: list[str]
-    ) -> None:
+    def check_conformance(self, model: Model, twin: Model, odd_texts: list[str]) -> None:
         """Assert what this task's models promise, beyond what all do.
 
         Args:

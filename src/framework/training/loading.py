@@ -11,10 +11,14 @@ from framework.core import discovery
 from framework.core.console import say
 from framework.core.contracts import Splits, TrainingData
 from framework.core.errors import UserError, excerpt
-from framework.training.config.settings import Settings, build
+from framework.tasks.files import read_texts
+from framework.training.config.building import build
+from framework.training.config.settings import Settings
+from framework.training.splitting import copy_key
 
 
 def refuse_other_task(settings: Settings, choices: dict[str, Any]) -> None:
+    """Refuse data that isn't for the model's task, and name the data that is."""
     if settings.data.get("task", settings.task) == settings.task:
         return
     suitable = [
@@ -30,7 +34,7 @@ def refuse_other_task(settings: Settings, choices: dict[str, Any]) -> None:
 
 
 def load_splits(settings: Settings, sweep: str | None) -> Splits[Any]:
-    """Consecutive jobs of one sweep share what was read."""
+    """The labelled examples. Consecutive jobs of the same `sweep` share what was read."""
     splits = _shared(json.dumps(settings.data), sweep) if sweep else build("data", settings.data)
     example = tasks.named(settings.task).example
     if not isinstance(splits, Splits):
@@ -39,26 +43,46 @@ def load_splits(settings: Settings, sweep: str | None) -> Splits[Any]:
         raise UserError("The training data is empty.")
     if not isinstance(splits.train[0], example):
         raise UserError(f"The model learns from {example.__name__}s, which this data doesn't hold.")
-    return Splits(splits.train, splits.val, splits.test if settings.test else None)
+    test = splits.test if settings.test else None
+    return Splits(splits.train, splits.val, test, splits.groups, splits.metadata)
+
+
+def load_unlabelled(settings: Settings, splits: Splits[Any]) -> list[str]:
+    """The texts of the setting `unlabelled`, from the labelled data's columns where it has them."""
+    given = settings.unlabelled
+    options: dict[str, Any] = {
+        "default_text_columns": splits.metadata.get("text_columns"),
+        "limits": settings.input_limits(),
+    }
+    paths = given if isinstance(given, list) else [given] if given else []
+    return [text for path in paths for text in read_texts(path, **options)]
 
 
 def forget_shared() -> None:
+    """Free what the jobs of a sweep shared."""
     _shared.cache_clear()
 
 
 def describe(settings: Settings, data: TrainingData[Any], test: list[Any] | None) -> None:
+    """Say how much data there is, and what it holds."""
     task = tasks.named(settings.task)
     sizes = f"{len(data.train):,} for training, {len(data.val):,} for validation"
     say(f"{task.unit.capitalize()}: {sizes}" + (f", {len(test):,} for testing." if test else "."))
-    say(task.describe(data.examples))
-    seen = {example.text for example in data.train}
-    for name, examples in (("validation", data.val), ("test", test)):
-        if repeated := [e.text for e in examples or () if e.text in seen]:
-            say(
+    if description := task.describe(data.examples):
+        say(description)
+
+
+def overlaps(data: TrainingData[Any], test: list[Any] | None) -> dict[str, str]:
+    """For "val" and "test", a warning if some of their texts also occur in the training data."""
+    seen, warnings = {copy_key(example.text) for example in data.train}, {}
+    for split, name, examples in (("val", "validation", data.val), ("test", "test", test)):
+        if repeated := [e.text for e in examples or () if copy_key(e.text) in seen]:
+            warnings[split] = (
                 f"{len(repeated):,} {name} texts also occur in the training data, which flatters "
                 f"the score; for example {excerpt(repeated[0])}."
             )
-        seen.update(example.text for example in data.val)
+        seen.update(copy_key(example.text) for example in data.val)
+    return warnings
 
 
 @functools.lru_cache(maxsize=1)

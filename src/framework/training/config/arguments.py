@@ -1,4 +1,4 @@
-"""The command line, mended where Hydra's grammar would trip over a user's path or order."""
+"""The words of `altitude train`, sorted into Hydra's flags and the overrides as they were typed."""
 
 import os
 import re
@@ -6,31 +6,48 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hydra.core.override_parser.types import Quote, QuotedString
+from framework.training.config.grammar import unquoted
 
-_FOLDERS = {"output_dir", "resume", "hydra.run.dir", "hydra.sweep.dir"}
-_INPUTS = re.compile(r"preprocess|data\.(train|val|test)|.*[._](file|path|word_list)")
-_NAMES = re.compile(r"data\.(\w+_column|label_separator|delimiter|sheet)")
-_FLAGS_WITH_VALUE = {"-c", "--cfg", "-p", "--package", "-cp", "--config-path", "-cn"}
-_FLAGS_WITH_VALUE |= {"--config-name", "-cd", "--config-dir", "--experimental-rerun"}
+OUTPUT_FOLDERS = {"output_dir", "resume", "hydra.run.dir", "hydra.sweep.dir"}
+CONFIG_DIR, CONFIG_PATH, CONFIG_NAME = "--config-dir", "--config-path", "--config-name"
+
+_LONG_FORMS = {"-cd": CONFIG_DIR, "-cp": CONFIG_PATH, "-cn": CONFIG_NAME}
+_WITH_VALUE = {"-c", "--cfg", "-p", "--package", "--experimental-rerun"}
+_WITH_VALUE |= {*_LONG_FORMS, *_LONG_FORMS.values()}
 _MULTIRUN = {"-m", "--multirun"}
+_SHOWING = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info"}
 
 
 @dataclass
 class Arguments:
-    """Hydra's flags, and the overrides as they were typed, by key."""
+    """A command line.
 
-    flags: list[str] = field(default_factory=list)
+    Attributes:
+        overrides: Each override's whole word, by its key.
+        sources: The values of the flags that say where configs lie, by their long names.
+        flags: Hydra's other flags, with their values.
+    """
+
     overrides: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
 
     @classmethod
-    def parse(cls, words: Sequence[str]) -> "Arguments":
+    def parse(cls, given: Sequence[str] | str) -> "Arguments":
+        words = given.split() if isinstance(given, str) else list(map(str, given))
         arguments = cls()
-        for previous, word in zip(["", *words], words, strict=False):
-            takes_value = previous in _FLAGS_WITH_VALUE
-            takes_value |= previous in ("-i", "--info") and "=" not in word
-            if word.startswith("-") or takes_value:
+        while words:
+            word = words.pop(0)
+            name, equals, value = word.partition("=")
+            name = _LONG_FORMS.get(name, name)
+            has_next = bool(words) and not equals
+            if name in _LONG_FORMS.values() and (equals or has_next):
+                arguments.sources[name] = _source(name, value if equals else words.pop(0))
+            elif word.startswith("-"):
                 arguments.flags.append(word)
+                optional = name in ("-i", "--info") and has_next and "=" not in words[0]
+                if optional or (name in _WITH_VALUE and has_next):
+                    arguments.flags.append(words.pop(0))
             else:
                 arguments.overrides[key_of(word)] = word
         return arguments
@@ -39,69 +56,37 @@ class Arguments:
     def is_sweep(self) -> bool:
         return bool(_MULTIRUN & set(self.flags)) or self.value("hydra.mode") == "MULTIRUN"
 
+    @property
+    def only_shows(self) -> bool:
+        """Whether Hydra is asked to print something, and not to train."""
+        return any(flag.partition("=")[0] in _SHOWING for flag in self.flags)
+
+    def words(self) -> list[str]:
+        """Flags first, since Hydra refuses overrides on both sides of one."""
+        sources = [f"{flag}={value}" for flag, value in self.sources.items()]
+        return [*self.flags, *sources, *self.overrides.values()]
+
     def value(self, key: str) -> str | None:
         """What an override sets `key` to, as plain text."""
         value = self.overrides.get(key, "=null").partition("=")[2]
         if value == "null":
             return None
-        value = _unquoted(value) or value
-        if key in _FOLDERS:
+        value = unquoted(value)
+        if key in OUTPUT_FOLDERS:
             value = re.sub(r"\$\{now:([^}]*)\}", lambda match: time.strftime(match[1]), value)
-        return os.path.expanduser(value) if key in _FOLDERS or _INPUTS.fullmatch(key) else value
+            return os.path.expanduser(value)
+        return value
 
     def set(self, key: str, value: object) -> None:
         self.overrides[key] = f"{key}={value}"
-
-    def for_hydra(self) -> list[str]:
-        """Flags first, then the overrides with paths and column names quoted."""
-        return [*self.flags, *map(self._quoted, self.overrides)]
-
-    def _quoted(self, key: str) -> str:
-        word, value = self.overrides[key], self.value(key)
-        is_input = bool(_INPUTS.fullmatch(key))
-        if not value or not (is_input or key in _FOLDERS or _NAMES.fullmatch(key)):
-            return word
-        name, _, typed = word.partition("=")
-        values = [value]
-        if self.is_sweep and is_input and "," in value and not os.path.exists(value):
-            values = [_unquoted(part) or part for part in typed.split(",")]
-        elif self.is_sweep and key.endswith("_column") and not _unquoted(typed):
-            values = value.split(",")
-        return f"{name}=" + ",".join(v if v == "null" else _literal(v) for v in values)
 
 
 def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
-def replayable(overrides: Sequence[str]) -> list[str]:
-    """A job's overrides, as Hydra has them, in a form that gives the same job from any folder."""
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-
-    words = []
-    for word in overrides:
-        key = key_of(word)
-        if _INPUTS.fullmatch(key) or _NAMES.fullmatch(key):
-            value = OverridesParser.create().parse_override(word).value()
-            if isinstance(value, str):
-                value = re.sub(r"(\\*)\1\\\$\{", r"\1${", value)
-                if _INPUTS.fullmatch(key) and os.path.exists(value):
-                    value = os.path.abspath(value)
-                word = f"{word.partition('=')[0]}={value}"
-        if key not in _FOLDERS | {"overwrite", "launcher", "sweeper"} and not key.startswith(
-            "hydra"
-        ):
-            words.append(word)
-    return words
-
-
-def _literal(value: str) -> str:
-    """`value` as Hydra reads a string, with nothing in it resolved as an interpolation."""
-    escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
-    return QuotedString(text=escaped, quote=Quote.single).with_quotes()
-
-
-def _unquoted(value: str) -> str | None:
-    """The inside of a value that the user has quoted for Hydra already."""
-    match = re.fullmatch(r"(['\"])((?:(?!\1).|\\\1)*)\1", value)
-    return match[2].replace("\\" + match[1], match[1]) if match else None
+def _source(flag: str, value: str) -> str:
+    """Hydra would look for a relative --config-path beside Altitude's own code."""
+    if flag == CONFIG_NAME or "://" in value:
+        return value
+    return os.path.abspath(os.path.expanduser(value))

@@ -1,111 +1,171 @@
-"""Hydra's search path, and its errors put in a user's terms."""
+"""Composing a config, without touching the state of a Hydra app that may be calling."""
 
-import functools
+import contextlib
+import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import hydra
-from hydra.core.config_search_path import ConfigSearchPath
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
 from hydra.core.plugins import Plugins
-from hydra.errors import MissingConfigException, OverrideParseException
-from hydra.plugins.search_path_plugin import SearchPathPlugin
-from omegaconf import DictConfig, OmegaConf
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf, open_dict
 
+from framework import tasks
 from framework.core import discovery
-from framework.core.errors import UserError, suggest
-from framework.training.config.arguments import Arguments
+from framework.core.console import say
+from framework.core.errors import UserError
+from framework.training.config import grammar
+from framework.training.config.arguments import CONFIG_DIR, CONFIG_NAME, CONFIG_PATH, Arguments
 
-CONFIG_MODULE = "altitude_conf"
-_EXTRAS = {"joblib": "joblib", "optuna": "optuna", "submitit": "slurm"}
+CORE_CONFIGS = "pkg://altitude_conf"
+VERSION_BASE = "1.3"
 
-
-class PluginConfigs(SearchPathPlugin):
-    """Adds each plugin's `conf/` as a plain folder, so that a broken plugin is never imported."""
-
-    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        for plugin in discovery.installed():
-            if plugin.conf and plugin.conf.is_dir():
-                search_path.append(plugin.name, f"file://{plugin.conf}")
+_lock = threading.RLock()
 
 
-@functools.cache
-def register_plugins() -> None:
-    Plugins.instance().register(PluginConfigs)
+def compose(arguments: Arguments) -> tuple[DictConfig, dict[str, Any]]:
+    """The config for `arguments`, which are in Hydra's grammar, and each group's option."""
+    with _loader(arguments) as (loader, name):
+        words = list(arguments.overrides.values())
+        config = loader.load_configuration(name, words, RunMode.RUN, from_shell=True)
+    choices = own_choices(config.hydra.runtime.choices)
+    with open_dict(config):
+        del config["hydra"]
+    return config, choices
 
 
-def compose(overrides: Sequence[str], with_hydra: bool = False) -> DictConfig:
-    register_plugins()
-    with hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
-        return hydra.compose("config", list(overrides), return_hydra_config=with_hydra)
+def outlines(arguments: Arguments) -> list[dict[str, Any]]:
+    """Unresolved configs with the options and `_target_`s of `arguments`, but no other values.
+
+    A sweep gives one for each option that it tries. Those that Hydra refuses are left out.
+    """
+    choices = _structural(arguments)
+    first = {key: words[0] for key, words in choices.items()}
+    variants = [first | {key: word} for key, words in choices.items() for word in words[1:]]
+    configs: list[Any] = []
+    for overrides in [first, *variants]:
+        with contextlib.suppress(HydraException):
+            config, _ = compose(replace(arguments, overrides=overrides))
+            configs.append(OmegaConf.to_container(config))
+    return configs
 
 
-def plain(config: DictConfig) -> dict[str, Any]:
-    """The resolved config. Hydra goes no further than this."""
-    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return dict(settings)
+def chosen(group: str, arguments: Arguments) -> list[str]:
+    """The options of `group` that Hydra would merge into one dict."""
+    words = [words[0] for words in _structural(arguments).values()]
+    with contextlib.suppress(HydraException), _loader(arguments) as (loader, name):
+        defaults = loader.compute_defaults_list(name, words, RunMode.RUN).defaults
+        return [
+            default.config_path.removeprefix(f"{group}/")
+            for default in defaults
+            if default.package == group and default.config_path
+            # An option that builds on another through its own defaults list counts once.
+            if default.config_path.startswith(f"{group}/")
+            and not (default.parent or "").startswith(f"{group}/")
+        ]
+    return []
 
 
-def use_ready_configs(arguments: Arguments) -> None:
-    """Make Hydra's spelling, hydra/launcher=joblib, bring our settings like launcher=joblib."""
-    for group in ("launcher", "sweeper"):
-        if (option := arguments.value(f"hydra/{group}")) and option in discovery.options()[group]:
-            arguments.set(group, option)
+def options(arguments: Arguments) -> dict[str, dict[str, list[str]]]:
+    """For each group and option, the plugins and the user's folders that provide it."""
+    found = discovery.options()
+    for flag in (CONFIG_PATH, CONFIG_DIR):
+        folder = arguments.sources.get(flag)
+        for group, option in discovery.options_in(Path(folder) if folder else None):
+            found.setdefault(group, {}).setdefault(option, []).append(flag)
+    return found
 
 
-def refuse_clashes(choices: dict[str, str | None]) -> None:
+def check_providers(choices: dict[str, Any], arguments: Arguments) -> None:
     """Hydra would silently take the first of two options with one name."""
-    options = discovery.options()
-    for group, option in choices.items():
-        providers = options.get(group, {}).get(option or "", [])
-        if len(providers) > 1:
+    known = options(arguments)
+    for key, option in choices.items():
+        group = key.partition("@")[0]
+        providers = known.get(group, {}).get(option or "", [])
+        plugins = [name for name in providers if not name.startswith("--")]
+        if CONFIG_PATH in providers:
+            continue
+        if len(plugins) > 1:
             raise UserError(
-                f"{group}={option} is provided by {' and '.join(providers)}. "
+                f"{group}={option} is provided by {' and '.join(plugins)}. "
                 "Uninstall one of them, or rename its option."
+            )
+        if plugins and CONFIG_DIR in providers:
+            say(
+                f"{group}={option} is the installed one, which hides {group}/{option}.yaml in "
+                f"{arguments.sources[CONFIG_DIR]}. Rename that file to use it."
             )
 
 
-def explain(error: Exception, arguments: Arguments) -> UserError:
-    """What is wrong with the overrides, given that Hydra refused them."""
-    if isinstance(error, OverrideParseException):
-        return UserError(
-            f"Can't read {error.override!r}. An override is KEY=VALUE, such as model=dropout; "
-            "put a value with special characters in quotes: KEY='\"a value\"'."
-        )
-    if "Ambiguous value" in str(error):
-        return UserError(f"{str(error).splitlines()[0]}. To sweep over several values, add -m.")
-    groups = discovery.options()
-    chosen = []
-    for key in arguments.overrides:
-        values = (arguments.value(key) or "null").split(",")
-        if key not in groups:
-            continue
-        for value in set(values) - groups[key].keys() - {"null"}:
-            return UserError(f"There is no {key}={value}. {suggest(value, groups[key])}")
-        extra = _EXTRAS.get(values[0].partition("_")[0])
-        if extra and isinstance(error, MissingConfigException) and values[0] in str(error):
-            return UserError(f'{key}={values[0]} needs an extra: pip install ".[{extra}]"')
-        chosen.append(f"{key}={values[0]}")
+def own_choices(choices: Any) -> dict[str, Any]:
+    """The option chosen in each group, less Hydra's own groups."""
+    return {group: option for group, option in choices.items() if not group.startswith("hydra/")}
+
+
+def installed_sources() -> list[tuple[str, str]]:
+    """Each plugin's `conf/` as a plain folder, so that a broken plugin is never imported."""
+    folders = [(plugin.name, plugin.conf) for plugin in discovery.installed()]
+    return [(name, f"file://{conf}") for name, conf in folders if conf and conf.is_dir()]
+
+
+def register_resolvers() -> None:
+    """The interpolations that conf/ and our own overrides use."""
+    OmegaConf.register_new_resolver(grammar.MAPPING_RESOLVER, grammar.decoded, replace=True)
+    OmegaConf.register_new_resolver("altitude.direction", _direction, replace=True)
+    OmegaConf.register_new_resolver("altitude.gpus", _gpus, replace=True)
+
+
+def _direction(task: str) -> str:
+    return {"max": "maximize", "min": "minimize"}[tasks.named(task).objective.mode]
+
+
+def _gpus(accelerator: str, gres: str | None) -> int | None:
+    return 1 if accelerator in ("gpu", "cuda") and not gres else None
+
+
+def _structural(arguments: Arguments) -> dict[str, Sequence[str]]:
+    """The overrides that choose options or `_target_`s: for each, the words that a sweep tries."""
+    groups, found = options(arguments), dict[str, Sequence[str]]()
+    for key, word in arguments.overrides.items():
+        if key.partition("@")[0] in groups or key.endswith("._target_"):
+            name, equals, text = word.partition("=")
+            found[key] = [name + equals + value for value in grammar.items(text)]
+    return found
+
+
+@contextlib.contextmanager
+def _loader(arguments: Arguments) -> Iterator[tuple[ConfigLoaderImpl, str]]:
+    """A loader with the search path that `altitude train` has, and the root config's name.
+
+    `hydra.compose` would need Hydra's global instance, which a calling app has taken.
+    """
+    sources = arguments.sources
+    entries = [("hydra", "pkg://hydra.conf"), ("main", sources.get(CONFIG_PATH, CORE_CONFIGS))]
+    entries += [("altitude", CORE_CONFIGS)] * (CONFIG_PATH in sources) + installed_sources()
+    entries += [("command-line", f"file://{sources.get(CONFIG_DIR)}")] * (CONFIG_DIR in sources)
+    search_path = ConfigSearchPathImpl()
+    for provider, path in [*entries, ("schema", "structured://")]:
+        search_path.append(provider, path)
+    with _lock, hydra_version():
+        Plugins.instance()  # which registers the kinds of config source
+        setup_globals()
+        register_resolvers()
+        yield ConfigLoaderImpl(search_path), sources.get(CONFIG_NAME, "config")
+
+
+@contextlib.contextmanager
+def hydra_version() -> Iterator[None]:
+    """Hydra behaves as our version of it meanwhile, whichever one a calling app asked for."""
+    base = version.VersionBase.instance()
+    callers = base.version_base
+    version.setbase(VERSION_BASE)
     try:
-        known = {*_keys(OmegaConf.to_container(compose(chosen))), *groups}
-    except hydra.errors.HydraException:
-        known = set()
-    for key, word in arguments.overrides.items() if known else ():
-        if key not in known and not word.startswith(("+", "hydra")):
-            return UserError(f"There is no setting {key}. {_suggest_key(key, known)}")
-    return UserError(str(error).split("\n\nConfig search path")[0].strip())
-
-
-def _suggest_key(key: str, known: set[str]) -> str:
-    if same_name := sorted(k for k in known if k.rpartition(".")[2] == key.rpartition(".")[2]):
-        return f"Did you mean {' or '.join(same_name)}?"
-    group = key.rpartition(".")[0]
-    if group and group not in known:
-        return suggest(key, known).partition(" Choose")[0]
-    return suggest(key, [k for k in known if k.rpartition(".")[0] == group])
-
-
-def _keys(node: Any, prefix: str = "") -> Iterator[str]:
-    for key, value in node.items() if isinstance(node, dict) else ():
-        if not key.startswith("_"):
-            yield prefix + key
-            yield from _keys(value, f"{prefix}{key}.")
+        yield
+    finally:
+        base.version_base = callers

@@ -1,83 +1,127 @@
-"""A stage's items as a LightningDataModule, shuffled and sharded the same way on every run."""
+"""A stage's data in the form that a Trainer takes, shuffled the same way on every run."""
 
-import random
-import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningDataModule, Trainer
+from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
+from torch.utils.data import DataLoader, IterableDataset, RandomSampler, default_collate
 
 from framework.core.errors import UserError
+from framework.training.lightning.seeding import reseed, seed_of
 
 
-def reseed(*labels: object) -> None:
-    """Seed all generators by where training stands, so that a resumed run needs no saved state."""
-    seed = _seed(*labels)
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002 - plugins may draw from the global generator
-    torch.manual_seed(seed)
+@dataclass
+class StageData:
+    """What `Run.fit` was given, whose docstring has the meanings. `label` seeds the shuffling."""
+
+    train: Any
+    val: Any
+    collate: Callable[[list[Any]], Any] | None
+    batch_size: int | None
+    sharded: bool
+    label: str
+
+    def __post_init__(self) -> None:
+        if isinstance(self.train, LightningDataModule) and self.val is not None:
+            raise UserError("run.fit takes validation data from the LightningDataModule alone.")
+        batched = isinstance(self.train, DataLoader | LightningDataModule) and not _is_items(
+            self.val
+        )
+        if batched and (self.collate or self.batch_size):
+            raise UserError(
+                "run.fit's collate and batch_size are for lists. Give them to the DataLoader."
+            )
+
+    @property
+    def validates(self) -> bool:
+        if isinstance(self.train, LightningDataModule):
+            loader = getattr(self.train.val_dataloader, "__func__", None)
+            return loader is not LightningDataModule.val_dataloader
+        return len(self.val) > 0 if _is_items(self.val) else self.val is not None
+
+    def arguments(self, trainer: Trainer) -> dict[str, Any]:
+        """The data, as keyword arguments of `trainer.fit`."""
+        if isinstance(self.train, LightningDataModule):
+            return {"datamodule": self.train}
+
+        def loader(data: Any, shuffled: bool) -> Any:
+            if isinstance(data, IterableDataset):
+                return DataLoader(data, self.batch_size, collate_fn=self.collate)
+            return Batches(data, self, trainer, shuffled) if _is_items(data) else data
+
+        val = loader(self.val, shuffled=False) if self.validates else None
+        return {"train_dataloaders": loader(self.train, shuffled=True), "val_dataloaders": val}
 
 
 class Batches:
-    """Each process takes every n-th item of the batch that a single process would see.
+    """Batches of a list. Each process takes every n-th item of the batch that one alone would see.
 
     Nothing is padded, so no item counts twice, and all processes take equally many steps.
     """
 
-    def __init__(self, items: Sequence[Any], source: "StageData", shuffled: bool) -> None:
-        assert source.trainer
-        self.items, self.source, self.shuffled = items, source, shuffled
-        self.trainer: Trainer = source.trainer
-        processes = self.trainer.world_size
+    def __init__(
+        self, items: Sequence[Any], data: StageData, trainer: Trainer, shuffled: bool
+    ) -> None:
+        self.items, self.data, self.trainer, self.shuffled = items, data, trainer, shuffled
+        processes = 1 if data.sharded else trainer.world_size
         if len(items) < processes:
             raise UserError(f"{len(items)} examples can't be shared by {processes} processes.")
-        size = max(source.batch_size or len(items), processes)
+        size = max(data.batch_size or len(items), processes)
         self.bounds = [*range(0, len(items) - processes + 1, size), len(items)]
-        self.whole = None
+        self.whole = None  # the only batch, if there is just one: it is collated once
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     def __iter__(self) -> Iterator[Any]:
-        order, trainer = np.arange(len(self.items)), self.trainer
+        order, trainer, label = np.arange(len(self.items)), self.trainer, self.data.label
         if self.shuffled:
-            reseed(self.source.label, trainer.current_epoch, trainer.global_rank)
+            reseed(label, trainer.current_epoch, trainer.global_rank)
         if len(self) == 1:
             if self.whole is None:
                 self.whole = self._collated(order)
             yield self.whole
             return
         if self.shuffled:
-            np.random.default_rng(_seed(self.source.label, trainer.current_epoch)).shuffle(order)
+            np.random.default_rng(seed_of(label, trainer.current_epoch)).shuffle(order)
         for start, end in zip(self.bounds, self.bounds[1:], strict=False):
             yield self._collated(order[start:end])
 
     def _collated(self, rows: np.ndarray) -> Any:
-        shard = rows[self.trainer.global_rank :: self.trainer.world_size]
-        return self.source.collate([self.items[i] for i in shard.tolist()])
+        if not self.data.sharded:
+            rows = rows[self.trainer.global_rank :: self.trainer.world_size]
+        return (self.data.collate or default_collate)([self.items[i] for i in rows.tolist()])
 
 
-class StageData(LightningDataModule):
-    def __init__(
-        self,
-        train: Sequence[Any],
-        val: Sequence[Any] | None,
-        collate: Callable[[list[Any]], Any],
-        batch_size: int | None,
-        label: str,
+class SeedLoaders(Callback):
+    """Seeds each epoch of a user's DataLoader by its number, as `Batches` does for a list."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.sampler: RandomSampler | None = None
+
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        sampler = getattr(trainer.train_dataloader, "sampler", None)
+        if isinstance(sampler, RandomSampler) and (self.sampler or sampler.generator is None):
+            seed = seed_of(self.label, trainer.current_epoch)
+            self.sampler, sampler.generator = sampler, torch.Generator().manual_seed(seed)
+
+    def on_train_batch_start(
+        self, trainer: Trainer, module: LightningModule, batch: Any, batch_idx: int
     ) -> None:
-        super().__init__()
-        self.train, self.val = train, val
-        self.collate, self.batch_size, self.label = collate, batch_size, label
+        if batch_idx == 0 and not isinstance(trainer.train_dataloader, Batches):
+            reseed(self.label, trainer.current_epoch, trainer.global_rank)
 
-    def train_dataloader(self) -> Batches:
-        return Batches(self.train, self, shuffled=True)
-
-    def val_dataloader(self) -> Batches:
-        return Batches(self.val or (), self, shuffled=False)
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if self.sampler:
+            self.sampler.generator = None
 
 
-def _seed(*labels: object) -> int:
-    return zlib.crc32(repr(labels).encode())
+def _is_items(data: Any) -> bool:
+    """Whether `data` is examples to make batches of, and not one or more DataLoaders."""
+    if isinstance(data, list | tuple) and data and isinstance(data[0], DataLoader):
+        return False
+    return hasattr(data, "__getitem__") and not isinstance(data, dict | IterableDataset)

@@ -1,35 +1,72 @@
-"""What the framework adds to every Trainer."""
+"""The callbacks that watch a stage: the user's, early stopping, curves and the progress bar."""
 
-import signal
 import statistics
-import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import EarlyStopping, ProgressBar
-from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from framework.core import atomic, console, interruption
-from framework.core.errors import UserError
+from framework.core import console
+from framework.core.errors import UserError, suggest
+from framework.training.config.building import build_nested
 
-CHECKPOINT_SECONDS = 30
-GRACE_SECONDS = 10  # how long a signal waits for the epoch's end, from which resuming is exact
+
+def build_callbacks(config: Any) -> list[Callback]:
+    """New instances of the callbacks in the group `callbacks`. One set to null is left out."""
+    built = build_nested("callbacks", config or {})
+    if isinstance(built, Callback):
+        return [built]
+    named = built.items() if isinstance(built, dict) else enumerate(built)
+    chosen = {name: callback for name, callback in named if callback is not None}
+    for name, callback in chosen.items():
+        if not isinstance(callback, Callback):
+            raise UserError(
+                f"callbacks.{name} needs a _target_ that subclasses "
+                f"pytorch_lightning.Callback, and gives a {type(callback).__name__}."
+            )
+    return list(chosen.values())
+
+
+class Diverged(UserError):
+    """A loss or weight is no longer finite."""
+
+    def __init__(self, stage: str, symptom: str, trainer: Trainer) -> None:
+        remedy = "" if trainer.precision == "32-true" else ", or trainer.precision=32-true"
+        super().__init__(
+            f"Training diverged in the stage {stage}: {symptom}. No model was saved. "
+            f"Try a lower learning rate{remedy}."
+        )
 
 
 class KeepBest(EarlyStopping):
     """Early stopping that remembers the best epoch's weights."""
 
-    def __init__(self, monitor: str, patience: int) -> None:
-        super().__init__(monitor, patience=patience, mode="max", check_on_train_epoch_end=True)
+    def __init__(self, monitor: str, mode: str | None, patience: int) -> None:
+        if mode not in (None, "min", "max"):
+            raise UserError(f'run.fit\'s mode is "min" or "max", not {mode!r}.')
+        mode = mode or ("min" if monitor.lower().endswith(("loss", "error")) else "max")
+        super().__init__(monitor, patience=patience, mode=mode, check_on_train_epoch_end=True)
         self.weights: dict[str, torch.Tensor] | None = None
+        self.is_fresh = False  # whether this epoch has measured the monitored metric
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.is_fresh = not trainer.sanity_checking
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.enable_validation and not self.is_fresh:
+            return
+        self.is_fresh = False
+        logged = trainer.callback_metrics
+        if self.monitor not in logged:
+            raise UserError(
+                f"The module doesn't log {self.monitor}, which run.fit is to monitor. "
+                f"{suggest(self.monitor, logged)}"
+            )
         super().on_train_epoch_end(trainer, module)
         # A tie goes to the later epoch: on a small validation set, most epochs tie.
-        if trainer.callback_metrics[self.monitor].cpu() >= self.best_score.cpu():
+        if logged[self.monitor].cpu() == self.best_score.cpu():
             self.weights = {k: v.detach().cpu().clone() for k, v in module.state_dict().items()}
 
     def state_dict(self) -> dict[str, Any]:
@@ -48,63 +85,19 @@ class Curves(Callback):
         self.losses: dict[int, float] = {}  # a step's last, since a line search tries wild points
 
     def on_before_backward(self, trainer: Trainer, _: LightningModule, loss: torch.Tensor) -> None:
-        if not torch.isfinite(loss):
-            raise diverged(
-                self.stage, f"the loss became {loss.item()} in epoch {trainer.current_epoch + 1}"
-            )
-        self.losses[trainer.fit_loop.epoch_loop.batch_idx] = loss.item()
+        # Under 16-mixed the loss arrives multiplied by the gradient scaler's factor.
+        scaler = getattr(trainer.precision_plugin, "scaler", None)
+        value = loss.item() / (scaler.get_scale() if scaler else 1)
+        if not torch.isfinite(loss) and not scaler:  # a scaler skips the step, and tries smaller
+            symptom = f"the loss became {value} in epoch {trainer.current_epoch + 1}"
+            raise Diverged(self.stage, symptom, trainer)
+        self.losses[trainer.fit_loop.epoch_loop.batch_idx] = value
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         metrics = {"train/loss": statistics.fmean(self.losses.values())} if self.losses else {}
         metrics |= {name: float(value) for name, value in trainer.callback_metrics.items()}
         self.record(self.stage, trainer.current_epoch + 1, metrics)
         self.losses.clear()
-
-
-class Checkpoints(Callback):
-    """Saves the training state now and then, at the last epoch, and before yielding to a signal."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.saved_at = time.monotonic()
-        self.signal = 0
-        self.signalled_at = 0.0
-
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        interruption.install(self._note)  # only now, since Lightning has just installed its own
-
-    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
-        overdue = bool(self.signal) and time.monotonic() - self.signalled_at > GRACE_SECONDS
-        if _any_process(trainer, overdue):
-            trainer.save_checkpoint(self.path, weights_only=False)
-            interruption.interrupt(self.signal or signal.SIGTERM)
-
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.should_stop:
-            return  # the stage is over, and its weights are about to be saved
-        signalled = _any_process(trainer, bool(self.signal))
-        due = _any_process(trainer, time.monotonic() - self.saved_at > CHECKPOINT_SECONDS)
-        if signalled or due or trainer.current_epoch + 1 == trainer.max_epochs:
-            trainer.save_checkpoint(self.path, weights_only=False)
-            self.saved_at = time.monotonic()
-        if signalled:
-            interruption.interrupt(self.signal or signal.SIGTERM)
-
-    def _note(self, number: int, frame: Any) -> None:
-        # A terminal signals a whole process group, and a launcher passes the signal on: an echo
-        # within a second is no second Ctrl-C.
-        if self.signal and time.monotonic() - self.signalled_at > 1:
-            interruption.interrupt(number)
-        self.signal, self.signalled_at = number, time.monotonic()
-
-
-class AtomicCheckpointIO(TorchCheckpointIO):
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
-        with atomic.replacing(Path(path)) as draft, draft.open("wb") as file:
-            try:
-                torch.save(checkpoint, file)
-            except RuntimeError as error:  # how torch reports a full disk
-                raise OSError("the disk may be full") from error
 
 
 class StageBar(ProgressBar):
@@ -119,10 +112,10 @@ class StageBar(ProgressBar):
         """Lightning calls this in all processes but the first, where no bar is drawn anyway."""
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        steps = int(trainer.num_training_batches)
+        steps = trainer.num_training_batches if trainer.num_training_batches < float("inf") else 0
         self.bar = console.progress(
             desc=self.stage,
-            total=steps * (trainer.max_epochs or 0),
+            total=steps * (trainer.max_epochs or 0) or None,
             initial=steps * trainer.current_epoch,
             unit="step",
         )
@@ -142,14 +135,3 @@ class StageBar(ProgressBar):
     def on_exception(self, *_: Any) -> None:
         if self.bar is not None:
             self.bar.close()
-
-
-def diverged(stage: str, symptom: str) -> UserError:
-    return UserError(
-        f"Training diverged in the stage {stage}: {symptom}. No model was saved. "
-        "Try a lower learning rate."
-    )
-
-
-def _any_process(trainer: Trainer, decision: bool) -> bool:
-    return trainer.strategy.reduce_boolean_decision(decision, all=False)

@@ -1,169 +1,148 @@
-"""The `Run` that models are given: each stage is fitted by a fresh Trainer, and can be resumed."""
+"""The `Run` that models are given."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import torch
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.utilities.rank_zero import rank_zero_only
 from lightning_fabric.utilities.warnings import PossibleUserWarning
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, LightningModule
 
-from framework.core import console, interruption
+from framework.core import console
 from framework.core.contracts import Arrays
+from framework.core.errors import UserError
 from framework.core.results import Table
-from framework.training.lightning import callbacks
-from framework.training.lightning.batches import StageData, reseed
+from framework.training.cache import Cache
+from framework.training.lightning.batches import StageData
+from framework.training.lightning.callbacks import build_callbacks
+from framework.training.lightning.checkpoints import CheckpointFolder
+from framework.training.lightning.fitting import Stage, fit_stage
+from framework.training.lightning.hardware import Hardware
+from framework.training.lightning.processes import Processes
+from framework.training.lightning.seeding import reseed, restoring_generators
 from framework.training.lightning.tracking import Tracker
-from framework.training.runs import cache
+
+_lock = threading.RLock()
 
 
 @dataclass
 class Stages:
-    """Implements `framework.Run`.
+    """Implements `framework.Run`, which documents the methods that a learner may call.
 
-    A finished stage leaves NAME.ckpt with its weights. One that might go on, having been
-    interrupted or having run out of epochs, leaves NAME.last.ckpt with its whole state.
+    Attributes:
+        seed: The setting `seed`.
+        hardware: The settings under `trainer`.
+        callbacks: The settings under `callbacks`, which are built anew for each stage.
+        processes: Those that train together.
+        tracker: Where curves go.
+        checkpoints: Where the stages are saved, if anywhere.
+        cache: What folds and jobs share.
+        tables: Those that were shown.
     """
 
     seed: int
-    trainer_options: dict[str, Any]
+    hardware: Hardware
+    callbacks: Any = None
+    processes: Processes = field(default_factory=Processes)
     tracker: Tracker = field(default_factory=Tracker)
-    checkpoints: Path | None = None
-    cache_folder: Path | None = None
-    resuming: bool = False
+    checkpoints: CheckpointFolder | None = None
+    cache: Cache = field(default_factory=Cache)
     tables: list[Table] = field(default_factory=list)
-    _finished: list[str] = field(default_factory=list)
+    _prefix: str = ""
+    _names: set[str] = field(default_factory=set)
 
-    rank = 0
-    world_size = 1
-    device = "cpu"
+    @property
+    def rank(self) -> int:
+        return self.processes.rank
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        """Seeded and quiet, with denormals flushed: they slow a converging network severalfold."""
-        loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
-        levels = [logger.level for logger in loggers]
-        for logger in loggers:
-            logger.setLevel(logging.ERROR)
-        torch.set_flush_denormal(True)
-        reseed(self.seed)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", PossibleUserWarning)
-                warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-                yield
-        finally:
-            torch.set_flush_denormal(False)
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
+    @property
+    def world_size(self) -> int:
+        return self.processes.world_size
+
+    @property
+    def device(self) -> str:
+        return str(self.hardware.config["accelerator"])
 
     def fit(
         self,
         module: LightningModule,
-        train: Sequence[Any],
-        val: Sequence[Any] | None,
+        train: Any,
+        val: Any = None,
         *,
-        collate: Callable[[list[Any]], Any],
         epochs: int,
+        collate: Callable[[list[Any]], Any] | None = None,
         batch_size: int | None = None,
         patience: int | None = None,
         monitor: str = "val/f1",
+        mode: Literal["min", "max"] | None = None,
         stage: str = "fit",
+        callbacks: Sequence[Callback] = (),
+        sharded: bool = False,
     ) -> None:
-        assert stage not in self._finished, f"two stages are named {stage}"
-        epochs = min(epochs, self.trainer_options["max_epochs"] or epochs)
-        if not self._restore(module, stage, epochs):
-            data = StageData(train, val, collate, batch_size, f"{self.seed}/{stage}")
-            best = callbacks.KeepBest(monitor, patience) if patience and val else None
-            self._train(module, data, stage, epochs, best, monitor)
-        self._finished.append(stage)
+        name = self._prefix + stage
+        if name in self._names:
+            raise UserError(
+                f"Two stages are named {name}. Give run.fit another `stage`, or give an inner "
+                "learner `run.scope(NAME)`."
+            )
+        self._names.add(name)
+        epochs = min(epochs, self.hardware.config["max_epochs"] or epochs)
+        if not (self.checkpoints and self.checkpoints.restore(module, name, epochs)):
+            data = StageData(train, val, collate, batch_size, sharded, f"{self.seed}/{name}")
+            hooks = [*callbacks, *build_callbacks(self.callbacks)]
+            asked = Stage(name, data, epochs, patience, monitor, mode, hooks)
+            fit_stage(module, asked, self.hardware, self.processes, self.tracker, self.checkpoints)
         module.cpu().eval()
-        reseed(self.seed, stage)  # what follows is the same whether or not the stage was skipped
+        reseed(self.seed, name)  # what follows is the same whether or not the stage was skipped
 
     def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
-        self.tracker.epoch(stage, step, metrics)
+        self.tracker.epoch(self._prefix + stage, step, metrics)
 
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
-        return cache.cached(self.cache_folder, key, compute) if self.cache_folder else compute()
+        return self.cache.get(key, compute)
 
     def show(self, table: Table) -> None:
         console.say(console.render(table))
         self.tables.append(table)
 
-    def _restore(self, module: LightningModule, stage: str, epochs: int) -> bool:
-        """Load the stage's weights, if an earlier attempt finished it."""
-        if not (
-            self.resuming and self.checkpoints and (self.checkpoints / f"{stage}.ckpt").exists()
-        ):
-            return False
-        saved = torch.load(self.checkpoints / f"{stage}.ckpt", "cpu", weights_only=True)
-        if not saved["stopped_early"] and saved["epochs"] < epochs:
-            return False
-        module.load_state_dict(saved["state_dict"])
-        console.say(f"{stage}: already finished, skipping.")
-        return True
+    def scope(self, name: str) -> "Stages":
+        return replace(self, _prefix=f"{self._prefix}{name}.")
 
-    def _train(
-        self,
-        module: LightningModule,
-        data: StageData,
-        stage: str,
-        epochs: int,
-        best: callbacks.KeepBest | None,
-        monitor: str,
-    ) -> None:
-        last = self.checkpoints / f"{stage}.last.ckpt" if self.checkpoints else None
-        start_from = last if self.resuming and last and last.exists() else None
-        saver = callbacks.Checkpoints(last) if last else None
-        if self.resuming:
-            self._forget_later_stages(keep=last)
-        options: dict[str, Any] = {"num_sanity_val_steps": 0, "enable_model_summary": False}
-        options |= self.trainer_options | {"max_epochs": epochs}
-        if not data.val:
-            options["limit_val_batches"] = 0
-        shows_bar = options.get("enable_progress_bar", True)
-        bar = callbacks.StageBar(stage, monitor) if shows_bar else None
-        hooks: list[Callback | None] = [
-            callbacks.Curves(stage, self.tracker.epoch),
-            best,
-            bar,
-            saver,
-        ]
-        trainer = Trainer(
-            **options,
-            callbacks=[hook for hook in hooks if hook],
-            plugins=[callbacks.AtomicCheckpointIO(), LightningEnvironment()],
-            logger=False,
-            enable_checkpointing=False,
-            use_distributed_sampler=False,
-        )
-        with interruption.handling_signals(interruption.interrupt):
-            trainer.fit(module.train(), data, ckpt_path=start_from, weights_only=True)
-        if best and best.weights:
-            module.load_state_dict(best.weights)
-        if not all(torch.isfinite(weights).all() for weights in module.parameters()):
-            raise callbacks.diverged(stage, "its weights aren't finite")
-        if last and trainer.is_global_zero:
-            outcome = {"epochs": trainer.current_epoch, "stopped_early": trainer.should_stop}
-            checkpoint = outcome | {"state_dict": module.state_dict()}
-            callbacks.AtomicCheckpointIO().save_checkpoint(
-                checkpoint, last.with_name(f"{stage}.ckpt")
-            )
-            if trainer.should_stop:
-                last.unlink(missing_ok=True)
-        if saver and saver.signal:
-            interruption.interrupt(saver.signal)
+    def gather(self, value: Any) -> list[Any]:
+        return self.processes.gather(value)
 
-    def _forget_later_stages(self, keep: Path | None) -> None:
-        """Once a stage trains on, whatever was built on its earlier weights is stale."""
-        self.resuming = False
-        if self.checkpoints and console.is_main_process():
-            valid = {f"{stage}{end}" for stage in self._finished for end in (".ckpt", ".last.ckpt")}
-            for path in self.checkpoints.glob("*.ckpt"):
-                if path != keep and path.name not in valid:
-                    path.unlink()
+    def unrecorded(self, name: str) -> "Stages":
+        """A `scope` that leaves no curves, checkpoints or tables, as for a fold."""
+        reseed(self.seed, name)
+        return replace(self.scope(name), tracker=Tracker(), checkpoints=None, tables=[])
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Set the process up for training, and put it back as it was afterwards.
+
+        The generators, warning filters and rank belong to the whole process, so runs in threads
+        take turns. Denormal numbers are flushed, since they slow a converging network severalfold.
+        """
+        loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+        guard: Any = rank_zero_only
+        with _lock, restoring_generators(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", PossibleUserWarning)
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            levels, rank = [logger.level for logger in loggers], guard.rank
+            for logger in loggers:
+                logger.setLevel(logging.ERROR)
+            guard.rank = self.rank  # Lightning took it from RANK, which may be a stray
+            torch.set_flush_denormal(True)
+            reseed(self.seed)
+            try:
+                yield
+            finally:
+                torch.set_flush_denormal(False)
+                guard.rank = rank
+                for logger, level in zip(loggers, levels, strict=True):
+                    logger.setLevel(level)

@@ -1,6 +1,7 @@
-"""The built-in options of `logger`. Any Lightning logger that takes a `save_dir` would serve."""
+"""`logger=wandb`. docs/configuration.md says what is sent."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -11,65 +12,125 @@ from pytorch_lightning.loggers import WandbLogger
 from framework.core.results import Table
 from framework.reports.folder import RunFolder
 
+_ID_FILE = "wandb/run-id.txt"
+_OF_LABELS = ("bars", "confusion", "calibration")  # the kinds of table that quote no texts
+
 
 class Wandb(WandbLogger):
-    """One W&B run for a job, named after its folder and grouped by its sweep."""
+    """One W&B run for a job.
 
-    @pydantic.validate_call
+    A setting that is None comes from W&B's environment variable, or else has the default below.
+
+    Args:
+        save_dir: The run's folder.
+        mode: By default offline.
+        name: By default that of the run's folder.
+        group: By default the name of the sweep's folder.
+        project: By default "altitude".
+        log_model: Whether to log the saved model as an artifact.
+        log_texts: Whether to send those of the report's tables that quote the data.
+        **options: For `wandb.init`.
+    """
+
+    @pydantic.validate_call(config=pydantic.ConfigDict(coerce_numbers_to_str=True))
     def __init__(
         self,
         save_dir: Path,
-        mode: Literal["offline", "online", "disabled"],
-        name: str | None,
-        group: str | None,
+        mode: Literal["offline", "online", "disabled"] | None = None,
+        name: str | None = None,
+        group: str | None = None,
+        project: str | None = None,
+        log_model: bool = False,
+        log_texts: bool = False,
         **options: Any,
     ) -> None:
-        if mode != "online":  # read on import, and the one connection that offline mode would make
+        self.folder = RunFolder(save_dir.absolute())  # W&B's service may run in another folder
+        self.sweep = self.folder.record().get("sweep")
+        self.sends_model, self.sends_texts = log_model, log_texts
+        self.is_callers = False
+        self.axes: set[str] = set()
+        defaults = {
+            ("mode", "WANDB_MODE"): "offline",
+            ("project", "WANDB_PROJECT"): "altitude",
+            ("name", "WANDB_NAME"): "/".join(filter(None, [self.sweep, self.folder.name])),
+            ("group", "WANDB_RUN_GROUP"): self.sweep,
+            ("dir", "WANDB_DIR"): str(self.folder.path),
+        }
+        given = {"mode": mode, "name": name, "group": group, "project": project, **options}
+        # An argument of `wandb.init` beats a variable, so only what is meant to is passed.
+        self.arguments: dict[str, Any] = {
+            key: value for (key, variable), value in defaults.items() if not os.getenv(variable)
+        }
+        self.arguments |= {"id": earlier, "resume": "allow"} if (earlier := self._id()) else {}
+        self.arguments |= {key: value for key, value in given.items() if value not in (None, [])}
+        self.is_online = self.arguments.get("mode", os.getenv("WANDB_MODE")) == "online"
+        if not self.is_online:  # read on import, and the one connection that offline mode makes
             os.environ["WANDB_ERROR_REPORTING"] = "false"
+        super().__init__(save_dir=self.folder.path, project=self.arguments.get("project"))
+
+    @property
+    def experiment(self) -> Any:
+        """The W&B run. A single job logs into its caller's, if one is open."""
         import wandb
 
-        sweep = RunFolder(save_dir).record().get("sweep")
-        quiet = wandb.Settings(silent=True, console="off", x_disable_stats=mode != "online")
-        super().__init__(
-            save_dir=str(save_dir.absolute()),  # W&B's service may have started in another folder
-            mode=mode,
-            name=name or "/".join(filter(None, [sweep, save_dir.absolute().name])),
-            group=group or sweep,
-            settings=quiet,
-            **options,
-        )
-        self._wandb_init.pop("anonymous", None)  # W&B warns of it, and Lightning always passes it
-        self._stages: set[str] = set()
+        if self._experiment is None and wandb.run is not None and not self.sweep:
+            self._experiment, self.is_callers = wandb.run, True
+        if self._experiment is None:
+            if not os.access(Path.home(), os.W_OK):  # where W&B would stage tables and models
+                for variable in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
+                    os.environ.setdefault(variable, str(self.folder.path / "wandb" / "home"))
+            quiet = wandb.Settings(silent=True, console="off", x_disable_stats=not self.is_online)
+            beside = {"reinit": "create_new"} if wandb.run is not None else {}
+            arguments: dict[str, Any] = {"settings": quiet, **beside, **self.arguments}
+            self._experiment = wandb.init(**arguments)
+            (self.folder.path / "wandb").mkdir(exist_ok=True)
+            (self.folder.path / _ID_FILE).write_text(self._experiment.id, "utf-8")
+        return self._experiment
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        for axis in {name for name in metrics if name.endswith("/epoch")} - self._stages:
-            self.experiment.define_metric(axis.removesuffix("epoch") + "*", step_metric=axis)
-            self._stages.add(axis)
+        """Log `metrics`, with the one named STAGE/epoch or STAGE/step as the others' axis."""
+        for axis in {name for name in metrics if name.endswith(("/epoch", "/step"))} - self.axes:
+            self.experiment.define_metric(f"{axis.rpartition('/')[0]}/*", step_metric=axis)
+            self.axes.add(axis)
         self.experiment.log(dict(metrics))
 
-    def log_exhibits(self, tables: list[Table]) -> None:
-        import wandb
+    def log_tables(self, tables: list[Table]) -> None:
+        """Log the report's `tables`: unless `log_texts`, only those of labels and numbers."""
+        shown = [t for t in tables if self.sends_texts or t.kind in _OF_LABELS or all(t.numeric())]
+        if shown:
+            self.experiment.log({_key(table): _panel(table) for table in shown})
 
-        exhibits: dict[str, Any] = {}
-        for table in tables:
-            rows = [[" ".join(c) if isinstance(c, list) else c for c in row] for row in table.rows]
-            logged = wandb.Table(columns=list(table.columns), data=rows, allow_mixed_types=True)
-            key = "report/" + "_".join(
-                "".join(filter(str.isalnum, w)) for w in table.title.lower().split()
-            )
-            if table.kind == "calibration":
-                exhibits[key] = wandb.plot.line(
-                    logged, table.columns[0], table.columns[1], title=table.title
-                )
-            elif table.kind == "bars":
-                exhibits[key] = wandb.plot.bar(
-                    logged, table.columns[0], table.percent[-1], table.title
-                )
-            else:
-                exhibits[key] = logged
-        self.experiment.log(exhibits)
+    def log_saved_model(self, model: Path) -> None:
+        """If `log_model`, log the folder `model` as an artifact."""
+        if self.sends_model:
+            self.experiment.log_artifact(str(model), f"model-{self.experiment.id}", type="model")
 
     def finalize(self, status: str) -> None:
         # Left open, the run would take in the next job of a sweep.
-        if self._experiment is not None:
+        if self._experiment is not None and not self.is_callers:
             self._experiment.finish(exit_code=int(status != "success"))
+
+    def _id(self) -> str | None:
+        """That of the W&B run which an earlier attempt at this job logged to."""
+        if self.folder.has(_ID_FILE):
+            return (self.folder.path / _ID_FILE).read_text("utf-8")
+        logs = sorted(
+            self.folder.path.glob("wandb/*run-*/run-*.wandb")
+        )  # format 1 has no such file
+        return logs[-1].stem.removeprefix("run-") if logs else None
+
+
+def _key(table: Table) -> str:
+    return "report/" + "_".join(re.sub(r"\W", "", word) for word in table.title.lower().split())
+
+
+def _panel(table: Table) -> Any:
+    import wandb
+
+    rows = [[" ".join(c) if isinstance(c, list) else c for c in row] for row in table.rows]
+    logged = wandb.Table(columns=list(table.columns), data=rows, allow_mixed_types=True)
+    if table.kind == "calibration":
+        return wandb.plot.line(logged, table.columns[0], table.columns[1], title=table.title)
+    if table.kind == "bars":
+        return wandb.plot.bar(logged, table.columns[0], table.percent[-1], table.title)
+    return logged

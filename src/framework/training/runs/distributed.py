@@ -9,14 +9,16 @@ import socket
 import subprocess
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from framework.core import interruption
-from framework.core.contracts import Learner
-from framework.core.threads import available_cores
 from framework.core.errors import UserError
+from framework.core.threads import available_cores
 from framework.reports.folder import RunFolder
-from framework.training.config.settings import Settings
+from framework.training.config.jobs import Request
+
+if TYPE_CHECKING:
+    from framework.training.lightning.hardware import Hardware
 
 NOT_IN_A_SWEEP = (
     "trainer=ddp can't run inside a sweep. Give each job one device, and run the jobs side by "
@@ -26,27 +28,17 @@ _STRAGGLER_SECONDS = 15
 
 
 def is_worker() -> bool:
-    return "LOCAL_RANK" in os.environ
+    """Whether `launch`, or a launcher such as torchrun, has started this process."""
+    return {"LOCAL_RANK", "MASTER_PORT"} <= os.environ.keys()
 
 
-def refuse_unworkable(learner: Learner[Any], name: str, in_sweep: bool) -> None:
-    if in_sweep:
-        raise UserError(NOT_IN_A_SWEEP)
-    if not learner.distributable:
-        raise UserError(f"model={name} can't be distributed. Use trainer=cpu or trainer=gpu.")
-
-
-def launch(overrides: list[str], folder: RunFolder, settings: Settings) -> None:
+def launch(request: Request, folder: RunFolder, hardware: "Hardware") -> None:
     """Run the workers to their end. If one fails, the others would wait for it for ever."""
-    devices = settings.trainer["devices"]
-    if type(devices) is not int or devices < 1:
-        raise UserError(
-            f"trainer.devices={devices} should be the number of processes on each node."
-        )
+    settings, devices = request.settings, hardware.processes
     place = f"resume={folder.path}" if settings.resume else f"output_dir={folder.path}"
-    command = [sys.executable, "-m", "framework", "train", *overrides, place]
-    command.append(f"overwrite={settings.overwrite}")
-    shared = _environment(devices, settings.trainer["num_nodes"])
+    command = [sys.executable, "-m", "framework", "train", *request.words, place]
+    command.append(f"overwrite={str(settings.overwrite).lower()}")
+    shared = _environment(devices, hardware.nodes)
     workers = [
         subprocess.Popen(command, env=shared | {"LOCAL_RANK": str(rank)}) for rank in range(devices)
     ]
@@ -84,7 +76,8 @@ def _environment(devices: int, nodes: int) -> dict[str, str]:
     else:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             defaults = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
-    environment = defaults | dict(os.environ)
+    environment = defaults | dict(os.environ) | ({} if nodes > 1 else {"NODE_RANK": "0"})
+    environment.pop("RANK", None)
     if environment["MASTER_ADDR"] in ("127.0.0.1", "localhost"):
         environment.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     return environment | {"OMP_NUM_THREADS": str(max(1, available_cores() // devices))}

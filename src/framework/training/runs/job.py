@@ -1,195 +1,202 @@
-"""One job: check, load, fit, save, reload, score, report."""
+"""One job: take a folder, train through the pipeline, save, score and report."""
 
 import math
 import tempfile
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from framework.core import atomic
-from framework.core import console
-from framework.core import interruption
-from framework.reports import folder as runs
-from framework.models import saved
-from framework import tasks
-from framework.core.contracts import Learner, Predictor, Splits, TrainingData
+from framework.core import atomic, console, interruption
+from framework.core.contracts import Predictor
 from framework.core.errors import UserError
-from framework.core.results import Evaluation, Table
-from framework.reports.run import headline, write_report
+from framework.core.results import Evaluation
+from framework.models import saved
 from framework.reports.folder import RunFolder
-from framework.training.runs import distributed
+from framework.reports.run import headline, write_report
 from framework.training import loading
-from framework.training.runs import starting
-from framework.training.config.settings import Settings, build
-from framework.training.splitting import training_data
-from framework.training.lightning.tracking import Tracker
+from framework.training.cache import Cache
+from framework.training.config.building import build
+from framework.training.config.jobs import Request
+from framework.training.pipeline import Pipeline, Plan
+from framework.training.runs import claiming, distributed, records
+
+if TYPE_CHECKING:
+    from framework.training.lightning.processes import Processes
+    from framework.training.lightning.stages import Stages
 
 SWEEP_CACHE = ".cache"
 
 
 @dataclass
 class Job:
-    settings: Settings
-    choices: dict[str, Any]  # the option chosen in each config group
-    overrides: list[str]  # those that would start this job again
+    """A training into a folder.
+
+    Attributes:
+        request: What the user asked for.
+        sweep: The folder of the sweep that it belongs to.
+        identity: A name that no job of this or any other sweep shares, but that a requeued job keeps.
+    """
+
+    request: Request
     sweep: Path | None = None
+    identity: str | None = None
 
     def run(self) -> RunFolder:
-        settings = self.settings
-        loading.refuse_other_task(settings, self.choices)
-        if settings.output_dir and not settings.resume and console.is_main_process():
-            starting.refuse_to_overwrite(settings.output_dir, settings.overwrite)
-        if settings.preprocess:
-            saved.load(settings.preprocess)
-        learner: Learner[Any] = build("model", settings.model)
+        settings = self.request.settings
+        loading.refuse_other_task(settings, self.request.choices)
+        if settings.output_dir and not (settings.resume or distributed.is_worker()):
+            claiming.refuse_to_overwrite(settings.output_dir, settings.overwrite)
+        pipeline = Pipeline(self.request)
 
-        from framework.training.lightning.hardware import trainer_options  # by now Lightning is needed
+        from framework.training.lightning.processes import Processes
 
-        hardware = trainer_options(settings.trainer)
-        if settings.distributed:
-            distributed.refuse_unworkable(learner, self.choices["model"], self.sweep is not None)
-            if not distributed.is_worker():
-                folder = self._folder()
-                distributed.launch(self.overrides, folder, settings)
-                return folder
-        with console.transcript() as said:
+        if not pipeline.hardware.distributed:
+            return self._train(pipeline, Processes())
+        if self.sweep:
+            raise UserError(distributed.NOT_IN_A_SWEEP)
+        if distributed.is_worker():
+            processes = Processes.join(pipeline.hardware)
+            console.set_rank(processes.rank)
+            return self._train(pipeline, processes)
+        folder = self._folder()
+        distributed.launch(self.request, folder, pipeline.hardware)
+        return folder
+
+    def _train(self, pipeline: Pipeline, processes: "Processes") -> RunFolder:
+        from framework.training.lightning.checkpoints import CheckpointFolder
+
+        settings, resuming = self.request.settings, bool(self.request.settings.resume)
+        with console.transcript() as said, ExitStack() as held:
             splits = loading.load_splits(settings, str(self.sweep or "") or None)
-            task = tasks.named(settings.task)
-            task.check(splits.train, learner, settings.input_limits())
-            data = training_data(splits, task.stratum, settings.split, settings.seed)
-            loading.describe(settings, data, splits.test)
-            folder = self._folder()
-            tracker = self._open(folder, data) if console.is_main_process() else Tracker()
-            succeeded = False
+            plan = pipeline.plan(splits, copies_together=self._keeps_copies_together())
+            loading.describe(settings, plan.data, splits.test)
+            overlaps = loading.overlaps(plan.data, splits.test)
+            for warning in overlaps.values():
+                console.say(warning)
+
+            folder: RunFolder
+            claimed = self._claim(held, plan) if processes.rank == 0 else None
+            folder, config = processes.gather(claimed)[0]
+            run = pipeline.stages(
+                plan,
+                processes=processes,
+                checkpoints=CheckpointFolder(folder.checkpoints, resuming),
+                cache=Cache(self.sweep / SWEEP_CACHE if self.sweep else None),
+            )
+            evaluations: dict[str, Evaluation] = {}
             try:
-                with interruption.handling_signals(interruption.interrupt):
-                    self._train(learner, hardware, splits, data, folder, tracker)
-                succeeded = True
+                with run.active(), interruption.handling_signals(interruption.interrupt):
+                    if processes.rank > 0:
+                        pipeline.train(plan, run)
+                        return folder.final
+                    self._open_loggers(run, folder, config)
+                    evaluations = self._save_and_score(pipeline, plan, run, folder, splits.test)
+                    for split, warning in overlaps.items():
+                        evaluations[split].notes.append(warning)
+                    self._publish(pipeline, run, folder, evaluations)
+                    run.tracker.finish(succeeded=True)
             except interruption.Interrupted:
-                resume = console.command("altitude", "train", f"resume={folder.path}")
+                resume = console.command("altitude", "train", f"resume={folder.final.path}")
                 console.say(f"\nInterrupted. To go on from the last checkpoint:\n  {resume}")
                 raise
             finally:
-                tracker.finish(succeeded)
-                if console.is_main_process():
+                run.tracker.finish(succeeded=False)
+                if processes.rank == 0:
                     atomic.write_text(folder.path / "train.log", "\n".join([*said, ""]))
-        return folder
+            folder.replace_final()
+        self._print(pipeline, folder.final, evaluations)
+        return folder.final
 
     def _folder(self) -> RunFolder:
-        name = f"{self.choices['model']}_{self.choices['data']}".replace("/", "-")
-        return RunFolder(self.settings.output_dir or runs.new_folder(name))
+        settings, choices = self.request.settings, self.request.choices
+        name = f"{choices.get('model')}_{choices.get('data')}".replace("/", "-")
+        return RunFolder(settings.resume or settings.output_dir or claiming.new_folder(name))
 
-    def _open(self, folder: RunFolder, data: TrainingData[Any]) -> Tracker:
-        """Record how the run starts, and open its logger."""
-        settings = self.settings
-        config = settings.model_dump(mode="json") | {"output_dir": str(folder.path)}
-        sweep = self.sweep.absolute().name if self.sweep else None
-        start = {"overrides": self.overrides, "choices": self.choices, "sweep": sweep}
-        starting.begin(folder, config, start, data, resuming=bool(settings.resume))
-        logger = None
-        try:
-            if settings.logger:
-                logger = build("logger", settings.logger, save_dir=folder.path)
-        except UserError:
-            raise
-        except Exception as error:
-            console.say(f"The logger failed, so training goes on without it: {error}")
-        tracker = Tracker(folder.path / "curves.jsonl", logger)
-        tracker.start(config)
-        return tracker
+    def _keeps_copies_together(self) -> bool:
+        """A run that began in format 1 goes on with the split that it had."""
+        resume = self.request.settings.resume
+        return not resume or RunFolder(resume).latest().record().get("copies_together", False)
 
-    def _train(
+    def _claim(self, held: ExitStack, plan: Plan) -> tuple[RunFolder, dict[str, Any]]:
+        """Lock the folder until `held` closes. Returns where to work, and the recorded config."""
+        settings, final = self.request.settings, self._folder()
+        held.enter_context(claiming.locked(final.path))
+        if not settings.resume:  # again, since another training may have finished meanwhile
+            claiming.refuse_to_overwrite(final.path, settings.overwrite)
+        start = {
+            "sweep": self.sweep.absolute().name if self.sweep else None,
+            "identity": self.identity,
+            "copies_together": self._keeps_copies_together(),
+        }
+        folder = claiming.working_folder(final, bool(settings.resume))
+        return folder, records.begin(folder, self.request, plan.data, start, bool(settings.resume))
+
+    def _open_loggers(self, run: "Stages", folder: RunFolder, config: dict[str, Any]) -> None:
+        given = self.request.settings.logger or {}
+        several = {f"logger.{name}": each for name, each in given.items() if each is not None}
+        for key, logger in ({"logger": given} if "_target_" in given else several).items():
+            if not isinstance(logger, dict):
+                raise UserError(f"There is no setting {key}: no logger is chosen that has it.")
+            try:
+                run.tracker.loggers.append(build(key, logger, save_dir=folder.path))
+            except UserError:
+                raise
+            except Exception as error:
+                console.say(f"The logger failed, so training goes on without it: {error}")
+        run.tracker.curves = folder.path / "curves.jsonl"
+        run.tracker.start(config)
+
+    def _save_and_score(
         self,
-        learner: Learner[Any],
-        hardware: dict[str, Any],
-        splits: Splits[Any],
-        data: TrainingData[Any],
+        pipeline: Pipeline,
+        plan: Plan,
+        run: "Stages",
         folder: RunFolder,
-        tracker: Tracker,
-    ) -> None:
-        from framework.training.lightning.stages import Stages
+        test: list[Any] | None,
+    ) -> dict[str, Evaluation]:
+        limits = self.request.settings.input_limits()
+        with tempfile.TemporaryDirectory(dir=folder.path, prefix=".partial-") as scratch:
 
-        settings, task = self.settings, tasks.named(self.settings.task)
-        shared = self.sweep / SWEEP_CACHE if self.sweep else None
-        run = Stages(
-            settings.seed, hardware, tracker, folder.checkpoints, shared, bool(settings.resume)
-        )
-        learned = preprocessed(data, settings)
-        with run.active():
-            predictor = learner.fit(learned, run)
-            if console.is_main_process():
-                with tempfile.TemporaryDirectory(dir=folder.path, prefix=".partial-") as scratch:
-                    reloaded = self._save(predictor, Path(scratch, "model"), {})
-                    val = task.evaluate(reloaded, data.val, detailed=True)
-                    val.tables += reloaded.analyze(data.val)
-                if not all(map(math.isfinite, val.scores.values())):
-                    raise UserError(
-                        "The trained model's answers aren't finite, so it wasn't saved."
-                    )
-            if wants_refit(settings, splits) and (refitted := learner.refit(learned, run)):
-                predictor = refitted
-                console.say(
-                    "Refitted on training and validation data; val/ scores are from before."
-                )
-        if console.is_main_process():
-            reloaded = self._save(predictor, folder.model, val.scores)
-            evaluations = {"val": val}
-            if splits.test:
-                evaluations["test"] = task.evaluate(reloaded, splits.test, detailed=False)
-            self._publish(folder, evaluations, run.tables, tracker)
+            def reload(model: Predictor) -> Any:
+                saved.save(model, Path(scratch, "model"))
+                return saved.load(Path(scratch, "model"), limits=limits)
 
-    def _save(self, predictor: Predictor, path: Path, scores: dict[str, float]) -> Any:
-        """Returns the reloaded copy, from which all reported scores come."""
-        settings = self.settings
-        described = {key: value for key, value in settings.model.items() if key != "_target_"}
-        if settings.preprocess:
-            vars(predictor)["preprocess"] = saved.load(settings.preprocess)
-        saved.save(predictor, path, settings=described, scores=scores)
-        return saved.load(path, limits=settings.input_limits())
+            model, val = pipeline.train(plan, run, reload)
+        if not all(map(math.isfinite, val.scores.values())):
+            raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
+        for note in plan.learner.notes():
+            console.say(note)
+        saved.save(model, folder.model)
+        reloaded = saved.load(folder.model, limits=limits)
+        if not test:
+            return {"val": val}
+        return {"val": val, "test": pipeline.task.evaluate(reloaded, test, detailed=False)}
 
     def _publish(
         self,
+        pipeline: Pipeline,
+        run: "Stages",
         folder: RunFolder,
         evaluations: dict[str, Evaluation],
-        shown: list[Table],
-        tracker: Tracker,
     ) -> None:
-        task = tasks.named(self.settings.task)
         metrics = {f"{s}/{k}": v for s, each in evaluations.items() for k, v in each.scores.items()}
-        evaluations["val"].tables += shown
-        analysis = {
-            "baseline": task.baseline,
-            "splits": {s: asdict(e) for s, e in evaluations.items()},
-        }
+        splits = {split: asdict(evaluation) for split, evaluation in evaluations.items()}
+        analysis = {"baseline": pipeline.task.baseline, "splits": splits}
         atomic.write_json(folder.path / "analysis.json", analysis)
         atomic.write_json(folder.path / "metrics.json", metrics)
-        tracker.scores(metrics)
-        (folder.path / "report.html").unlink(missing_ok=True)
-        lines = [
-            "",
-            console.render(headline(evaluations, task.baseline)),
-            "",
-            f"Model:  {folder.model}",
-        ]
-        if self.settings.report:
-            lines.append(f"Report: {write_report(folder)}")
-            tracker.tables(evaluations["val"].tables)
+        reports = self.request.settings.report
+        if reports:
+            write_report(folder)
+        run.tracker.results(metrics, evaluations["val"].tables if reports else [], folder.model)
+
+    def _print(
+        self, pipeline: Pipeline, folder: RunFolder, evaluations: dict[str, Evaluation]
+    ) -> None:
+        scores = console.render(headline(evaluations, pipeline.task.baseline))
+        lines = ["", scores, "", f"Model:  {folder.model}"]
+        if self.request.settings.report:
+            lines.append(f"Report: {folder.path / 'report.html'}")
         predict = console.command("altitude", "predict", folder.model)
-        lines.append(f"Next:   {console.command('echo', task.sample)} | {predict}")
+        lines.append(f"Next:   {console.command('echo', pipeline.task.sample)} | {predict}")
         print("\n".join(lines), flush=True)
-
-
-def preprocessed(data: TrainingData[Any], settings: Settings) -> TrainingData[Any]:
-    if not settings.preprocess:
-        return data
-    normalizer = saved.load(settings.preprocess, limits=settings.input_limits())
-    texts = normalizer.predict([example.text for example in data.examples])
-    examples = [e._replace(text=text) for e, text in zip(data.examples, texts, strict=True)]
-    return TrainingData(examples, data.held_out)
-
-
-def wants_refit(settings: Settings, splits: Splits[Any]) -> bool:
-    """By default, only to take back what was held out of a whole training split."""
-    if settings.refit != "auto":
-        return settings.refit
-    return not splits.val and settings.split.fold is None and settings.split.train_fraction == 1

@@ -1,69 +1,80 @@
-"""A sweep's folder, and its jobs' failures, which are recorded rather than raised."""
+"""A sweep: its folder, and its jobs, whose failures are recorded rather than raised."""
 
 import gc
+import math
+import secrets
 import shutil
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from framework.core import atomic
-from framework.core import console
-from framework.reports import folder as runs
+from framework import tasks
+from framework.core import atomic, console
 from framework.core.errors import UserError
+from framework.core.results import Objective
 from framework.reports import sweep as reports
 from framework.reports.folder import RunFolder
-from framework.training.runs import distributed
 from framework.training import loading
+from framework.training.config import jobs
 from framework.training.config.arguments import Arguments
-from framework.training.runs.job import SWEEP_CACHE
+from framework.training.runs import claiming, distributed
+from framework.training.runs.job import SWEEP_CACHE, Job
 
 
-def prepare(arguments: Arguments) -> Path:
-    """Choose the sweep's folder, and tell Hydra."""
+def sweep(arguments: Arguments) -> RunFolder:
+    """Run all jobs and print their ranking. Returns the first of it, unless a job failed."""
+    folder = _folder(arguments)
+    arguments.overrides.pop("output_dir", None)
+    arguments.set("hydra.sweep.dir", folder)
+    with claiming.locked(folder):
+        try:
+            jobs.launch(arguments, partial(_attempt, secrets.token_hex(8)))
+        finally:
+            loading.forget_shared()
+            shutil.rmtree(folder / SWEEP_CACHE, ignore_errors=True)
+
+    summary = reports.summarize(folder)
+    following = console.command("altitude", "report", folder)
+    print(f"\n{summary.text()}\nNext:   {following}", flush=True)
+    if summary.failures:
+        raise UserError(f"{len(summary.failures)} of the sweep's jobs failed. The others are saved.")
+    return summary.best
+
+
+def _folder(arguments: Arguments) -> Path:
     if arguments.value("resume"):
         raise UserError("resume continues one job, so it doesn't go with -m.")
     if "ddp" in (arguments.value("trainer") or "").split(","):
         raise UserError(distributed.NOT_IN_A_SWEEP)
     given = arguments.value("hydra.sweep.dir") or arguments.value("output_dir")
-    folder = Path(given) if given else runs.new_folder("sweep")
+    folder = Path(given) if given else claiming.new_folder("sweep")
     used = any(job.model.exists() for job in reports.jobs(folder))
     if used and (arguments.value("overwrite") or "").lower() != "true":
         raise UserError(
             f"{folder} already holds models. Choose another folder, or add overwrite=true."
         )
-    arguments.overrides.pop("output_dir", None)
-    arguments.set("hydra.sweep.dir", folder)
     return folder
 
 
-def attempt(job: Callable[[], RunFolder], folder: Path, title: str) -> float:
-    """Run one job. Returns its validation F1, the objective of a search; a failure scores 0."""
-    console.say(f"\n=== Job {title}")
-    (folder / reports.FAILURE).unlink(missing_ok=True)
+def _attempt(sweep_id: str, make_request: Callable[[], jobs.Request]) -> float:
+    """Run the current job, and return its objective for a search."""
+    place, objective = jobs.SweepJob.current(), Objective()
+    folder, identity = RunFolder(place.folder), f"{sweep_id}/{place.number}"
+    console.say(f"\n=== Job {place.number}: {place.title}")
+    folder.remove(reports.FAILURE)
     try:
-        return job().metrics["val/f1"]
+        request = make_request()
+        objective = tasks.named(request.settings.task).objective
+        request.settings.output_dir = folder.path
+        if folder.latest().record().get("identity") == identity:  # Slurm has requeued it
+            request.settings.resume = folder.path
+        return Job(request, place.sweep, identity).run().metrics[objective.metric]
     except Exception as error:
         problem = str(error) if isinstance(error, UserError) else traceback.format_exc()
         console.say(f"Job failed: {problem}")
-        atomic.write_text(folder / reports.FAILURE, f"{title}\n{problem}\n")
-        return 0.0
+        failure = f"{place.number}: {place.title}\n{problem}\n"
+        atomic.write_text(folder.path / reports.FAILURE, failure)
+        return 0.0 if objective == Objective() else objective.gain(-math.inf)  # the worst there is
     finally:
         gc.collect(1)  # a Trainer's cycles hold the job's arrays, and are still young
-
-
-def clean_up(folder: Path) -> None:
-    loading.forget_shared()
-    shutil.rmtree(folder / SWEEP_CACHE, ignore_errors=True)
-
-
-def conclude(folder: Path) -> RunFolder:
-    """Print the ranking, and return the best job, unless any failed."""
-    summary = reports.summarize(folder)
-    print(
-        f"\n{summary.text()}\nNext:   {console.command('altitude', 'report', folder)}", flush=True
-    )
-    if summary.failures:
-        raise UserError(
-            f"{len(summary.failures)} of the sweep's jobs failed. The others are saved."
-        )
-    return summary.best

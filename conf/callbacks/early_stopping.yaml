@@ -1,0 +1,6 @@
+# Ends a stage at its current weights. A model's own `patience` goes back to the best ones.
+early_stopping:
+  _target_: pytorch_lightning.callbacks.EarlyStopping
+  monitor: val/f1
+  mode: max
+  patience: 3

@@ -1,0 +1,7 @@
+# Checkpoints for your own use, under checkpoints/STAGE/. Resuming doesn't need them.
+model_checkpoint:
+  _target_: pytorch_lightning.callbacks.ModelCheckpoint
+  dirpath: null
+  monitor: null  # null: the latest
+  mode: max
+  save_top_k: 1

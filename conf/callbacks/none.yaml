@@ -1,0 +1,2 @@
+# Add your own with +callbacks.NAME._target_=my.Callback. Each stage gets new instances.
+{}

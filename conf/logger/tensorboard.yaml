@@ -1,0 +1,5 @@
+# Needs the extra `tensorboard`.
+_target_: pytorch_lightning.loggers.TensorBoardLogger
+name: tensorboard
+version: ""
+default_hp_metric: false

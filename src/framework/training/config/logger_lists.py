@@ -1,0 +1,41 @@
+"""Several loggers at once: `logger=[csv,wandb]`.
+
+Hydra would merge the options into one dict, in which the last `_target_` wins. So the list becomes
+one option, `csv+wandb`, that puts each under its own name: `logger.csv` and `logger.wandb`.
+"""
+
+from hydra.core.config_store import ConfigStore
+
+from framework.training.config import composing
+from framework.training.config.arguments import Arguments
+
+_JOINT = "+"
+
+
+def separate(arguments: Arguments) -> None:
+    """Rewrite `arguments`, if they or the configs that they choose list several loggers."""
+    listed = (arguments.value("logger") or "").startswith("[")
+    if not (listed or arguments.sources or "experiment" in arguments.overrides):
+        return
+    names = [name for name in composing.chosen("logger", arguments) if name != "none"]
+    if len(names) < 2:
+        return
+    option = _JOINT.join(names)
+    defaults = [{f"/logger@{name}": name} for name in names]
+    ConfigStore.instance().store(option, {"defaults": [*defaults, "_self_"]}, group="logger")
+    arguments.set("logger", option)
+
+    # `logger.mode=online` goes to the loggers that have a `mode`.
+    for config in composing.outlines(arguments)[:1]:
+        for key in [key for key in arguments.overrides if key.startswith("logger.")]:
+            setting = key.removeprefix("logger.")
+            owners = [name for name in names if setting in config["logger"][name]]
+            word = arguments.overrides.pop(key) if owners else ""
+            for owner in owners:
+                moved = f"logger.{owner}.{setting}"
+                arguments.overrides[moved] = word.replace(key, moved, 1)
+
+
+def as_typed(option: str) -> str:
+    """The value of `logger` that gives `option`."""
+    return f"[{option.replace(_JOINT, ',')}]" if _JOINT in option else option

@@ -1,0 +1,170 @@
+"""Overrides as users type them, put into Hydra's grammar, and taken back out for a run's record.
+
+Hydra's grammar trips over a path with `=`, `ü` or a comma, and makes a number of a column called
+2024. So the values of settings that are typed `Path` or `Verbatim` are quoted. Finding a type
+imports the setting's plugin, which is done only for values that need it.
+"""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from framework.training.config import composing, grammar, logger_lists
+from framework.training.config.arguments import OUTPUT_FOLDERS, Arguments, key_of
+from framework.training.config.types import SettingType, type_of
+
+_NOT_REPLAYED = OUTPUT_FOLDERS | {"overwrite", "launcher", "sweeper"}
+
+
+def for_hydra(typed: Arguments) -> Arguments:
+    """The same command, in words that Hydra reads as the user meant them."""
+    arguments = replace(typed, overrides=_with_keys_in_mappings(typed.overrides))
+    groups = composing.options(arguments)
+    for group in ("launcher", "sweeper"):  # Hydra's spelling brings our settings too
+        if (option := arguments.value(f"hydra/{group}")) and option in groups[group]:
+            arguments.set(group, option)
+    logger_lists.separate(arguments)
+    configs = functools.cache(lambda: composing.outlines(arguments))
+
+    def types(key: str) -> SettingType:
+        if arguments.only_shows and key.startswith("model."):  # a learner imports torch
+            return SettingType(text=True, many=True)
+        found = [type_of(key, config) for config in configs()] or [SettingType()]
+        return max(found, key=lambda each: (each.path, each.verbatim))
+
+    overrides = {
+        key: word if key.partition("@")[0] in groups else _rewritten(word, arguments, types)
+        for key, word in arguments.overrides.items()
+    }
+    return replace(arguments, overrides=overrides)
+
+
+def replayable(words: Sequence[str], config: dict[str, Any]) -> list[str]:
+    """The overrides of the job with `config`, as a user would type them in any folder."""
+    kept = []
+    for word in words:
+        key, name, override = key_of(word), word.partition("=")[0], grammar.parsed(word)
+        if key in _NOT_REPLAYED or key.startswith("hydra"):
+            continue
+        value = override.value() if override else None
+        if key == "logger":
+            word = f"{name}={logger_lists.as_typed(str(value))}" if value else word
+        elif isinstance(value, str | list) and not _is_group(key, config):
+            word = f"{name}={_as_typed(value, type_of(key, config)) or word.partition('=')[2]}"
+        kept.append(grammar.readable(word))
+    return kept
+
+
+def _is_group(key: str, config: dict[str, Any]) -> bool:
+    return "." not in key and (isinstance(config.get(key), dict) or key not in config)
+
+
+def _rewritten(word: str, arguments: Arguments, types: Callable[[str], SettingType]) -> str:
+    key, (name, _, text) = key_of(word), word.partition("=")
+    if key in OUTPUT_FOLDERS:
+        folder = arguments.value(key)
+        return f"{name}={grammar.literal(folder)}" if folder else word
+    swept = arguments.is_sweep and not _exists(text) and all(grammar.items(text))
+    values = grammar.items(text) if swept else [text]
+    if not text or key.startswith("hydra") or all(map(grammar.is_plain, values)):
+        return word
+    if all(value.startswith("{") and value.endswith("}") for value in values):
+        return f"{name}={','.join(map(_mapping, values))}"
+    # A sweep's own process needn't import the learner, which takes seconds, for a list of numbers.
+    may_be_text = key.startswith("data.") or (key.startswith("model.") and not swept)
+    if not may_be_text and all(map(_is_scalar, values)):
+        return word
+    kind = types(key)
+    if kind.path or kind.verbatim:
+        return f"{name}={','.join(_declared_text(value, kind) for value in values)}"
+    if kind.text and _is_misread(word, arguments.is_sweep, kind):
+        return f"{name}={','.join(_literal(value, _exists(value)) for value in values)}"
+    return word
+
+
+def _is_scalar(text: str) -> bool:
+    """Whether `text` is a number or a truth value, and names no file."""
+    return bool(re.fullmatch(r"true|false|null|[-+\d.e]+", text)) and not _exists(text)
+
+
+def _is_misread(word: str, in_sweep: bool, kind: SettingType) -> bool:
+    """Whether Hydra would fail on a plain `str`, or change the name of a file that exists."""
+    override, text = grammar.parsed(word), word.partition("=")[2]
+    if _exists(text) and not kind.number:
+        return True
+    if kind.many and text.startswith("["):
+        return False
+    return override is None or (override.is_sweep_override() and not in_sweep and not kind.many)
+
+
+def _declared_text(text: str, kind: SettingType) -> str:
+    if kind.many and text.startswith("[") and text.endswith("]") and not _exists(text):
+        members = filter(None, grammar.items(text[1:-1]))
+        return f"[{','.join(_literal(member, kind.path) for member in members)}]"
+    return text if text == "null" else _literal(text, kind.path)
+
+
+def _literal(text: str, is_path: bool) -> str:
+    text = grammar.unquoted(text)
+    return grammar.literal(os.path.expanduser(text) if is_path else text)
+
+
+def _mapping(text: str) -> str:
+    """`{key: value, …}`, whose keys may be any labels."""
+    override = grammar.parsed(f"key={text}")
+    value = override.value() if override else None
+    if isinstance(value, dict) and not any(key is None or isinstance(key, bool) for key in value):
+        return text
+    entries = [item.rpartition(":") for item in grammar.items(text[1:-1])]
+    try:
+        return grammar.mapping(
+            {grammar.unquoted(key.strip()): yaml.safe_load(value) for key, _, value in entries}
+        )
+    except (yaml.YAMLError, TypeError):
+        return text  # for Hydra to refuse
+
+
+def _with_keys_in_mappings(overrides: dict[str, str]) -> dict[str, str]:
+    """Turn `+weights.größe=2`, whose key Hydra can't read, into `weights={größe:2}`."""
+    parents = {
+        key.rpartition(".")[0]
+        for key, word in overrides.items()
+        if word.startswith("+") and "." in key and not grammar.is_plain(key)
+        if not grammar.parsed(f"{key}=0")
+    }
+    result = {k: w for k, w in overrides.items() if k.rpartition(".")[0] not in parents}
+    for parent in parents:
+        entries = [
+            f"{grammar.quoted(key.rpartition('.')[2])}:{word.partition('=')[2]}"
+            for key, word in overrides.items()
+            if key.rpartition(".")[0] == parent
+        ]
+        result[parent] = f"++{parent}={{{','.join(entries)}}}"
+    return result
+
+
+def _as_typed(value: str | list[Any], kind: SettingType) -> str | None:
+    """A parsed value as text, with its paths absolute. None if Hydra's spelling will do."""
+
+    def text(member: str) -> str:
+        member = grammar.unescaped(member)
+        # A plain `str` is no path just because a folder has its name, such as the language `en`.
+        names_file = os.path.isfile(member) or (os.sep in member and os.path.isdir(member))
+        is_path = os.path.exists(member) if kind.path else kind.text and names_file
+        return os.path.abspath(member) if is_path and not kind.verbatim else member
+
+    if isinstance(value, list):
+        declared = (kind.path or kind.verbatim) and all(isinstance(each, str) for each in value)
+        return f"[{','.join(grammar.quoted(text(each)) for each in value)}]" if declared else None
+    if kind.verbatim:
+        return text(value) if grammar.is_plain(value) else grammar.quoted(text(value))
+    return text(value) if kind.path or text(value) != grammar.unescaped(value) else None
+
+
+def _exists(text: str) -> bool:
+    return os.path.exists(os.path.expanduser(text))

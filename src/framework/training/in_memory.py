@@ -1,0 +1,143 @@
+"""`framework.fit`: training on data that a program holds, as a guest in that program."""
+
+import math
+import signal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from framework.core import console
+from framework.core.contracts import Splits
+from framework.core.errors import UserError, excerpt
+from framework.core.interruption import Interrupted
+from framework.tasks.files import splits_of_rows
+from framework.training.config import jobs
+from framework.training.pipeline import Pipeline
+
+_PAIR = {"text_column": "text", "label_column": "label", "label_separator": "none"}
+
+
+def fit(
+    overrides: Sequence[str] | str,
+    train: Any,
+    val: Any = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    weights: Iterable[float] | None = None,
+    unlabelled: Sequence[str] | None = None,
+    **columns: Any,
+) -> Any:
+    """Train a model and return its predictor. It writes no files and prints nothing.
+
+    It works inside a Hydra app, and leaves the global random generators as they were. Calls from
+    several threads take turns.
+
+    Args:
+        overrides: As for `altitude train`, such as `["model=dropout", "seed=1"]`.
+        train: A DataFrame, (text, label) pairs, the task's examples such as `Document`s, or texts.
+            A label that is a number becomes its text; a list or tuple holds several labels.
+        val: Validation data in any of the first three forms. By default part of `train`.
+            If `train` is texts and there are no `labels`, these are its labels.
+        labels: One for each text of `train`.
+        weights: Each training example's weight in the loss.
+        unlabelled: Texts for a teacher to label, or for a model that learns from such.
+        **columns: How to read a DataFrame, as for `data=file`: `text_column`, `label_column`,
+            `group_column`, `label_separator` and `skip_unlabelled`.
+    """
+    try:
+        with console.silence():
+            pipeline = Pipeline(jobs.composed(overrides))
+            if pipeline.hardware.distributed:
+                raise UserError(
+                    "framework.fit runs in one process. For trainer=ddp use framework.train."
+                )
+            splits = _splits(pipeline, train, val, labels, columns)
+            limits = pipeline.settings.input_limits()
+            texts = None if unlabelled is None else limits.checked(unlabelled)
+            plan = pipeline.plan(splits, texts, _weights(weights, len(splits.train)))
+            run = pipeline.stages(plan)
+            with run.active():
+                return pipeline.train(plan, run)[0]
+    except Interrupted as interruption:
+        signal.raise_signal(interruption.number)  # for the caller's own handler
+        raise KeyboardInterrupt from None
+
+
+def _splits(
+    pipeline: Pipeline, train: Any, val: Any, labels: Any, columns: dict[str, Any]
+) -> Splits[Any]:
+    if not _is_table(train):
+        train = _listed(train, "train")
+        if labels is None and train and isinstance(train[0], str):
+            labels, val = val, None
+            if labels is None:
+                raise UserError("The training texts have no labels. Give labels=, or pairs.")
+    if labels is not None:
+        texts = pipeline.settings.input_limits().checked(train)
+        labels = _listed(labels, "labels")
+        if len(labels) != len(texts):
+            raise UserError(f"There are {len(texts):,} texts and {len(labels):,} labels.")
+        train = list(zip(texts, labels, strict=True))
+    splits = _read(pipeline, train, "the training data", columns)
+    if not splits.train:
+        raise UserError("The training data is empty.")
+    if val is not None:
+        alike = columns | {"group_column": None, "remembered": splits.metadata}
+        splits.val = _read(pipeline, val, "the validation data", alike).train
+    return splits
+
+
+def _read(pipeline: Pipeline, data: Any, name: str, columns: dict[str, Any]) -> Splits[Any]:
+    """Tables and pairs go through the reader of files, and so follow its rules."""
+    task, options = pipeline.settings.task, columns | {"limits": pipeline.settings.input_limits()}
+    if _is_table(data):
+        names = list(data.keys() if isinstance(data, Mapping) else data.columns)
+        rows = list(zip(*(_listed(data[column], str(column)) for column in names), strict=True))
+        return splits_of_rows(name, list(map(str, names)), rows, task, **options)
+    items = _listed(data, name)
+    if all(isinstance(item, pipeline.task.example) and is_typed(item) for item in items):
+        return Splits(items)
+    if all(isinstance(item, Mapping) for item in items):
+        names = list(dict.fromkeys(key for item in items for key in item))
+        rows = [tuple(item.get(key) for key in names) for item in items]
+        return splits_of_rows(name, names, rows, task, **options)
+    for number, item in enumerate(items, 1):
+        if isinstance(item, str | Mapping) or not hasattr(item, "__len__") or len(item) != 2:
+            raise UserError(f"Row {number} of {name} is no (text, label) pair: {excerpt(item)}.")
+    return Splits(splits_of_rows(name, ["text", "label"], items, task, **_PAIR | options).train)
+
+
+def _is_table(data: Any) -> bool:
+    """Whether it is a dict of columns, or a DataFrame of pandas or Polars."""
+    return isinstance(data, Mapping) or hasattr(data, "columns")
+
+
+def _listed(values: Any, name: str) -> list[Any]:
+    if hasattr(values, "columns") and len(values.columns) == 1:
+        values = values[values.columns[0]]
+    if isinstance(values, str) or _is_table(values) or not isinstance(values, Iterable):
+        raise UserError(f"Expected a list or one column as {name}, not {excerpt(values)}.")
+    return list(values)
+
+
+def is_typed(example: Any) -> bool:
+    """Whether the fields of a task's example hold strings, unless they are declared as numbers."""
+    return all(
+        isinstance(value, str)
+        or (isinstance(value, list | tuple) and all(isinstance(item, str) for item in value))
+        or (declared in (int, float) and isinstance(value, int | float) and math.isfinite(value))
+        for value, declared in zip(example, type(example).__annotations__.values(), strict=False)
+    )
+
+
+def _weights(given: Iterable[float] | None, count: int) -> list[float] | None:
+    if given is None:
+        return None
+    weights = _listed(given, "weights")
+    if len(weights) != count:
+        raise UserError(f"There are {count:,} training examples and {len(weights):,} weights.")
+    for number, weight in enumerate(weights, 1):
+        if isinstance(weight, str) or weight is None or not 0 <= weight < math.inf:
+            raise UserError(f"Weight {number} is {excerpt(weight)}. A weight is a number from 0.")
+    if not any(weights):
+        raise UserError("All weights are zero, so there is nothing to learn from.")
+    return list(map(float, weights))

@@ -1,0 +1,156 @@
+"""A Lightning user's habits: loaders, monitors, callbacks, loggers, strategies and precisions."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from pytorch_lightning.loggers import CSVLogger
+
+import framework
+from framework import UserError
+from support import QUIET, altitude, documents, wandb_runs, wandb_summary, weights
+
+ONE_FIT = ["model=linear", "split.cross_validate=false"]
+LINEAR = [*ONE_FIT, "data=file", "data.train=tickets.csv"]
+TOPIC_TEXTS = {"lost wallet card": "card lost", "secret agent": "007", "latte beans": "café"}
+
+pytestmark = pytest.mark.usefixtures("own_plugin", "tickets")
+
+
+def curves(run):
+    return list(map(json.loads, (run.path / "curves.jsonl").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("form", ["loaders", "module", "items"])
+def test_every_form_of_data_trains_and_resumes_exactly(form):
+    words = [*QUIET, *LINEAR, f"model.data={form}", "model.dropout=0.2"]
+    whole = framework.train([*words, "model.epochs=4"])
+    assert framework.load(whole.model).predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
+    half = framework.train([*words, "model.epochs=2"])
+    resumed = framework.train([f"resume={half.path}", "model.epochs=4"])
+    np.testing.assert_array_equal(
+        weights(whole.model)["weights"], weights(resumed.model)["weights"]
+    )
+    assert [point["epoch"] for point in curves(resumed)] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("monitor", "mode", "best"),
+    [
+        ("val/loss", "null", 1),
+        ("val/mean_error", "null", 1),
+        ("val/score", "null", 2),
+        ("val/loss", "max", 2),
+        ("val/perplexity", "min", 1),
+    ],
+)
+def test_the_best_epoch_is_kept(own_plugin, monitor, mode, best):
+    words = [f"model.monitor={monitor}", f"model.mode={mode}", "model.scores=[5,1,9,4,6,3,7]"]
+    model = framework.fit([*ONE_FIT, *words, "model.epochs=7", "model.patience=2"], documents())
+    assert list(own_plugin.SEEN["weights"]) == list(range(best + 3))
+    np.testing.assert_array_equal(model.weights, own_plugin.SEEN["weights"][best])
+
+
+def test_callbacks_run_and_several_loggers_get_everything(own_plugin):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    mine = ["+callbacks.mine._target_=own_plugin.learners.Recorder", "+callbacks.mine.note=größe"]
+    loggers = ["logger=[csv,wandb,tensorboard]", "logger.project=flat", "logger.wandb.group=nested"]
+    run = framework.train([*LINEAR, "callbacks=[lr_monitor,model_checkpoint]", *mine, *loggers])
+    assert own_plugin.SEEN["epochs"] == [("größe", 0), ("größe", 1), ("größe", 2)]
+    assert isinstance(own_plugin.SEEN["logger"], CSVLogger)
+    assert len(list(run.checkpoints.glob("fit/*.ckpt"))) == 1
+    losses = [point["val/loss"] for point in curves(run)]
+
+    with (run.path / "csv" / "metrics.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [float(r["fit/val/loss"]) for r in rows if r["fit/val/loss"]] == pytest.approx(losses)
+    assert [float(r["fit_steps/lr-Adam"]) for r in rows if r["fit_steps/lr-Adam"]] == [0.1] * 3
+
+    board = EventAccumulator(str(run.path / "tensorboard")).Reload()
+    assert [event.step for event in board.Scalars("fit/val/loss")] == [1, 2, 3]
+    assert [event.value for event in board.Scalars("fit/val/loss")] == pytest.approx(losses)
+
+    (logged,) = wandb_runs(run.path)
+    summary = wandb_summary(logged)
+    assert summary["summary"]["val/f1"] == pytest.approx(run.metrics["val/f1"])
+    assert summary["config"]["logger"]["wandb"]["project"] == "flat"
+    assert summary["config"]["logger"]["wandb"]["group"] == "nested"
+    assert "logger=[csv,wandb,tensorboard]" in run.record()["overrides"]
+
+
+def test_a_learning_rate_monitor_needs_no_logger():
+    run = framework.train([*QUIET, *LINEAR, "callbacks=lr_monitor"])
+    assert [point["lr-Adam"] for point in curves(run)] == pytest.approx([0.1] * 3)
+
+
+def test_a_users_early_stopping_ends_the_fit_and_spares_the_refit():
+    words = ["data=file", "data.train=tickets.csv", "model.method=sampled", "model.epochs=12"]
+    stopping = ["callbacks=early_stopping", "callbacks.early_stopping.patience=1"]
+    run = framework.train([*QUIET, *words, *stopping, "split.cross_validate=false"])
+    stages = [point["stage"] for point in curves(run)]
+    assert stages.count("fit") < stages.count("refit") == 12
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("+callbacks.mine._target_=collections.OrderedDict", "callbacks.mine needs a _target_"),
+        ("+callbacks.mine._target_=absent.Callback", "No module named 'absent'"),
+        ("callbacks=early_stopping", "metric `val/f1` which is not available"),
+        ("+trainer.callbacks=[]", "Use the group: callbacks=NAME"),
+        ("+trainer.strategy=fsdp", "doesn't list fsdp.*Use trainer=ddp"),
+        ("+trainer.strategy=dpp", "Did you mean ddp"),
+        ("trainer.precision=bf16-tru", "Did you mean bf16-true"),
+        ("+trainer.check_val_every_n_epoch=0.5", "Lightning refuses.*check_val_every_n_epoch"),
+        ("model.patience=1 model.mode=least", '"min" or "max"'),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_remedy(words, message):
+    with pytest.raises(UserError, match=message):
+        framework.train([*QUIET, *LINEAR, *words.split()])
+
+
+@pytest.mark.parametrize("precision", ["64-true", "bf16-mixed", "16-mixed", "bf16-true", "16-true"])
+@pytest.mark.parametrize("model", ["linear", "dropout"])
+def test_a_precision_gives_a_good_model_or_a_refusal(model, precision):
+    words = [f"model={model}", f"trainer.precision={precision}", "split.cross_validate=false"]
+    try:
+        trained = framework.fit(words, documents())
+    except UserError as error:
+        assert "32-true" in str(error)
+        assert (model, precision) not in [("linear", "bf16-true"), ("linear", "bf16-mixed")]
+    else:
+        assert trained.predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
+
+
+def test_learners_and_predictors_nest(tmp_path):
+    run = framework.train(
+        [*QUIET, *LINEAR, "model=average", "model.members.second.optimizer.lr=0.01"]
+    )
+    assert {point["stage"] for point in curves(run)} == {"first.fit", "second.fit"}
+    model = framework.load(run.model.rename("moved"))
+    first = framework.load("moved/members.0")  # each part is a model of its own
+    assert (first.weights == model.members["first"].weights).all()
+    assert abs(first.weights).max() > 3 * abs(model.members["second"].weights).max()
+    assert model.predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
+
+
+@pytest.mark.slow
+def test_another_ddp_strategy_shares_out_a_dataloader_and_keeps_the_config_dir(tmp_path):
+    (tmp_path / "my conf" / "experiment").mkdir(parents=True)
+    (tmp_path / "my conf" / "experiment" / "mine.yaml").write_text(
+        "# @package _global_\n"
+        "defaults: [override /model: linear, override /trainer: ddp]\n"
+        "trainer:\n  accelerator: cpu\n  strategy:\n"
+        "    _target_: pytorch_lightning.strategies.DDPStrategy\n"
+        "    find_unused_parameters: true\n"
+    )
+    words = ["data=file", "data.train=tickets.csv", "logger=csv", "split.cross_validate=false"]
+    words += ["callbacks=lr_monitor", "output_dir=run"]
+    altitude("train", "--config-dir", "my conf", "experiment=mine", *words, timeout=400)
+    assert framework.load("run").predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
+    with open("run/csv/metrics.csv") as file:
+        steps = [row["fit_steps/step"] for row in csv.DictReader(file) if row["fit_steps/step"]]
+    assert list(map(float, steps)) == [0, 3, 6]  # alone, an epoch has five or six batches
