@@ -10,10 +10,14 @@ from framework.core import atomic, console, discovery
 from framework.core.errors import UserError
 
 TEMPLATE = Path(__file__).with_name("plugin_template")
+KINDS = {"classification": "classifier", "normalization": "normalizer"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", type=Path, metavar="NAME")
+    parser.add_argument(
+        "--task", choices=KINDS, default="classification", help="default: classification"
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -32,12 +36,19 @@ def run(arguments: Namespace) -> None:
     # The prefix keeps a plugin called `email` from hiding another package.
     names = {"name": name, "package": "altitude_plugin_" + name.replace("-", "_").lower()}
     with atomic.replacing(folder) as draft:
-        for template in TEMPLATE.rglob("*.jinja"):
-            relative = template.relative_to(TEMPLATE).with_suffix("").as_posix()
-            path = draft / relative.replace("PACKAGE", names["package"]).replace("NAME", name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            source = jinja2.Template(template.read_text("utf-8"), keep_trailing_newline=True)
-            path.write_text(source.render(names), "utf-8")
+        for part in ("common", KINDS[arguments.task]):
+            _render(TEMPLATE / part, draft, names)
     place = folder if folder.is_absolute() else f"./{folder}"
     print(f"Wrote {folder}. Next:\n  {console.command('pip', 'install', '-e', place)}")
-    print(f"  altitude train model={name}")
+    print(
+        f"  altitude train model={name}" + " data=chat_sample" * (arguments.task == "normalization")
+    )
+
+
+def _render(templates: Path, folder: Path, names: dict[str, str]) -> None:
+    for template in templates.rglob("*.jinja"):
+        relative = template.relative_to(templates).with_suffix("").as_posix()
+        path = folder / relative.replace("PACKAGE", names["package"]).replace("NAME", names["name"])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        source = jinja2.Template(template.read_text("utf-8"), keep_trailing_newline=True)
+        path.write_text(source.render(names), "utf-8")
