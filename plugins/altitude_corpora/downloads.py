@@ -9,9 +9,17 @@ from framework import UserError, say
 
 @dataclass(frozen=True)
 class Download:
-    name: str  # below the data folder
+    """A file of a public corpus.
+
+    Attributes:
+        name: Its path below the data folder.
+        url: Where it is published.
+        checksum: As Pooch spells it. None if it is unknown: users then place the file themselves.
+    """
+
+    name: str
     url: str
-    checksum: str | None  # None: unknown, so users place the file themselves
+    checksum: str | None
 
     def path(self) -> Path:
         """A file that is there is used as it is. A missing one is downloaded and checked."""
@@ -42,6 +50,7 @@ class Download:
 
 
 def data_folder() -> Path:
+    """Where corpora are kept: $ALTITUDE_DATA, or else the user's cache folder."""
     if folder := os.environ.get("ALTITUDE_DATA"):
         return Path(folder).expanduser()
 

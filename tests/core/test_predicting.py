@@ -2,17 +2,24 @@ import csv
 import gzip
 import io
 import json
+import operator
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 import framework
+from framework.core import console
+from framework.formats.options import ReadOptions
+from framework.formats.source import Source
 from framework.inference import workers
+from framework.inference.files import Output, predict_file
 from support import ALTITUDE, SAVED, altitude, run, write_csv
 
 
@@ -111,6 +118,49 @@ def test_a_pipe_gets_each_answer_at_once_and_may_close_early(lookup):
         process.stdin.write(b"r\n")
         process.stdin.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize(
+    ("closing", "out", "err"),
+    [("2>&-", "1,prediction\nu,you\nu,you\n", ""), (">&-", "", "standard output is closed")],
+)
+def test_a_closed_stream_spoils_nothing(lookup, tmp_path, closing, out, err):
+    (tmp_path / "a.csv").write_text("u\nu\n")  # without a header, which earns a notice
+    done = run(
+        ["sh", "-c", f'"$@" {closing}', "sh", *ALTITUDE, "predict", lookup, "a.csv"], check=False
+    )
+    assert (done.stdout, bool(done.returncode)) == (out, bool(err))
+    assert err in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_label_takes_one_line_and_sends_the_terminal_nothing(tmp_path, capfd):
+    class Odd(framework.Classifier):
+        def classify(self, texts):
+            return np.eye(2)[[len(text) % 2 for text in texts]]
+
+    (tmp_path / "a.txt").write_text("\na\n")
+    model = Odd(labels=["two\nlines", "\x1b[31m\tred\u2028"])
+    predict_file(model, Source(tmp_path / "a.txt", ReadOptions()), Output(), jobs=1)
+    assert capfd.readouterr().out.splitlines() == [r"two\nlines", r"\x1b[31m\tred\u2028"]
+
+
+def test_a_worker_that_dies_gives_a_message(monkeypatch):
+    class Fatal:
+        def __reduce__(self):
+            return os._exit, (9,)
+
+    monkeypatch.setattr(workers, "SECONDS_ALONE", -1)
+    batches = iter([(None, []), (None, [Fatal()])])
+    with pytest.raises(framework.UserError, match="--jobs 1"):
+        list(workers.mapped(operator.add, [], batches, jobs=2))
+
+
+def test_a_stray_rank_silences_nothing_and_threads_keep_their_transcripts(monkeypatch, capsys):
+    monkeypatch.setenv("RANK", "1")
+    with console.transcript() as said, ThreadPoolExecutor() as pool:
+        console.say("mine")
+        pool.submit(console.say, "theirs").result()
+    assert (said, capsys.readouterr().err) == (["mine"], "mine\ntheirs\n")
 
 
 def test_worker_processes_keep_the_order(cli, lookup, tmp_path, monkeypatch):

@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framework import Document, Limits, Sentence, UserError, read_examples
+from framework.formats.source import read_text
+from framework.tasks.normalization.phrases import read_dictionary
 from support import write_csv
 
 ROWS = [
@@ -53,6 +55,9 @@ AS_SAVED = {
     "joined.csv": (table(rows=ROWS[:2]) + table(rows=ROWS[2:])).encode(),
     "PACKED.CSV.GZ": gzip.compress(table().encode()),
     "list.json": json.dumps(RECORDS).encode(),
+    "list.jsonl": json.dumps(RECORDS, indent=1).encode(),
+    "wide.csv": table().encode("utf-32"),
+    "indexed.csv": table(("", "text", "label"), [(i, *r) for i, r in enumerate(ROWS)]).encode(),
     "wrapped.json": json.dumps({"version": 1, "rows": RECORDS}).encode(),
     "frame.json": json.dumps(
         {key: dict(enumerate(r[key] for r in RECORDS)) for key in RECORDS[0]}
@@ -87,6 +92,38 @@ def test_parquet():
 def test_fasttext_lines(tmp_path):
     (tmp_path / "a.txt").write_text("__label__x one two\n__label__x __label__y three\n")
     assert read("a.txt") == [Document("one two", ("x",)), Document("three", ("x", "y"))]
+
+
+def test_fasttext_labels_may_come_last(tmp_path):
+    (tmp_path / "a.txt").write_text("one two __label__x\nthree __label__y\n")
+    assert read("a.txt") == [("one two", "x"), ("three", "y")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_after_megabytes(tmp_path, encoding):
+    text = "plain words\n" * 200_000 + "un café très fort\n"
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert read_text("a.txt") == text
+
+
+def test_disorderly_utf8_stays_utf8(tmp_path):
+    text = "\x01\x02!!!@@@ ###$$ ¿¿¡¡ \x1b[31m ÃÂ\n"
+    (tmp_path / "a.txt").write_text(text, "utf-8")
+    assert read_text("a.txt") == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'word,replacement\nu,you\nidk,"well, who knows"\n',
+        "u\tyou\t\r\n\r\nidk\twell, who knows\r\n",
+        '"u"\t"you"\n"idk"\t"well, who knows"\n',
+        "Replacement;Word\nyou;u\nwell, who knows;idk\n",
+    ],
+)
+def test_a_dictionary_as_people_save_it(tmp_path, content):
+    (tmp_path / "a.txt").write_bytes(content.encode("utf-16"))
+    assert read_dictionary(tmp_path / "a.txt") == {"u": "you", "idk": "well, who knows"}
 
 
 def test_a_folder_for_each_class(tmp_path):

@@ -13,6 +13,7 @@ from framework.formats.cells import Row, Rows, filled
 from framework.formats.source import Source
 
 NO_DELIMITER = "\x1f"  # in a table of one column, a comma is text whether or not it is quoted
+_MOST_CELLS = 1_000_000
 
 
 def find_delimiter(source: Source) -> str:
@@ -31,8 +32,9 @@ def find_delimiter(source: Source) -> str:
         rows = list(filter(filled, rows[layout.table_start(rows, source.options) :]))
         if not rows:
             return 0, 0
-        regular = sum(len(row) == len(rows[0]) for row in rows) / len(rows)
-        return layout.familiar(rows[0], source.options), regular if len(rows[0]) > 1 else 0
+        width, cells = len(rows[0]), filled(rows[0])
+        regular = sum(len(row) == width or filled(row) == cells > 1 for row in rows) / len(rows)
+        return layout.familiar(rows[0], source.options), regular if width > 1 else 0
 
     usual = "\t" if source.format == "tsv" else ","
     scores = {d: evidence(d) for d in dict.fromkeys(usual + ";,\t|" + NO_DELIMITER)}
@@ -51,6 +53,8 @@ def rows(source: Source, delimiter: str) -> Rows:
     reader, line = _reader(source, source.lines(), delimiter, quoting=quoting), 1
     try:
         for row in reader:
+            if len(row) > _MOST_CELLS:
+                raise UserError(f"{source.at(line)} has {len(row):,} cells. Is it a table?")
             if watching and reader.line_num > line and _swallows_rows(row, delimiter):
                 watching = False
                 say(
@@ -93,8 +97,10 @@ def _uses_quoting(source: Source, delimiter: str) -> bool:
 
 def _swallows_rows(row: Row, delimiter: str) -> bool:
     """Whether most lines of a row that spans several would be whole rows on their own."""
-    lines = list(filter(None, re.split("[\r\n]", delimiter.join(row))))
-    whole = sum(line.count(delimiter) == len(row) - 1 for line in lines)
+    lines = [line.split(delimiter) for line in re.split("[\r\n]", delimiter.join(row)) if line]
+    # Prose has commas too, but what follows one is seldom as short as a label or an ID.
+    words, column = min((len(cell.split()), i) for i, cell in enumerate(row))
+    whole = sum(len(line) == len(row) and len(line[column].split()) < words + 3 for line in lines)
     return whole > max(1, 0.7 * len(lines))
 
 

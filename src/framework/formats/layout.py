@@ -88,7 +88,9 @@ def table_start(rows: list[Row], options: ReadOptions) -> int:
     # Rows as wide as the table are titles only if a plain header follows, and they resemble no row.
     for i in (i for i in used if wide[0] < i < _TITLE_ROWS):
         named, apart = familiar(rows[i], options) >= min(width, 2), not widths[i - 1]
-        clear = width > 1 or familiar(rows[i], options, TEXT[0]) > 0
+        # In one column, a usual name such as "question" may as well be somebody's text.
+        titled = i == wide[0] + 1 and max(map(_words, rows[i - 1])) > 1
+        clear = width > 1 or titled or familiar(rows[i], options, TEXT[0]) > 0
         if (
             (named or (apart and widths[i] > max(widths[:i])))
             and clear + apart + (options.header is None) >= 2

@@ -17,7 +17,7 @@ Records = Iterator[tuple[int, dict[str, Any]]]  # each with its number in the fi
 class ArrowValue(str):
     """The text of a Parquet value that Python can't hold, such as a time in nanoseconds."""
 
-    scalar: Any  # the value itself, for writing it back
+    array: Any  # holds the value itself, for writing it back
 
 
 def from_json_lines(source: Source) -> Records:
@@ -106,11 +106,11 @@ def _values(column: Any) -> list[Any]:
     if str(column.type) != "time64[ns]":  # which would be rounded without a word
         with suppress(ValueError, OverflowError):
             return list(column.to_pylist())
-    values: list[Any] = [None] * len(column)
-    for i, scalar in enumerate(column):
-        if scalar.is_valid:
-            values[i] = ArrowValue(column[i : i + 1].to_string(skip_new_lines=True)[1:-1].strip())
-            values[i].scalar = scalar
+    values = []
+    for array in (column.take([i]) for i in range(len(column))):
+        value = ArrowValue(array.to_string(skip_new_lines=True)[1:-1].strip())
+        value.array = array
+        values.append(None if array.null_count else value)
     return values
 
 

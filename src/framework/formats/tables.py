@@ -47,13 +47,11 @@ class FileTable:
         """The indices of the columns that hold the text."""
         return self.roles.text()
 
-    def text_column(self) -> int:
-        return self.text_columns[0]
-
     def text(self, line: int, row: Row) -> str:
         """The text of `row`, in which each text column that isn't empty makes a line."""
+        cells = [row[i] for i in self.text_columns]
         try:
-            text = "\n".join(filter(None, [as_single(row[i], "a text") for i in self.text_columns]))
+            text = "\n".join(filter(None, [as_single(cell, "a text") for cell in cells]))
         except ValueError as error:
             raise UserError(f"{self.source.at(line)}: {error}.") from error
         if len(text) > self.source.options.limits.short:
@@ -100,7 +98,7 @@ def _from_grid(source: Source, rows: Rows) -> FileTable:
 
 def _records(source: Source, width: int, rows: Rows, header: Row | None = None) -> Rows:
     """The records among `rows`, each of `width` cells. The rest are counted."""
-    blanks: list[int] = []  # which don't count if only blanks follow
+    blanks = 0  # since the last record; they don't count if no record follows
     skipped: Counter[str] = Counter()
     for line, row in rows:
         if len(row) > width and filled(row[width:]):
@@ -110,15 +108,15 @@ def _records(source: Source, width: int, rows: Rows, header: Row | None = None) 
             )
         row = row if len(row) == width else (row + [None] * width)[:width]
         if row[0] is None if width == 1 else not any(c is not None and str(c).strip() for c in row):
-            blanks.append(line)
+            blanks += 1
         elif row == header and width > 1:
             skipped["repeated headers"] += 1
         else:
             if width == 1:
-                yield from ((blank, [""]) for blank in blanks)  # an empty document
+                yield from ((blank, [""]) for blank in range(line - blanks, line))  # empty texts
             elif blanks:
-                skipped["empty rows"] += len(blanks)
-            blanks.clear()
+                skipped["empty rows"] += blanks
+            blanks = 0
             yield line, row
     if skipped:
         say(f"{source.name}: skipped {' and '.join(f'{n:,} {k}' for k, n in skipped.items())}.")

@@ -146,4 +146,4 @@ def _arrow_type(arrow: Any, value: Any) -> Any:
 def _typed(cells: Row, kind: Any) -> Row:
     if kind is None:
         return [None if is_missing(c) and not isinstance(c, str) else flat(c) for c in cells]
-    return [cell.scalar if isinstance(cell, ArrowValue) else cell for cell in cells]
+    return [cell.array[0] if isinstance(cell, ArrowValue) else cell for cell in cells]

@@ -24,7 +24,7 @@ def rows(source: Source) -> Rows:
     assert source.path
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which we don't read
     errors = 0
-    blanks: set[str] = set()
+    blanks: dict[int, int] = {}  # by row, a bit for each cell that is stored without a value
     try:
         with source.path.open("rb") as file:
             size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
@@ -38,13 +38,14 @@ def rows(source: Source) -> Rows:
             name = layout.choose_sheet(source, tops, hidden)
             for number, row in enumerate(sheets[name].iter_rows(), 1):
                 errors += sum(cell.data_type == "e" for cell in row)
-                stored = (cell for cell in row if cell.value is None and cell is not EMPTY_CELL)
-                blanks.update(cell.coordinate for cell in stored if cell.data_type == "n")
+                empty = (c for c in row if c.value is None and c is not EMPTY_CELL)
+                if bits := sum(1 << cell.column for cell in empty if cell.data_type == "n"):
+                    blanks[number] = bits
                 yield number, list(map(_value, row))
             # A formula that no spreadsheet has calculated looks like a blank, except to this view.
             written = _sheets(openpyxl.load_workbook(file, True))[name].rows if blanks else ()
-            cells = itertools.chain.from_iterable(written)
-            formulas = sum(cell.data_type == "f" and cell.coordinate in blanks for cell in cells)
+            cells = (cell for row in written for cell in row if cell.data_type == "f")
+            formulas = sum(blanks.get(cell.row, 0) >> cell.column & 1 for cell in cells)
     except UserError:
         raise
     except _DAMAGE as error:

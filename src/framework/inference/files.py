@@ -46,10 +46,7 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     """Write the rows of `source` to `output` with `model`'s answers, in up to `jobs` processes."""
     writing.refuse_to_overwrite(source, output.path)
     task = tasks.named(model.task)
-    opened: Any = task.inputs(source)
-    inputs = opened
-    if not isinstance(opened, Inputs):
-        inputs = Inputs(opened.table, opened.column if opened.tokenized else None)
+    inputs = task.inputs(source)
     batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs)
     form = writing.output_format(output.path, output.format, source.format)
     detailed = output.format == "jsonl" or (form == "jsonl" and source.format != "jsonl")

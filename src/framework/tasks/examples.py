@@ -31,9 +31,7 @@ class Inputs:
         """The texts in `source`, a table or plain lines."""
         if source.format == "norm":
             raise UserError(f"{source.name} holds tokens, which only a normalizer takes.")
-        table = open_table(source)
-        assert table.text_columns  # a question about them comes before any output
-        return cls(table)
+        return cls(open_table(source))
 
     def __iter__(self) -> Iterator[tuple[int, Row, Any]]:
         """Each row's line, its cells, and the model's input."""

@@ -41,7 +41,8 @@ def read_documents(source: Source) -> Examples[Document]:
             # A cell that may yet be split is counted later, by the task's check.
             classes.update(label if isinstance(label, tuple) else [label] * marks.isdisjoint(label))
             if len(classes) > options.limits.classes:
-                problem = f"{len(classes):,} classes so far (is the label column an ID?)"
+                doubt = "if the label column is an ID, set data.label_column"
+                problem = f"{len(classes):,} classes so far ({doubt})"
                 raise options.limits.exceeded("classes", problem)
         return Document(text, label)
 

@@ -24,27 +24,27 @@ def read_sentences(source: Source) -> list[Sentence]:
     if source.format == "norm":
         return _from_norm(source)
     table = open_labelled(source)
-    return _from_wnut(table) if token_column(table) is not None else _from_sentence_pairs(table)
+    return _from_wnut(table) if _token_column(table) is not None else _from_sentence_pairs(table)
 
 
 def inputs(source: Source) -> Inputs:
     """The tokens of a .norm file or of W-NUT's JSON, or else the texts in `source`."""
     if source.format == "norm":
-        rows = ((line, [[cells[0] for cells in block]]) for line, block in norm_blocks(source))
+        rows = ((line, [[cells[0] for cells in block]]) for line, block in _norm_blocks(source))
         return Inputs(FileTable(source, ["input"], rows), tokens=0)
     table = open_table(source)
-    if (column := token_column(table)) is None:
+    if (column := _token_column(table)) is None:
         return Inputs(table)
 
     def checked(line: int, row: Row) -> tuple[int, Row]:
-        checked_tokens(source, line, row[column])
+        _checked_tokens(source, line, row[column])
         return line, row
 
     table.rows = itertools.starmap(checked, table.rows)
     return Inputs(table, tokens=column)
 
 
-def token_column(table: FileTable) -> int | None:
+def _token_column(table: FileTable) -> int | None:
     """Where the tokens are, if the table is in W-NUT's form."""
     if "input" in table.columns and table.sample:
         column = table.columns.index("input")
@@ -52,7 +52,8 @@ def token_column(table: FileTable) -> int | None:
     return None
 
 
-def checked_tokens(source: Source, line: int, cell: Any) -> list[str]:
+def _checked_tokens(source: Source, line: int, cell: Any) -> list[str]:
+    """`cell`, if it is a list of tokens within the limits."""
     if not (isinstance(cell, list) and all(isinstance(token, str) for token in cell)):
         raise UserError(f"{source.at(line)}: expected a list of tokens, not {excerpt(cell)}.")
     for token in cell:
@@ -60,7 +61,7 @@ def checked_tokens(source: Source, line: int, cell: Any) -> list[str]:
     return cell
 
 
-def norm_blocks(source: Source) -> Iterator[tuple[int, list[list[str]]]]:
+def _norm_blocks(source: Source) -> Iterator[tuple[int, list[list[str]]]]:
     """Each sentence's first line number, and its lines' one or two cells."""
     block: list[list[str]] = []
     number = 0
@@ -80,7 +81,7 @@ def norm_blocks(source: Source) -> Iterator[tuple[int, list[list[str]]]]:
 
 def _from_norm(source: Source) -> list[Sentence]:
     sentences = []
-    for first, block in norm_blocks(source):
+    for first, block in _norm_blocks(source):
         for i, cells in enumerate(block):
             # An editor strips the tab from a merge's tail, whose token is then in the form above.
             above = "".join("".join(line[1:]) for line in block[max(i - 4, 0) : i])
@@ -98,7 +99,7 @@ def _from_wnut(table: FileTable) -> list[Sentence]:
         raise UserError(f'{source.name} has no "output" beside "input", so no right answers.')
     for line, row in table.rows:
         tokens, gold = (
-            checked_tokens(source, line, row[table.columns.index(key)])
+            _checked_tokens(source, line, row[table.columns.index(key)])
             for key in ("input", "output")
         )
         if len(tokens) != len(gold):

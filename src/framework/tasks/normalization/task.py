@@ -60,7 +60,7 @@ class Normalization(Task[Sentence, Normalizer]):
     def uncertainty(self, model: Normalizer, texts: list[str]) -> NDArray[np.float64]:
         return uncertainty(model, texts)
 
-    def inputs(self, source: Source) -> Inputs:  # type: ignore[override, unused-ignore]
+    def inputs(self, source: Source) -> Inputs:
         return reading.inputs(source)
 
     def toy_examples(self, count: int, seed: int) -> list[Sentence]:

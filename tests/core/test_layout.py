@@ -1,0 +1,166 @@
+"""A guess about a table rests on evidence, or is announced with its setting, or is a question."""
+
+import csv
+import io
+import json
+from typing import NamedTuple
+
+import openpyxl
+import pytest
+
+from framework import UserError, read_examples
+from framework.formats.options import ReadOptions
+from framework.formats.source import Source
+from framework.tasks.examples import read_labelled
+from framework.tasks.files import read_rows, read_splits, read_texts
+from support import documents, write_csv
+
+ROWS = [tuple(document) for document in documents(12)]
+TICKETS = ("id", "customer", "subject", "body", "label")
+
+
+def read(path, **options):
+    return read_examples(path, "classification", **options)
+
+
+def splits(train, val=None, **options):
+    return read_splits(train, val, None, False, "classification", {}, **options)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("book.xlsx")
+    return "book.xlsx"
+
+
+@pytest.fixture
+def mail(tmp_path):
+    rows = [(i, f"c{i // 3}", f"Re {y}", x, y) for i, (x, y) in enumerate(ROWS)]
+    return write_csv(tmp_path / "mail.csv", rows, TICKETS)
+
+
+def test_a_legend_is_not_taken_for_the_data(capsys):
+    legend = [("Category", "Description"), ("007", "All about spies"), ("café", "All about coffee")]
+    with pytest.raises(UserError, match=r"several sheets: Data, Legend.*data.sheet="):
+        read(workbook(Data=[("Feedback", "Team"), *ROWS], Legend=legend))
+    assert read("book.xlsx", sheet="Data") == ROWS
+    assert read(workbook(Codes=[("Code", "Meaning")], Data=[("Message", "Class"), *ROWS])) == ROWS
+    assert "Data is read. To change that: data.sheet=" in capsys.readouterr().err
+
+
+def test_stray_quotation_marks_swallow_no_row_in_silence(tmp_path, capsys):
+    rows = [('"never again', "no"), ("lovely", "yes"), ('it is 15"', "yes"), ("bad", "no")]
+    for name, mark in (("a.tsv", "\t"), ("a.csv", ",")):
+        (tmp_path / name).write_text("\n".join(map(mark.join, [("text", "label"), *rows])))
+    assert read("a.tsv") == read("a.csv", quoted=False) == rows
+    assert len(read("a.csv")) == len(read("a.tsv", quoted=True)) == 2
+    said = capsys.readouterr().err
+    assert "a.tsv, line 2" in said and "data.quoted=true" in said
+    assert "a.csv, line 2" in said and "data.quoted=false" in said
+
+
+def test_a_comma_in_a_text_of_two_lines_raises_no_alarm(tmp_path, capsys):
+    rows = [("Hello, I think my card was stolen\nthanks", "lost"), *ROWS]
+    assert read(write_csv(tmp_path / "a.csv", rows)) == rows
+    assert "swallowed" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("101,where is my order\n102,it is very late\n103,I want it now\n", 3),
+        ("where is my order\nit is late\nhelp\n", 2),
+        ("app crashes,bug\nit is very late,post\nI want it now,post\n", 2),
+    ],
+)
+def test_a_doubtful_first_row_is_kept_or_announced(tmp_path, capsys, content, texts):
+    (tmp_path / "a.csv").write_text(content)
+    assert len(read_texts("a.csv")) == texts
+    assert f"data.header={'true' if texts == 3 else 'false'}" in capsys.readouterr().err
+    assert len(read_texts("a.csv", header=False)) == 3
+
+
+@pytest.mark.parametrize("header", [None, True])
+def test_a_later_row_of_usual_words_is_no_header(tmp_path, header):
+    rows = [*ROWS[:4], ("question", "review"), *ROWS[4:]]
+    assert read(write_csv(tmp_path / "a.csv", rows, ("Subject", "Kind")), header=header) == rows
+    (tmp_path / "b.csv").write_text("Feedback\ngreat\nquestion\nbad thing\n")
+    assert read_texts("b.csv", header=header) == ["great", "question", "bad thing"]
+
+
+def test_every_row_is_read_or_counted(tmp_path, capsys):
+    rows = [("text", "label"), *ROWS[:3], (), ("", ""), ("text", "label"), *ROWS[3:], ("what", "")]
+    assert read(write_csv(tmp_path / "a.csv", rows, ["Export"]), skip_unlabelled=True) == ROWS
+    said = capsys.readouterr().err
+    for count in ("1 title", "2 empty rows", "1 repeated", "Read 12 rows", "1 without a label"):
+        assert count in said
+
+
+def test_a_second_text_column_is_mentioned_and_may_be_used(mail, capsys):
+    assert read(mail) == ROWS
+    assert "'data.text_column=[subject,body]'" in capsys.readouterr().err
+    both = [(f"Re {label}\n{text}", label) for text, label in ROWS]
+    assert read(mail, text_column=["Subject", 4]) == both
+    assert read_texts(mail, default_text_columns=["subject", "body"]) == [x for x, _ in both]
+
+
+def test_several_training_files_with_their_groups(mail, tmp_path):
+    rows = [("x", "c0", "one", "Re"), ("y", "", "two", "Re"), ("y", "", "three", "Re")]
+    more = write_csv(tmp_path / "more.csv", rows, ("label", "customer", "body", "subject"))
+    val = write_csv(tmp_path / "val.csv", [("b", "s", "x")], ("body", "subject", "label"))
+    data = splits([mail, more], val, text_column=["subject", "body"], group_column="customer")
+    assert (len(data.train), data.train[12], data.val) == (15, ("Re\none", "x"), [("s\nb", "x")])
+    assert data.groups[:4] == ["c0", "c0", "c0", "c1"] and data.groups[12] == "c0"
+    assert len(set(data.groups)) == 6  # rows without a customer have nothing to do with each other
+    assert data.metadata["text_columns"] == ["subject", "body"]
+
+
+def test_all_files_part_their_labels_alike(tmp_path):
+    sure = write_csv(tmp_path / "sure.csv", [("x", "a"), ("y", "b"), ("z", "a|b")])
+    unsure = write_csv(tmp_path / "unsure.csv", [("v", "a|b"), ("w", "c")])
+    data = splits([unsure, sure], unsure)
+    assert data.train[:2] == data.val == [("v", ("a", "b")), ("w", ("c",))]
+
+
+def test_the_commands_read_the_columns_of_training(cli, lookup, tmp_path, monkeypatch):
+    from framework import Predictor
+
+    monkeypatch.setattr(Predictor, "metadata", {"text_columns": ["subject", "body"]})
+    write_csv(tmp_path / "a.csv", [("r", "no", "u")], ("body", "text", "subject"))
+
+    def answer(*flags):
+        return list(csv.reader(io.StringIO(cli("predict", lookup, "a.csv", *flags))))[1][-1]
+
+    assert answer() == "you\nare"
+    assert answer("--text-column", "text", "--text-column", "body") == "no\nare"
+    write_csv(tmp_path / "a.csv", [("r",)], ("body",))
+    with pytest.raises(SystemExit, match=r"lacks 'subject'.*--text-column"):
+        answer()
+
+
+def test_rows_keep_their_lines_and_cells(tmp_path):
+    rows = [("1", "two\nlines", "a"), ("2", "none", ""), ("3", "last", "b")]
+    path = write_csv(tmp_path / "a.csv", rows, ("id", "text", "label"))
+    labelled = read_rows(Source(path, ReadOptions(skip_unlabelled=True)), "classification")
+    assert (labelled.lines, labelled.rows) == ([2, 5], [list(rows[0]), list(rows[2])])
+    assert read_rows(Source(path, ReadOptions())) == ["two\nlines", "none", "last"]
+
+
+def test_a_plugins_task_reads_its_own_targets(tmp_path):
+    class Rated(NamedTuple):
+        text: str
+        stars: float
+
+    def rated(*stars):
+        path = tmp_path / "a.jsonl"
+        path.write_text(json.dumps([{"id": 1, "text": "x", "Stars": each} for each in stars]))
+        source = Source(path, ReadOptions())
+        return read_labelled(source, lambda text, cell: Rated(text, float(cell)), ["stars"])
+
+    assert rated(4.5, "2") == [("x", 4.5), ("x", 2.0)]
+    with pytest.raises(UserError, match=r"a.jsonl, line 2: could not convert.*'many'"):
+        rated(1, "many")

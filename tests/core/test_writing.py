@@ -1,0 +1,165 @@
+"""What `predict` writes can be opened by others' readers, and holds the user's cells."""
+
+import csv
+import datetime
+import json
+import re
+from decimal import Decimal
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import framework
+from framework.formats.options import ReadOptions
+from framework.formats.source import Source
+from framework.formats.writing import OUTPUT_FORMATS, write_table
+from framework.inference.files import Output, predict_file
+from framework.tasks.files import read_rows
+from support import SAVED
+
+MODEL = framework.load(SAVED / "lookup" / "model")
+
+PIECES = [
+    "a",
+    "é",
+    "😀",
+    " ",
+    "\t",
+    "\n",
+    "\r",
+    '"',
+    ",",
+    ";",
+    "|",
+    "=",
+    "-",
+    "\x07",
+    "_x000D_",
+    "007",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+FLOATS = st.floats(allow_nan=False, allow_infinity=False)
+KINDS = [TEXTS, st.integers(-(2**63) + 1, 2**63 - 1), FLOATS, st.booleans()]
+COLUMNS = st.sampled_from([*KINDS, st.one_of(KINDS)]).flatmap(
+    lambda kind: st.lists(kind | st.none(), min_size=3, max_size=3)
+)
+
+
+def predict(source, target):
+    predict_file(MODEL, Source(source, ReadOptions()), Output(target, verbatim=True), jobs=1)
+    return target
+
+
+def converted(records, form, folder):
+    (folder / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+    return predict(folder / "in.jsonl", folder / f"out.{form}")
+
+
+def opened(path):
+    """A file's records, by readers that aren't ours."""
+    if path.suffix == ".parquet":
+        return pyarrow.parquet.read_table(path).to_pylist()
+    if path.suffix == ".xlsx":
+        header, *rows = openpyxl.load_workbook(path).active.values
+        return [dict(zip(header, map(unescaped, row), strict=True)) for row in rows]
+    with path.open(encoding="utf-8", newline="") as file:
+        if path.suffix in (".csv", ".tsv"):
+            return list(csv.DictReader(file, delimiter="," if path.suffix == ".csv" else "\t"))
+        decoder = json.JSONDecoder(parse_constant=pytest.fail)
+        return (
+            decoder.decode(file.read()) if path.suffix == ".json" else [*map(decoder.decode, file)]
+        )
+
+
+def unescaped(cell):
+    if not isinstance(cell, str):
+        return cell
+    return re.sub("_x([0-9A-Fa-f]{4})_", lambda match: chr(int(match[1], 16)), cell)
+
+
+def is_kept(cell, found):
+    """Whether `found` is the same value, or its exact text where a format has no such type."""
+    if cell is None or cell == "":
+        return found in (None, "")
+    if isinstance(cell, str):
+        return found == cell
+    value = json.loads(found) if isinstance(found, str) else found
+    return value == cell and isinstance(value, bool) == isinstance(cell, bool)
+
+
+@pytest.mark.parametrize("form", OUTPUT_FORMATS)
+@settings(max_examples=30)
+@given(st.lists(TEXTS, min_size=3, max_size=3), st.lists(COLUMNS, max_size=3))
+def test_any_table_keeps_its_cells(tmp_path_factory, form, texts, others):
+    table = {"id": [1, 2, 3], "text": texts} | {f"c{i}": cells for i, cells in enumerate(others)}
+    records = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+    path = converted(records, form, tmp_path_factory.mktemp("round"))
+    ours = read_rows(Source(path, ReadOptions()))
+    again = [dict(zip(ours.table.columns, row, strict=True)) for row in ours.rows]
+    for found in (opened(path), again):
+        for record, kept in zip(records, found, strict=True):
+            assert all(is_kept(record[name], kept[name]) for name in record), (record, kept)
+
+
+def test_a_late_row_widens_a_parquet_column(tmp_path):
+    early = {"text": "u", "price": 2, "about": {"a": 1}, "tags": [], "code": 7}
+    late = {"text": "u", "price": 2.75, "about": {"b": "x"}, "tags": ["t"], "code": "7b"}
+    found = opened(converted([early] * 8_200 + [late], "parquet", tmp_path))
+    assert found[0].items() >= (early | {"about": {"a": 1, "b": None}, "code": "7"}).items()
+    assert found[-1].items() >= (late | {"about": {"a": None, "b": "x"}}).items()
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("xlsx", "\ufffd \ufffd \0"),
+        ("parquet", "\ufffd \uffff \0"),
+        ("csv", "\ufffd \uffff \ufffd"),
+    ],
+)
+def test_what_a_format_cannot_store_is_replaced_aloud(tmp_path, capsys, form, expected):
+    (record,) = opened(converted([{"text": "u", "note": "\ud83d \uffff \0"}], form, tmp_path))
+    assert record["note"] == expected
+    assert "U+FFFD" in capsys.readouterr().err
+
+
+def test_nan_is_null_in_json(tmp_path):
+    record = {"text": "u", "score": float("nan"), "all": [1, float("inf")], "half": "\ud83d"}
+    (found,) = opened(converted([record], "jsonl", tmp_path))
+    assert found == record | {"score": None, "all": [1, None], "prediction": "you"}
+
+
+def test_parquet_values_that_python_lacks_are_kept(tmp_path):
+    kinds = [pyarrow.timestamp("ns"), pyarrow.time64("ns"), pyarrow.date32()]
+    columns = {str(kind): pyarrow.array([2_000_000_001, None], kind) for kind in kinds}
+    table = pyarrow.table({"text": ["u", "r"], "sum": [Decimal("1.50"), None], **columns})
+    pyarrow.parquet.write_table(table, "a.parquet")
+    written = pyarrow.parquet.read_table(predict(tmp_path / "a.parquet", tmp_path / "b.parquet"))
+    assert written.drop_columns("prediction").equals(table)
+    first, _ = opened(predict(tmp_path / "a.parquet", tmp_path / "b.csv"))
+    assert (first["sum"], first["time64[ns]"]) == ("1.50", "00:00:02.000000001")
+
+
+def test_a_workbook_keeps_its_errors_and_dates(tmp_path):
+    book, day = openpyxl.Workbook(), datetime.datetime(2024, 1, 2, 3, 4)
+    for row in (["text", "sum", "day"], ["u", "#DIV/0!", day]):
+        book.active.append(row)
+    book.save("a.xlsx")
+    expected = {"text": "u", "sum": "#DIV/0!", "day": day, "prediction": "you"}
+    assert opened(predict(tmp_path / "a.xlsx", tmp_path / "b.xlsx")) == [expected]
+
+
+def test_a_cell_too_long_for_a_workbook_is_counted_as_excel_does(tmp_path):
+    with pytest.raises(framework.UserError, match="too long for a workbook"):
+        write_table(["text"], [["😀" * 20_000]], tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_defused_formulas_are_counted(tmp_path, capsys):
+    write_table(["phone", "tags"], [["+49 30 1234", ["a|b", "c"]]], tmp_path / "a.csv")
+    assert opened(tmp_path / "a.csv") == [{"phone": "'+49 30 1234", "tags": '["a|b", "c"]'}]
+    assert re.search("1 cells .*--verbatim", capsys.readouterr().err)
