@@ -113,6 +113,11 @@ def test_a_mark_that_may_part_labels_is_mentioned(tmp_path, capsys):
     assert "data.label_separator='|'" in capsys.readouterr().err
 
 
+def test_a_stated_lack_of_separator_wins(tmp_path):
+    cells = ["a", "b", "a|b", "[a, b]", "['a']"]
+    assert labels(saved(cells, "csv", tmp_path), label_separator="none") == cells
+
+
 def test_a_model_keeps_its_own_spelling_of_a_label(tmp_path):
     options = ReadOptions(remembered={"labels": ["1.0", "cafe\u0301"]})
     documents = read_documents(Source(saved([1.0, "cafe\u0301", 2.0], "jsonl", tmp_path), options))

@@ -92,6 +92,11 @@ def test_a_later_row_of_usual_words_is_no_header(tmp_path, header):
     assert read_texts("b.csv", header=header) == ["great", "question", "bad thing"]
 
 
+def test_a_stated_header_may_name_few_columns(tmp_path):
+    path = write_csv(tmp_path / "a.csv", ROWS, ("Feedback", ""))
+    assert read(path, header=True, label_column=2) == ROWS
+
+
 def test_every_row_is_read_or_counted(tmp_path, capsys):
     rows = [("text", "label"), *ROWS[:3], (), ("", ""), ("text", "label"), *ROWS[3:], ("what", "")]
     assert read(write_csv(tmp_path / "a.csv", rows, ["Export"]), skip_unlabelled=True) == ROWS

@@ -83,22 +83,24 @@ def table_start(rows: list[Row], options: ReadOptions) -> int:
     width = sorted(filter(None, widths))[len(used) // 2] if used else 0
     least = max(min(width, 2), (width + 1) / 2)
     wide = [i for i in used if widths[i] >= least or _is_sparse_header(rows[i], width, options)]
-    if not wide or familiar(rows[wide[0]], options) >= min(width, 2) or options.header is False:
-        return wide[0] if wide else 0
-    # Rows as wide as the table are titles only if a plain header follows, and they resemble no row.
-    for i in (i for i in used if wide[0] < i < _TITLE_ROWS):
-        named, apart = familiar(rows[i], options) >= min(width, 2), not widths[i - 1]
+    start = wide[0] if wide else 0
+    if not wide or options.header is False or _names_columns(rows[start], width, options):
+        return start
+    if options.header and start and widths[start - 1] and _recurs(rows[start], rows[start + 1 :]):
+        return start - 1  # there is a header, and this is data: the narrow row was no title
+    # Rows as wide as the table are titles only if a header follows, and they resemble no record.
+    for i in (i for i in used if start < i < _TITLE_ROWS):
+        row, apart = rows[i], not widths[i - 1]
+        heads = _names_columns(row, width, options) or (apart and widths[i] > max(widths[:i]))
         # In one column, a usual name such as "question" may as well be somebody's text.
-        titled = i == wide[0] + 1 and max(map(_words, rows[i - 1])) > 1
-        clear = width > 1 or titled or familiar(rows[i], options, TEXT[0]) > 0
-        if (
-            (named or (apart and widths[i] > max(widths[:i])))
-            and clear + apart + (options.header is None) >= 2
-            and not any(_recurs(row, rows[i + 1 :]) for row in rows[wide[0] : i + 1])
-            and max(map(_words, rows[i])) <= 5
-        ):
+        under_title = i == start + 1 and max(map(_words, rows[start])) > 1
+        unmistakable = width > 1 or under_title or familiar(row, options, TEXT[0]) > 0
+        # Where the user states that there is a header, passing over a row takes both signs.
+        evident = (unmistakable and apart) if options.header else (unmistakable or apart)
+        records = (_recurs(above, rows[i + 1 :]) for above in rows[start : i + 1])
+        if heads and evident and max(map(_words, row)) <= 5 and not any(records):
             return i
-    return wide[0]
+    return start
 
 
 def find_header(source: Source, rows: list[Row]) -> tuple[int, bool]:
@@ -113,7 +115,7 @@ def find_header(source: Source, rows: list[Row]) -> tuple[int, bool]:
     known, longest = familiar(first, options), max(map(_words, first))
     if options.header is not None:
         return start, options.header
-    if known >= min(2, filled(first)) or familiar(first, options, set()):
+    if _names_columns(first, filled(first), options):
         return start, True
     # Above a column of whole numbers, a word is a name, and one more of their kind is data.
     tops = [
@@ -158,20 +160,21 @@ class Columns:
 
     def target(self, text: list[int], tiers: Sequence[set[str]], several: bool) -> list[int]:
         """The column of right answers, usually named as in `tiers`; or `several` of 0 and 1."""
-        found = self._stated(self.source.options.label_column, "label")
+        stated = self._stated(self.source.options.label_column, "label")
         others = [i for i in self._free(text) if self.names[i].strip()]
-        if not (found := found or self._usual(tiers, others)):
-            repeating = [i for i in others if self._repeats(i) and len(self._values(i)) > 1]
+        if several and stated:
+            found = stated
+        elif named := stated or self._usual(tiers, others):
+            found = self._only(named, "label")
+        elif len(others) == 1:
+            found = others
+        else:
+            varying = [i for i in others if len(self._values(i)) > 1]
+            repeating = list(filter(self._repeats, varying))
             bits = [i for i in others if {v.casefold() for v in self._values(i)} <= BITS.keys()]
-            varying = [i for i in bits if len(self._values(i)) > 1]
-            if several and len(varying) > 1 and set(repeating) <= set(bits):
-                found = bits
-            else:
-                found = self._only(others if len(others) == 1 else repeating, "label")
-            if len(others) > 1:
-                self._announce(found, "label")
-        elif not (several and (self.source.options.label_column or self._stated((), "label"))):
-            self._only(found, "label")
+            one_hot = several and len({*bits} & {*varying}) > 1 and {*repeating} <= {*bits}
+            found = bits if one_hot else self._only(repeating, "label")
+            self._announce(found, "label")
         if set(found) & set(text):
             raise UserError(f"{self.source.name}: the text and the label can't be the same column.")
         return found
@@ -261,6 +264,11 @@ def _recurs(row: Row, below: list[Row]) -> bool:
         cell.strip() and any(as_text(other[i]) == cell for other in below if i < len(other))
         for i, cell in enumerate(map(as_text, row))
     )
+
+
+def _names_columns(row: Row, width: int, options: ReadOptions) -> bool:
+    """Whether `row` is plainly a header: it has two usual names, or all, or one that was given."""
+    return familiar(row, options) >= min(width, 2) or familiar(row, options, set()) > 0
 
 
 def _is_sparse_header(row: Row, width: int, options: ReadOptions) -> bool:

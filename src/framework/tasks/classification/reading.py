@@ -1,5 +1,6 @@
 """Labelled documents from a table."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -71,8 +72,8 @@ def _labels(
     options, form = source.options, source.options.remembered.get("label_form")
     separator = options.label_separator or options.remembered.get("label_separator")
     lists: dict[Cell, tuple[str, ...]] = {cell: cell for cell in lines if isinstance(cell, tuple)}
-    if separator != "none" or source.format != "memory":  # a program's strings are as it says
-        lists |= _written_lists(source, lines, expected=bool(form), separator=separator)
+    if separator != "none":
+        lists |= _written_lists(source, lines, expected=bool(form))
     plain = {cell for cell in lines if isinstance(cell, str) and cell not in lists}
     separator = separator or _evident_separator(source, plain)
     if separator:
@@ -86,28 +87,25 @@ def _labels(
         facts["label_form"] = "vectors"
         say(f"{source.name}: the labels are vectors of 0 and 1, and are named by position, from 0.")
         lists = {c: tuple(str(i) for i, x in enumerate(v) if _bit(x)) for c, v in lists.items()}
-    items = {cell: map(str.strip, lists.get(cell, (cell,))) for cell in lines}  # type: ignore[arg-type]
-    return {cell: tuple(dict.fromkeys(filter(None, each))) for cell, each in items.items()}
+    lists = {cell: (cell,) for cell in plain} | lists
+    return {c: tuple(dict.fromkeys(filter(None, map(str.strip, v)))) for c, v in lists.items()}
 
 
 def _written_lists(
-    source: Source, lines: dict[Cell, int], expected: bool, separator: str | None
+    source: Source, lines: dict[Cell, int], expected: bool
 ) -> dict[Cell, tuple[str, ...]]:
     """The cells that are lists written as text. A class may be called [spam] or (none), too."""
     texts = {cell for cell in lines if isinstance(cell, str)}
     found = {cell: items for cell in texts if (items := as_list(cell)) is not None}
-    quoted = {c for c in found if c[1:-1].strip()[:1] in ("'", '"') or c in ("[]", "[ ]")}
+    # Nobody calls a class [] or ['a'], or [{'a': 1}], which is then refused.
+    certain = {cell for cell in found if re.match(r"""\[\s*\]|.[\s{]*['"]""", cell)}
     pieces = {as_text(item) for items in found.values() for item in items}
-    several = any(len(items) > 1 for items in found.values())
-    whole_column = len(found) == len(texts)
-    if whole_column and any(isinstance(i, dict) for items in found.values() for i in items):
-        several = True  # which is refused below
-    evident = whole_column or len(pieces & texts) > len(pieces) / 2
-    if separator == "none" or not (evident and (several or expected or quoted)):
-        found = {cell: found[cell] for cell in quoted}
-    elif found.keys() - quoted and not expected:
+    in_keeping = len(found) == len(texts) or len(pieces & texts) > len(pieces) / 2
+    if not (in_keeping and (expected or certain or any(len(v) > 1 for v in found.values()))):
+        found = {cell: found[cell] for cell in certain}
+    elif len(found) > len(certain) and not expected:
         remedy = source.options.hint("If they aren't", "label_separator", "none")
-        say(f"{source.name}: cells such as {excerpt(max(found, key=len))} are lists.{remedy}")
+        say(f"{source.name}: cells like {excerpt(max(sorted(found), key=len))} are lists.{remedy}")
     lists: dict[Cell, tuple[str, ...]] = {}
     for cell in sorted(found, key=lines.__getitem__):
         try:
