@@ -4,19 +4,17 @@ import asyncio
 import codecs
 import importlib.metadata
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import resources
 from typing import Any
 
-from fastapi import FastAPI, Request, Response, Security
+from fastapi import Request, Response, Security
 from fastapi.responses import HTMLResponse, JSONResponse
-from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
 from pydantic_core import to_json
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from framework import tasks
 from framework.core import discovery
@@ -130,19 +128,18 @@ class Service:
         return body
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service) -> ASGIApp:
     """The ASGI application of `service`, with its OpenAPI docs and a page to try the model on."""
     version = importlib.metadata.version("altitude-text")
     app = FastAPIOffline(title="Altitude", version=version, redoc_url=None)
     # The service checks the token itself. This only tells OpenAPI that there is one.
     protected = [Security(HTTPBearer(auto_error=False))] if service.token else []
     body = {"application/json": {"schema": schemas.PredictRequest.model_json_schema()}}
-    app.router.add_api_route(
+    app.add_api_route(
         "/predict",
         service.predict,
         methods=["POST"],
         dependencies=protected,
-        route_class_override=_DirectRoute,
         response_model=schemas.PredictResponse,
         responses={"4XX": {"model": schemas.Problem, "description": "Refused"}},
         openapi_extra={"requestBody": {"required": True, "content": body}},
@@ -152,7 +149,20 @@ def create_app(service: Service) -> FastAPI:
     page = resources.files("framework.inference").joinpath("page.html").read_text("utf-8")
     app.add_route("/", lambda request: HTMLResponse(page), include_in_schema=False)
     app.add_exception_handler(RefusedError, _refuse)
-    return app
+
+    async def with_shortcut(scope: Scope, receive: Receive, send: Send) -> None:
+        """FastAPI's routing takes longer than a small model, so predictions go round it."""
+        if (scope.get("method"), scope.get("path")) != ("POST", "/predict"):
+            await app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await service.predict(request)
+        except RefusedError as error:
+            response = await _refuse(request, error)
+        await response(scope, receive, send)
+
+    return with_shortcut
 
 
 class RefusedError(Exception):
@@ -161,13 +171,6 @@ class RefusedError(Exception):
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
         self.status = status
-
-
-class _DirectRoute(APIRoute):
-    """Calls its endpoint with the request: injecting dependencies takes longer than the model."""
-
-    def get_route_handler(self) -> Callable[..., Any]:
-        return self.endpoint
 
 
 class _EarlyResponse(JSONResponse):

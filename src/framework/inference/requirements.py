@@ -9,12 +9,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from framework import tasks
 from framework.core import console, discovery
 from framework.core.contracts import Predictor
 from framework.inference import imports, wheels
 
 ALTITUDE = "altitude-text"
-ENTRY_POINT_GROUPS = ("altitude.plugins", "altitude.tasks")
 FOR_PREDICTING = ("charset-normalizer", "numpy", "openpyxl", "rapidfuzz", "safetensors", "tqdm")
 FOR_SERVING = ("fastapi", "fastapi-offline", "httptools", "pydantic", "uvicorn")
 
@@ -36,7 +36,7 @@ class Requirements:
         self._providers = dict(importlib.metadata.packages_distributions())
         self._providers.pop("__pycache__", None)
         self._plugins = {ALTITUDE}
-        for group in ENTRY_POINT_GROUPS:
+        for group in (discovery.ENTRY_POINT_GROUP, tasks.ENTRY_POINT_GROUP):
             for point in importlib.metadata.entry_points(group=group):
                 if point.dist:  # an editable install may not record its packages
                     self._providers[imports.top_level(point.module)] = [point.dist.name]
@@ -54,8 +54,8 @@ class Requirements:
     def _add_predictor(self, kind: type[Predictor]) -> None:
         plugin = discovery.providing(kind.__module__)
         assert plugin, "only a plugin's predictor can be loaded"
-        tasks = importlib.metadata.entry_points(group="altitude.tasks", name=kind.task)
-        modules = [plugin.package, kind.__module__, *(task.module for task in tasks)]
+        points = importlib.metadata.entry_points(group=tasks.ENTRY_POINT_GROUP, name=kind.task)
+        modules = [plugin.package, kind.__module__, *(point.module for point in points)]
         declaring = [base for base in kind.__mro__ if "requirements" in vars(base)]
         # What a base class of another plugin declares says nothing of this one's code.
         declared = imports.top_level(declaring[0].__module__) == imports.top_level(plugin.package)
