@@ -3,25 +3,35 @@
 import sys
 
 import framework
-from altitude_corpora.poisson import poisson
 
-classifier, normalizer = map(framework.load, sys.argv[1:3])
+TICKETS = [
+    "my parcel never arrived",
+    "I was charged for a plan that I don't have",
+    "can't log in, and the password reset fails",
+    "is the courier coming on Monday?",
+    "what a lovely day",
+]
+MESSAGES = ["u r gr8", "Ppl r here, dont be l8!", "thx, see u tmrw @sam", "that was amaaazing"]
+THRESHOLD = 0.8
 
-print("\nThe classifier, on new documents of the generated topic corpus:")
-for document in poisson(4, 0, length=1000, topic_mean=1 / 3, seed=1, with_test=False).train:
-    (label,), (probabilities,) = (
-        classifier.predict([document.text]),
-        classifier.probabilities([document.text]),
-    )
-    print(
-        f"  {document.text[:44]}…  →  {label} ({probabilities.max():.0%}; truly {document.label})"
-    )
+classifier_path, normalizer_path = sys.argv[1:3]
+classifier, normalizer = framework.load(classifier_path), framework.load(normalizer_path)
+
+print(f"\nThe classifier, on new tickets. Below {THRESHOLD:.0%} it leaves one to a person:")
+answers = classifier.predict(TICKETS, threshold=THRESHOLD, fallback="a person")
+likeliest = classifier.top_labels(TICKETS, 1)
+for ticket, answer, [(label, confidence)] in zip(TICKETS, answers, likeliest, strict=True):
+    if answer == label:
+        reason = "because of: " + ", ".join(w for w, _ in classifier.explain(ticket, label, 2))
+    else:
+        reason = f"for {label}"
+    print(f"  {ticket:44}→  {answer:9}{confidence:5.0%} {reason}")
 
 print("\nThe normalizer:")
-messages = ["u r gr8", "Ppl r here, dont be l8!", "thx, see u tmrw @sam", "that was amaaazing"]
-for message, normalized in zip(messages, normalizer.predict(messages), strict=True):
-    print(f"  {message:26}→  {normalized}")
+for message, normalized in zip(MESSAGES, normalizer.predict(MESSAGES), strict=True):
+    print(f"  {message:44}→  {normalized}")
 
-print("\nNext, try your own text, and your own file with the columns text and label:")
-print(f"  echo 'r u coming 2nite' | .venv/bin/altitude predict {sys.argv[2]}")
+print("\nNext, try your own text in a browser or a pipe, and your own file of texts and labels:")
+print(f"  .venv/bin/pip install -e '.[serve]' && .venv/bin/altitude serve {classifier_path}")
+print(f"  echo 'r u coming 2nite' | .venv/bin/altitude predict {normalizer_path}")
 print("  .venv/bin/altitude train data=file data.train=YOUR.csv")
