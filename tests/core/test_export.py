@@ -39,6 +39,7 @@ def test_no_built_in_model_needs_the_training_packages():
         assert list(needed.carried) == ["altitude-text"]
         assert not needed.pinned.keys() & TRAINING
         assert ("numba" in needed.pinned) == (name in ("dropout", "ranker"))
+        assert ("rapidfuzz" in needed.pinned) == (name != "dropout")
 
 
 def test_a_plugin_that_declares_nothing_gets_all_that_it_may_need(ruler):

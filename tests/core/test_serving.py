@@ -238,5 +238,6 @@ def test_a_slow_model_leaves_the_event_loop_free():
         return [threading.current_thread()]
 
     batcher = batching.Batcher(call)
-    answer_at_once(batcher, [(["a"], ())])
-    assert answer_at_once(batcher, [(["b"], ())]) != [[threading.current_thread()]]
+    for text in ("first", "second"):
+        [[thread]] = answer_at_once(batcher, [([text], ())])
+        assert thread.name.startswith("asyncio")

@@ -5,6 +5,7 @@ the model is free go to it together. None waits for company: a lone request is a
 """
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -37,7 +38,7 @@ class Batcher:
         self._call = call
         self._waiting: dict[Options, list[_Waiting]] = defaultdict(list)
         self._worker: asyncio.Task[None] | None = None
-        self._latest_seconds = 0.0
+        self._latest_seconds = math.inf
 
     async def answer(self, texts: list[str], options: Options) -> list[Record]:
         """A record for each of `texts`, under `options`. Raises what the call raises for them."""

@@ -6,13 +6,13 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 
-def reached(modules: Iterable[str], within: Container[str], lazy: bool) -> set[str]:
+def reached(modules: Iterable[str], within: Container[str], lazy: Container[str]) -> set[str]:
     """The top-level packages that importing `modules` may bring in, with their own.
 
     Args:
         modules: Dotted names to start from.
         within: The top-level packages whose imports are followed.
-        lazy: Whether to count the imports inside functions too.
+        lazy: Those of them in which the imports inside functions count too.
     """
     pending, seen = list(modules), set()
     while pending:
@@ -24,7 +24,7 @@ def reached(modules: Iterable[str], within: Container[str], lazy: bool) -> set[s
         pending.append(parent)
         if top_level(module) in within and (file := _source(module)):
             package = module if file.name == "__init__.py" else parent
-            pending += _imported(ast.parse(file.read_bytes()), package, lazy)
+            pending += _imported(ast.parse(file.read_bytes()), package, top_level(module) in lazy)
     return set(map(top_level, seen))
 
 

@@ -15,7 +15,7 @@ from framework.core.contracts import Predictor
 from framework.inference import imports, wheels
 
 ALTITUDE = "altitude-text"
-FOR_PREDICTING = ("charset-normalizer", "numpy", "openpyxl", "rapidfuzz", "safetensors", "tqdm")
+FOR_PREDICTING = ("charset-normalizer", "numpy", "openpyxl", "safetensors", "tqdm")
 FOR_SERVING = ("fastapi", "fastapi-offline", "httptools", "pydantic", "uvicorn")
 
 
@@ -74,9 +74,11 @@ class Requirements:
         """Add what `modules` import. That may be more carried code, which is then read too."""
         followed: set[str] = set()
         reached: set[str] = set()
-        while (carried := self._carried_packages() - {"framework"}) != followed:
+        while (carried := self._carried_packages()) != followed:
             followed = carried
-            reached = imports.reached(modules, followed, lazy) - sys.stdlib_module_names
+            # What the framework's own functions import is for training, or in FOR_PREDICTING.
+            lazy_in = followed - {"framework"} if lazy else set()
+            reached = imports.reached(modules, followed, lazy_in) - sys.stdlib_module_names
             for package in reached:
                 for name in self._providers.get(package, ()):
                     self._add(Requirement(name))
