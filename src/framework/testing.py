@@ -1,9 +1,11 @@
 """Conformance checks, for a plugin's own tests. They need the plugin to be installed."""
 
+import itertools
 import pickle
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +22,7 @@ __all__ = ["check_data", "check_model"]
 
 _ODD_TEXTS = ["", " \t", "?!", "東京 🙂 ñandú", "x" * 300]
 _THREADS = 4
+_CALLS_A_TURN = 23
 
 
 def check_model(name: str, overrides: Sequence[str] = ()) -> None:
@@ -82,15 +85,18 @@ def check_data(name: str, overrides: Sequence[str] = ()) -> None:
 
 def _check_threads(model: Any, texts: list[str], expected: list[Any]) -> None:
     """Threads share a model that has just been loaded, each starting at another text."""
+    calls = itertools.count()
+
+    def give_way(*_: Any) -> None:
+        """Left alone, a short prediction would end before another thread got a turn."""
+        if next(calls) % _CALLS_A_TURN == 0:
+            time.sleep(1e-5)
+
     starts = [i * len(texts) // (2 * _THREADS) for i in range(2 * _THREADS)]
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)  # else a short call ends before another thread gets a turn
     try:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            answers = list(pool.map(lambda i: model.predict((texts[i:] + texts[:i]) * 3), starts))
+        with ThreadPoolExecutor(_THREADS, initializer=sys.setprofile, initargs=(give_way,)) as pool:
+            answers = list(pool.map(lambda i: model.predict(texts[i:] + texts[:i]), starts))
     except Exception as error:
         raise AssertionError(f"it isn't safe in threads: {error!r}") from error
-    finally:
-        sys.setswitchinterval(interval)
-    right = [(expected[i:] + expected[:i]) * 3 for i in starts]
+    right = [expected[i:] + expected[:i] for i in starts]
     assert answers == right, "it isn't safe in threads: they get other answers"

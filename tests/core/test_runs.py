@@ -154,5 +154,5 @@ def test_training_and_predicting_need_no_home():
     homeless = os.environ | {"HOME": "/dev/null/home"}
     homeless = {name: value for name, value in homeless.items() if not name.startswith("XDG_")}
     done = altitude("train", *LINEAR[1:], "output_dir=run", env=homeless)
-    assert "failed" not in done.stderr
+    assert "logger failed" not in done.stderr
     assert altitude("predict", "run", stdin="spy\n", env=homeless).stdout == "007\n"

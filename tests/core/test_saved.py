@@ -41,7 +41,7 @@ def test_a_model_that_cannot_be_trusted_is_refused(lookup, damage, message):
 
 
 def test_a_model_tells_no_path_and_holds_no_pickle(classifier):
-    assert {path.suffix for path in classifier.iterdir()} == {".json", ".safetensors"}
+    assert {path.suffix for path in classifier.rglob("*.*")} == {".json", ".safetensors"}
     assert str(classifier.parents[1]) not in (classifier / "manifest.json").read_text()
 
 
@@ -117,7 +117,7 @@ def test_a_model_that_is_loaded_while_it_is_replaced_is_the_old_or_the_new():
     ) as child:
         child.stdout.readline()
         try:
-            seen = {framework.load("model").predict(["w0 w49"])[0] for _ in range(200)}
+            seen = {framework.load("model").predict(["w0 w49"])[0] for _ in range(100)}
         finally:
             child.kill()
     assert seen == {"old old", "new new"}

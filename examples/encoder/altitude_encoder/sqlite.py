@@ -7,7 +7,9 @@ from pathlib import Path
 from framework import Document, Splits, UserError
 
 
-def query(path: str, train_query: str, test_query: str | None, with_test: bool) -> Splits[Document]:
+def query(
+    path: Path, train_query: str, test_query: str | None, with_test: bool
+) -> Splits[Document]:
     def documents(sql: str) -> list[Document]:
         try:
             address = f"{Path(path).absolute().as_uri()}?mode=ro"

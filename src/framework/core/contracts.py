@@ -271,7 +271,7 @@ class Learner(ABC, Generic[Example]):
         """Learn from `data.train`, choosing settings on `data.val`, with the services of `run`."""
 
     def refit(self, data: TrainingData[Example], run: Run) -> Predictor | None:
-        """Learn from all `data.examples` as the latest `fit` chose; None if that is of no use."""
+        """Learn from all `data.examples` as the latest `fit` in `run` chose. None if of no use."""
         return None
 
     def notes(self) -> list[str]:
@@ -284,18 +284,18 @@ class SelectingLearner(Learner[Example], Generic[Example, Choices]):
 
     @abstractmethod
     def select(self, data: TrainingData[Example], run: Run) -> tuple[Predictor, Choices]:
-        """Like `fit`, but returns its choices beside the predictor."""
+        """Like `fit(data, run)`, but returns its choices beside the predictor."""
 
     @abstractmethod
     def retrain(self, data: TrainingData[Example], run: Run, choices: Choices) -> Predictor | None:
-        """Like `refit`, given the `choices` that `select` returned for the same `data`."""
+        """Like `refit(data, run)`, given the `choices` that `select` returned."""
 
     def fit(self, data: TrainingData[Example], run: Run) -> Predictor:
-        predictor, vars(self)["choices"] = self.select(data, run)
+        predictor, vars(self)["_choices"] = self.select(data, run)
         return predictor
 
     def refit(self, data: TrainingData[Example], run: Run) -> Predictor | None:
-        return self.retrain(data, run, vars(self).pop("choices"))
+        return self.retrain(data, run, vars(self).pop("_choices"))
 
 
 def _holds_predictors(value: Any) -> bool:

@@ -19,7 +19,7 @@ def available_cores() -> int:
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on all cores, for functions that release the GIL. Runs only a few items ahead."""
+    """`map` on all cores, for a `function` that releases the GIL. It reads few `items` ahead."""
     threads = available_cores()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
