@@ -14,7 +14,7 @@ from framework.core.limits import Limits
 from framework.core.results import Evaluation, Objective
 from framework.formats.source import Source
 from framework.tasks.comparison import Comparison, compare_in_blocks
-from framework.tasks.examples import Inputs as Inputs
+from framework.tasks.examples import Inputs
 
 Model = TypeVar("Model")
 

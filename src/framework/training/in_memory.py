@@ -88,7 +88,8 @@ def _splits(
 
 def _read(pipeline: Pipeline, data: Any, name: str, columns: dict[str, Any]) -> Splits[Any]:
     """Tables and pairs go through the reader of files, and so follow its rules."""
-    task, options = pipeline.settings.task, columns | {"limits": pipeline.settings.input_limits()}
+    task = pipeline.settings.task
+    options: dict[str, Any] = columns | {"limits": pipeline.settings.input_limits()}
     if _is_table(data):
         names = list(data.keys() if isinstance(data, Mapping) else data.columns)
         rows = list(zip(*(_listed(data[column], str(column)) for column in names), strict=True))

@@ -22,7 +22,11 @@ _FIXED = ("model", "seed", "preprocess", "teacher")  # what mustn't change when 
 
 
 def begin(
-    folder: RunFolder, request: Request, data: TrainingData[Any], start: dict[str, Any], resuming: bool
+    folder: RunFolder,
+    request: Request,
+    data: TrainingData[Any],
+    start: dict[str, Any],
+    resuming: bool,
 ) -> dict[str, Any]:
     """Write config.yaml and run.json, and return the config.
 

@@ -38,7 +38,9 @@ def sweep(arguments: Arguments) -> RunFolder:
     following = console.command("altitude", "report", folder)
     print(f"\n{summary.text()}\nNext:   {following}", flush=True)
     if summary.failures:
-        raise UserError(f"{len(summary.failures)} of the sweep's jobs failed. The others are saved.")
+        raise UserError(
+            f"{len(summary.failures)} of the sweep's jobs failed. The others are saved."
+        )
     return summary.best
 
 
