@@ -35,7 +35,7 @@ class Job:
     Attributes:
         request: What the user asked for.
         sweep: The folder of the sweep that it belongs to.
-        identity: A name that no job of this or any other sweep shares, but that a requeued job keeps.
+        identity: A name that no other job of any sweep has, and that a requeued job keeps.
     """
 
     request: Request

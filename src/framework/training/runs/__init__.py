@@ -1,0 +1,1 @@
+"""Training into a folder: one run, its resumption, a sweep, or several processes."""
