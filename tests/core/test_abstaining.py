@@ -1,5 +1,9 @@
-"""Withholding answers, on classifiers whose probabilities are written in their texts."""
+"""Withholding answers: thresholds, a precision to keep, fallbacks and the top labels."""
 
+import csv
+import io
+import json
+import re
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,18 +11,12 @@ import numpy as np
 import pytest
 
 import framework
-from framework import Classifier, Document, TrainingData, UserError
+from echo import Echo
+from framework import Document, UserError
 from framework.tasks.base import Fold
 from framework.tasks.classification.abstaining import Answers
 from framework.tasks.classification.task import TASK
-
-
-@dataclass(eq=False)
-class Echo(Classifier):
-    """The text "0.2 0.8" has those probabilities, and a blank one is sure of the first label."""
-
-    def classify(self, texts):
-        return np.array([t.split() or np.eye(len(self.labels))[0] for t in texts], float)
+from support import SAVED, documents, write_csv
 
 
 def calibrated(rng, size):
@@ -119,71 +117,36 @@ def test_evaluation_counts_withheld_answers():
     assert curve.rows == [[3 / 4, 2 / 3, 0.9], [1, 2 / 4, 0.6]]
 
 
-def test_labels_spelled_otherwise_than_in_training_are_shown():
-    examples = [Document("0.9 0.1", "0"), Document("0.1 0.9", "1")]
-    (note,) = TASK.evaluate(Echo(labels=["0.0", "1.0"]), examples, False).notes
-    assert "knows none" in note
-    assert "has '0', '1', and the model has '0.0', '1.0'" in note
-
-
-@pytest.mark.parametrize(
-    ("rows", "classes", "held", "expected"),
-    [
-        (200, 2, 20, True),
-        (616, 77, 77, True),
-        (1500, 150, 150, True),
-        (1200, 2, 120, False),
-        (2036, 67, 204, False),
-        (6000, 2000, 2000, False),
-        (2800, 1400, 1400, False),
-        (50_000, 3, 30, False),
-    ],
-)
-def test_only_small_data_is_cross_validated(rows, classes, held, expected):
-    examples = [Document("", str(i % classes)) for i in range(rows)]
-    data = TrainingData(examples, [i < held for i in range(rows)])
-    assert TASK.needs_cross_validation(data) == expected
-
-
-def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
-    @dataclass(eq=False)
-    class Final(Echo):
-        def classify(self, texts):
-            raise AssertionError("it has learned from these texts")
-
-        def calibrate(self, raw_scores, truth):
-            self.seen = raw_scores.tolist(), truth.tolist()
-            return raw_scores
-
-    folds = [
-        Fold(Echo(labels=["c", "a"]), [Document("0.7 0.3", "c"), Document("1 0", "b")]),
-        Fold(Echo(labels=["a", "b", "c"]), [Document("0.1 0.8 0.1", "b")]),
+def test_the_command_line_adds_top_labels_and_readable_evidence(cli, classifier, tmp_path):
+    texts = [["my wallet was stolen"], ["zzz"], [" "]]
+    file = write_csv(tmp_path / "new.csv", [[i, *t] for i, t in enumerate(texts)], ["id", "text"])
+    flags = ["--top", 2, "--min-precision", 0.9, "--fallback", "human", "--explain"]
+    rows = list(csv.DictReader(io.StringIO(cli("predict", classifier, *flags, file))))
+    assert list(rows[0])[2:7] == [
+        "prediction",
+        "label_1",
+        "confidence_1",
+        "label_2",
+        "confidence_2",
     ]
-    final = Final(labels=["a", "b", "c"])
-    evaluation = TASK.validate(final, folds, True)
-    scores, truth = final.seen
-    assert scores == [[0.3, 0, 0.7], [0, 0, 1], [0.1, 0.8, 0.1]]
-    assert truth == [[0, 0, 1], [0, 1, 0], [0, 1, 0]]
-    assert evaluation.scores["accuracy"] == 2 / 3
-    assert "2-fold cross-validation" in evaluation.notes[0]
-    assert final.metadata["held_out"]["correct"].tolist() == [False, True, True]
+    assert [row["prediction"] for row in rows] == ["card lost", "human", "human"]
+    ((first, second),) = framework.load(classifier, top=2).top_labels(texts[0])
+    assert (rows[0]["label_1"], rows[0]["label_2"]) == (first[0], second[0])
+    assert float(rows[0]["confidence_1"]) == pytest.approx(first[1])
+    assert re.match(r"(wallet|stolen) \([\d.]+\); \w", rows[0]["explanation"])
 
 
-def test_thresholds_tuned_on_noise_do_not_flatter_a_cross_validation():
-    @dataclass(eq=False)
-    class Tuned(Echo):
-        def calibrate(self, raw_scores, truth):
-            self.thresholds = framework.best_thresholds(raw_scores, truth)
-            return raw_scores
+def test_evaluate_shows_precision_against_coverage(cli, classifier, tmp_path):
+    file = write_csv(tmp_path / "checked.csv", [*documents(19, seed=5), ("zzz", "007")])
+    printed = cli("evaluate", classifier, file)
+    assert "Precision against coverage" in printed
+    assert "Asking for a precision" in printed
+    scores = json.loads(cli("evaluate", classifier, file, "--threshold", 0.8, "--json"))
+    assert (scores["coverage"], scores["precision_when_answering"]) == (0.95, 1)
 
-    rng, labels = np.random.default_rng(0), list(map(str, range(60)))
 
-    def noise(size):
-        texts = [" ".join(map(str, row)) for row in rng.random((size, 60))]
-        return [Document(text, tuple(rng.choice(labels, 6, replace=False))) for text in texts]
-
-    model, examples = Tuned(labels=labels, thresholds=[0.5] * 60), noise(150)
-    reported = TASK.validate(model, [Fold(model, examples[i::5]) for i in range(5)], False).scores
-    flattered, true = (TASK.evaluate(model, e, False).scores for e in (examples, noise(1500)))
-    assert flattered["micro_f1"] > true["micro_f1"]
-    assert abs(reported["f1"] - true["f1"]) < (flattered["f1"] - true["f1"]) / 2
+def test_models_without_held_out_scores_say_so():
+    with pytest.raises(UserError, match="held-out scores, which this model lacks"):
+        framework.load(SAVED / "dropout" / "model", min_precision=0.9)
+    with pytest.raises(UserError, match="no option min_precision"):
+        framework.load(SAVED / "lookup" / "model", min_precision=0.9)

@@ -18,7 +18,6 @@ from framework.tasks.classification.classifier import Classifier, likeliest
 from framework.tasks.classification.documents import Document
 from framework.tasks.classification.reading import lookalike_notices, read_documents
 from framework.tasks.comparison import Comparison
-from framework.tasks.examples import Inputs
 
 CLASSES_LISTED = 12
 # With fewer held-out documents than this, a score's interval is about ±10 points or wider.
@@ -109,9 +108,6 @@ class Classification(Task[Document, Classifier]):
             second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
             lead = first - second
         return np.asarray(1 - lead)
-
-    def inputs(self, source: Source) -> Inputs:  # type: ignore[override, unused-ignore]
-        return Inputs.of_texts(source)
 
     def answer(
         self, model: Classifier, inputs: list[str], detailed: bool, explain: bool

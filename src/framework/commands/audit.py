@@ -1,0 +1,59 @@
+"""altitude audit"""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from framework.commands import reading, writing
+from framework.core import console
+from framework.core.contracts import Splits
+from framework.core.errors import UserError
+from framework.tasks.classification.auditing import Finding, audit
+from framework.tasks.files import read_rows
+
+COLUMNS = ["suggested_label", "suspicion", "issue", "line", "conflicting_lines"]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's arguments to `parser`."""
+    parser.add_argument("input", type=Path, metavar="FILE", help="a classifier's labelled data")
+    parser.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="as for training, such as model=embedding"
+    )
+    parser.add_argument("-n", type=writing.row_count, help="rows to write (default: all)")
+    parser.add_argument("--group-column", metavar="NAME", help="rows that stay in one fold")
+    writing.add_arguments(parser, "for the ranked rows (default: standard output)")
+    reading.add_arguments(parser, labelled=True)
+
+
+def run(arguments: Namespace) -> None:
+    """Write the rows of the file that `arguments` name, the likeliest wrong label first."""
+    for override in arguments.overrides:
+        if override.lstrip("+").startswith(("data.", "data=")):
+            raise UserError(
+                f"{override} has no effect: audit reads FILE. Say how with flags such as "
+                "--text-column; `altitude audit --help` lists them."
+            )
+    source = reading.open_source(arguments, arguments.input, None)
+    source.options = replace(source.options, group_column=arguments.group_column)
+    writing.refuse_harmful_output(arguments, source)
+    documents = read_rows(source, "classification")
+
+    from framework.training.pipeline import cross_validate  # slow, so only once the file is read
+
+    splits = Splits(list(documents), groups=documents.groups or None)
+    folds: list[Any] = cross_validate(arguments.overrides, splits)
+    findings = audit(documents, folds)
+
+    def row(finding: Finding) -> list[Any]:
+        others = " ".join(str(documents.lines[i]) for i in finding.conflicts)
+        found = [finding.suggested, round(finding.suspicion, 4), finding.issue]
+        return [*documents.rows[finding.row], *found, documents.lines[finding.row], others]
+
+    writing.write(arguments, documents.table, COLUMNS, map(row, findings[: arguments.n]))
+    issues = Counter(finding.issue for finding in findings if finding.issue)
+    console.say(f"{issues.total():,} of {len(documents):,} rows deserve a look.")
+    for issue, count in issues.most_common():
+        console.say(f"  {count:,}: {issue}")

@@ -1,0 +1,91 @@
+"""A classifier's validation scores, above all on small data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import framework
+from echo import Echo
+from framework import Document, TrainingData
+from framework.tasks.base import Fold
+from framework.tasks.classification.task import TASK
+
+
+def test_labels_spelled_otherwise_than_in_training_are_shown():
+    examples = [Document("0.9 0.1", "0"), Document("0.1 0.9", "1")]
+    (note,) = TASK.evaluate(Echo(labels=["0.0", "1.0"]), examples, False).notes
+    assert "knows none" in note
+    assert "has '0', '1', and the model has '0.0', '1.0'" in note
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "held", "expected"),
+    [
+        (200, 2, 20, True),
+        (616, 77, 77, True),
+        (1500, 150, 150, True),
+        (1200, 2, 120, False),
+        (2036, 67, 204, False),
+        (6000, 2000, 2000, False),
+        (2800, 1400, 1400, False),
+        (50_000, 3, 30, False),
+    ],
+)
+def test_only_small_data_is_cross_validated(rows, classes, held, expected):
+    examples = [Document("", str(i % classes)) for i in range(rows)]
+    data = TrainingData(examples, [i < held for i in range(rows)])
+    assert TASK.needs_cross_validation(data) == expected
+
+
+def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
+    @dataclass(eq=False)
+    class Final(Echo):
+        def classify(self, texts):
+            raise AssertionError("it has learned from these texts")
+
+        def calibrate(self, raw_scores, truth):
+            self.seen = raw_scores.tolist(), truth.tolist()
+            return raw_scores
+
+    folds = [
+        Fold(Echo(labels=["c", "a"]), [Document("0.7 0.3", "c"), Document("1 0", "b")]),
+        Fold(Echo(labels=["a", "b", "c"]), [Document("0.1 0.8 0.1", "b")]),
+    ]
+    final = Final(labels=["a", "b", "c"])
+    evaluation = TASK.validate(final, folds, True)
+    scores, truth = final.seen
+    assert scores == [[0.3, 0, 0.7], [0, 0, 1], [0.1, 0.8, 0.1]]
+    assert truth == [[0, 0, 1], [0, 1, 0], [0, 1, 0]]
+    assert evaluation.scores["accuracy"] == 2 / 3
+    assert "2-fold cross-validation" in evaluation.notes[0]
+    assert final.metadata["held_out"]["correct"].tolist() == [False, True, True]
+
+
+def test_thresholds_tuned_on_noise_do_not_flatter_a_cross_validation():
+    @dataclass(eq=False)
+    class Tuned(Echo):
+        def calibrate(self, raw_scores, truth):
+            self.thresholds = framework.best_thresholds(raw_scores, truth)
+            return raw_scores
+
+    rng, labels = np.random.default_rng(0), list(map(str, range(60)))
+
+    def noise(size):
+        texts = [" ".join(map(str, row)) for row in rng.random((size, 60))]
+        return [Document(text, tuple(rng.choice(labels, 6, replace=False))) for text in texts]
+
+    model, examples = Tuned(labels=labels, thresholds=[0.5] * 60), noise(150)
+    reported = TASK.validate(model, [Fold(model, examples[i::5]) for i in range(5)], False).scores
+    flattered, true = (TASK.evaluate(model, e, False).scores for e in (examples, noise(1500)))
+    assert flattered["micro_f1"] > true["micro_f1"]
+    assert abs(reported["f1"] - true["f1"]) < (flattered["f1"] - true["f1"]) / 2
+
+
+def test_a_small_file_is_cross_validated_and_the_report_says_so(tickets, tmp_path):
+    words = ["logger=none", "trainer=cpu", "data=file", f"data.train={tickets}"]
+    run = framework.train([*words, f"output_dir={tmp_path}/run"])
+    report = (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert "5-fold cross-validation over all 90" in report
+    assert "Precision against coverage" in report
+    assert len(framework.load(run.model).metadata["held_out"]["correct"]) == 90
