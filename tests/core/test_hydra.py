@@ -123,6 +123,13 @@ def test_a_config_dir_holds_through_resuming_and_messages(tmp_path, monkeypatch,
     assert max(own_plugin.SEEN["weights"]) == 3
 
 
+def test_a_path_may_refer_to_a_helper_key_and_a_group_may_be_null():
+    words = ["data=file", "+root=größe", "data.train=${root}/a.csv", "data.val=${other}.csv"]
+    settings = jobs.composed([*words, "logger=null", "experiment=null"]).settings
+    assert (settings.data["train"], settings.data["val"]) == ("größe/a.csv", "${other}.csv")
+    assert not settings.logger
+
+
 def test_a_users_option_that_is_hidden_is_named(tmp_path, capsys):
     (tmp_path / "conf" / "model").mkdir(parents=True)
     (tmp_path / "conf" / "model" / "linear.yaml").write_text("epochs: 9\n")

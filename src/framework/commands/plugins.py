@@ -1,6 +1,6 @@
 """altitude plugins"""
 
-import importlib.metadata
+import importlib
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> None:
             groups[group].append(option)
         for group, options in groups.items():
             print(f"  {group}: {', '.join(options)}")
-    points = importlib.metadata.entry_points(group=tasks.ENTRY_POINT_GROUP)
+    points = discovery.entry_points(tasks.ENTRY_POINT_GROUP)
     print(f"Tasks: {', '.join(sorted(points.names))}")
     for group, providers_of in discovery.options().items():
         for option, providers in providers_of.items():

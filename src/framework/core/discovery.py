@@ -1,12 +1,16 @@
 """Finding plugins and their config options without importing them."""
 
+import functools
 import importlib
 import importlib.metadata
 import importlib.util
+import os
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from framework.core.errors import UserError
 
@@ -15,6 +19,8 @@ ENTRY_POINT_GROUP = "altitude.plugins"
 
 @dataclass(frozen=True)
 class Plugin:
+    """An entry point called `name`, for the importable `package` of a `distribution`."""
+
     name: str
     package: str
     distribution: importlib.metadata.Distribution
@@ -32,11 +38,25 @@ class Plugin:
 
 
 def broken(name: str, error: BaseException) -> UserError:
+    """The error for a plugin whose import raised `error`."""
     return UserError(f"The plugin {name} can't be imported: {type(error).__name__}: {error}")
 
 
+def entry_points(group: str) -> importlib.metadata.EntryPoints:
+    """Those of `group`. Packages are scanned again only if a folder of `sys.path` has changed."""
+    folders = [folder for folder in sys.path if os.path.exists(folder or ".")]
+    marks = tuple((os.path.abspath(f), os.stat(f or ".").st_mtime_ns) for f in folders)
+    return _scan(marks).select(group=group)
+
+
+@functools.lru_cache(maxsize=1)
+def _scan(marks: tuple[tuple[str, int], ...]) -> Any:
+    return importlib.metadata.entry_points()
+
+
 def installed() -> list[Plugin]:
-    points = importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+    """The plugins, by name."""
+    points = entry_points(ENTRY_POINT_GROUP)
     return [Plugin(p.name, p.module, p.dist) for p in sorted(points, key=str) if p.dist]
 
 

@@ -1,6 +1,5 @@
 """The kinds of problem. All that differs between them is found through `named`."""
 
-import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
 from framework.core import discovery
@@ -17,7 +16,7 @@ _loaded: dict[str, "Task[Any, Any]"] = {}
 def named(name: str) -> "Task[Any, Any]":
     """The task that an installed package offers under `name`."""
     if name not in _loaded:
-        points = importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+        points = discovery.entry_points(ENTRY_POINT_GROUP)
         found = list(points.select(name=name))
         if not found:
             raise UserError(f"There is no task {name}. {suggest(str(name), points.names)}")

@@ -27,7 +27,8 @@ def train(overrides: Sequence[str] | str = ()) -> RunFolder:
     if resumed := arguments.value("resume"):
         arguments = _with_earlier_words(arguments, RunFolder(Path(resumed)))
     elif not arguments.value("output_dir") and (place := arguments.value("hydra.run.dir")):
-        arguments.set("output_dir", place)
+        changes_folder = (arguments.value("hydra.job.chdir") or "").lower() == "true"
+        arguments.set("output_dir", Path(place).absolute() if changes_folder else place)
     finished: list[RunFolder] = []
     jobs.launch(arguments, lambda request: finished.append(Job(request()).run()))
     if not finished:

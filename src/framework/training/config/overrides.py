@@ -28,6 +28,10 @@ def for_hydra(typed: Arguments) -> Arguments:
     for group in ("launcher", "sweeper"):  # Hydra's spelling brings our settings too
         if (option := arguments.value(f"hydra/{group}")) and option in groups[group]:
             arguments.set(group, option)
+    for group in [group for group in groups if arguments.overrides.get(group) == f"{group}=null"]:
+        del arguments.overrides[group]  # Hydra takes no null for a group
+        if "none" in groups[group]:
+            arguments.set(group, "none")
     logger_lists.separate(arguments)
     configs = functools.cache(lambda: composing.outlines(arguments))
 
@@ -52,8 +56,8 @@ def replayable(words: Sequence[str], config: dict[str, Any]) -> list[str]:
         if key in _NOT_REPLAYED or key.startswith("hydra"):
             continue
         value = override.value() if override else None
-        if key == "logger":
-            word = f"{name}={logger_lists.as_typed(str(value))}" if value else word
+        if key == "logger" and isinstance(value, str):
+            word = f"{name}={logger_lists.as_typed(value)}"
         elif isinstance(value, str | list) and not _is_group(key, config):
             word = f"{name}={_as_typed(value, type_of(key, config)) or word.partition('=')[2]}"
         kept.append(grammar.readable(word))
@@ -75,16 +79,28 @@ def _rewritten(word: str, arguments: Arguments, types: Callable[[str], SettingTy
         return word
     if all(value.startswith("{") and value.endswith("}") for value in values):
         return f"{name}={','.join(map(_mapping, values))}"
-    # A sweep's own process needn't import the learner, which takes seconds, for a list of numbers.
-    may_be_text = key.startswith("data.") or (key.startswith("model.") and not swept)
+    # Only a whole number may well be a name. A sweep's own process doesn't import the learner,
+    # which takes seconds, to find that out.
+    may_be_text = key.startswith("data.") or (
+        key.startswith("model.") and not swept and text.isdigit()
+    )
     if not may_be_text and all(map(_is_scalar, values)):
         return word
     kind = types(key)
+    if kind.path and _refers_to_helpers(text, arguments):
+        return f"{name}={','.join(grammar.quoted(grammar.unquoted(value)) for value in values)}"
     if kind.path or kind.verbatim:
         return f"{name}={','.join(_declared_text(value, kind) for value in values)}"
     if kind.text and _is_misread(word, arguments.is_sweep, kind):
         return f"{name}={','.join(_literal(value, _exists(value)) for value in values)}"
     return word
+
+
+def _refers_to_helpers(path: str, arguments: Arguments) -> bool:
+    """Whether `path` names no file as it is, and interpolates only keys that the command sets."""
+    names = re.findall(r"\$\{([^}]*)", path)
+    given = bool(names) and all(name in arguments.overrides for name in names)
+    return given and not _exists(path) and not path.startswith("[")
 
 
 def _is_scalar(text: str) -> bool:

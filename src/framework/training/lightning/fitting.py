@@ -107,13 +107,16 @@ def _trainer(
     plugins += [p for kind, p in defaults.items() if not any(isinstance(q, kind) for q in plugins)]
 
     loggers: list[Any] = tracker.stage_loggers(stage.name)
-    trainer = Trainer(
-        **arguments,
-        callbacks=[*users, *ours],
-        plugins=plugins,
-        logger=loggers,
-        enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in users),
-    )
+    try:
+        trainer = Trainer(
+            **arguments,
+            callbacks=[*users, *ours],
+            plugins=plugins,
+            logger=loggers,
+            enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in users),
+        )
+    except (ValueError, TypeError) as error:
+        raise MisconfigurationException(error) from error
     for logger in loggers:
         logger.trainer = trainer
     return trainer

@@ -19,6 +19,7 @@ _SHORT_PRECISIONS = {"32": "32-true", "64": "64-true", "16": "16-mixed", "bf16":
 _SET_ELSEWHERE = {
     "callbacks": "Use the group: callbacks=NAME, or +callbacks.NAME._target_=my.Callback.",
     "logger": "Use the group: logger=NAME, or 'logger=[NAME,NAME]'.",
+    "barebones": "It would turn off the curves and checkpoints that a run needs.",
     "enable_checkpointing": "Checkpoints are always saved; callbacks=model_checkpoint saves more.",
 }
 
@@ -48,6 +49,8 @@ class Hardware:
         accelerator = _accelerator(config.get("accelerator", "auto"), devices)
         precision = _precision(config.get("precision") or "32-true", accelerator, learner, model)
         strategy, distributed = _strategy(config.get("strategy", "auto"), learner, model)
+        if devices in ("auto", -1):
+            devices = config["devices"] = torch.cuda.device_count() if accelerator == "cuda" else 1
         several = len(devices) > 1 if isinstance(devices, list) else devices != 1
         if several and not distributed:
             raise UserError(f"trainer.devices={devices} needs trainer=ddp.")
