@@ -78,7 +78,7 @@ def test_the_result_is_saved_shown_and_given_a_column():
     assert repr(model) == "<LinearClassifier: classification, 3 labels>"
     framework.save(model, "model")
     assert framework.load("model").predict(TABLE[["text"]]) == LABELS
-    assert framework.load("model").metadata["validation_scores"]["accuracy"] == 1
+    assert framework.load("model").saved_metadata["validation_scores"]["accuracy"] == 1
 
 
 def test_the_callers_generators_and_signal_handlers_are_left_alone():

@@ -158,7 +158,7 @@ def test_lists_of_files_and_columns_keep_their_text_through_a_resume(tmp_path, m
         write_csv(tmp_path / name, part, header=("2024", "größe", "label"))
     files = ["data=file", "data.train=[a=1.csv,'ü, 2.csv']", "data.text_column=[2024,größe]"]
     run = framework.train([*LINEAR, *files, "output_dir=run"])
-    assert framework.load(run.model).metadata["text_columns"] == ["2024", "größe"]
+    assert framework.load(run.model).saved_metadata["text_columns"] == ["2024", "größe"]
     monkeypatch.chdir("run")
     framework.train(["resume=."])
 

@@ -134,7 +134,7 @@ def test_all_files_part_their_labels_alike(tmp_path):
 def test_the_commands_read_the_columns_of_training(cli, lookup, tmp_path, monkeypatch):
     from framework import Predictor
 
-    monkeypatch.setattr(Predictor, "metadata", {"text_columns": ["subject", "body"]})
+    monkeypatch.setattr(Predictor, "saved_metadata", {"text_columns": ["subject", "body"]})
     write_csv(tmp_path / "a.csv", [("r", "no", "u")], ("body", "text", "subject"))
 
     def answer(*flags):

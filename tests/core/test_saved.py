@@ -135,7 +135,7 @@ def test_a_model_of_format_1_is_saved_again_with_its_settings_and_normalizer():
     old = framework.load(SAVED / "dropout_preprocess" / "model")
     framework.save(old, "copy")
     new, texts = framework.load("copy"), ["thx u r gr8", ""]
-    assert new.metadata == old.metadata
-    assert new.metadata["settings"]
+    assert new.saved_metadata == old.saved_metadata
+    assert new.saved_metadata["settings"]
     assert new.preprocess.predict(texts) == old.preprocess.predict(texts) != texts
     assert (new.probabilities(texts) == old.probabilities(texts)).all()

@@ -59,7 +59,7 @@ def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
     assert truth == [[0, 0, 1], [0, 1, 0], [0, 1, 0]]
     assert evaluation.scores["accuracy"] == 2 / 3
     assert "2-fold cross-validation" in evaluation.notes[0]
-    assert final.metadata["held_out"]["correct"].tolist() == [False, True, True]
+    assert final.saved_metadata["held_out"]["correct"].tolist() == [False, True, True]
 
 
 def test_thresholds_tuned_on_noise_do_not_flatter_a_cross_validation():
@@ -88,4 +88,4 @@ def test_a_small_file_is_cross_validated_and_the_report_says_so(tickets, tmp_pat
     report = (tmp_path / "run" / "report.html").read_text("utf-8")
     assert "5-fold cross-validation over all 90" in report
     assert "Precision against coverage" in report
-    assert len(framework.load(run.model).metadata["held_out"]["correct"]) == 90
+    assert len(framework.load(run.model).saved_metadata["held_out"]["correct"]) == 90

@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> None:
         )
     task, examples = tasks.named(new.task), _read(arguments, new)
     old_examples = examples
-    if old.metadata.get("text_columns") != new.metadata.get("text_columns"):
+    if old.saved_metadata.get("text_columns") != new.saved_metadata.get("text_columns"):
         old_examples = _read(arguments, old, again=True)
     if len(old_examples) != len(examples):
         raise UserError("The models read different rows. Name the text's column: --text-column.")

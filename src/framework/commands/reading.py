@@ -40,7 +40,7 @@ def open_source(arguments: Namespace, path: Path | None, model: Predictor | None
         header=_SWITCH.get(arguments.header),
         quoted=_SWITCH.get(arguments.quoted),
         limits=Limits.given(assignments(arguments.limit)),
-        remembered=model.metadata | {"labels": getattr(model, "labels", ())} if model else {},
+        remembered=model.saved_metadata | {"labels": getattr(model, "labels", ())} if model else {},
         origin="flags",
         **{
             name: getattr(arguments, name) for name in _AS_GIVEN + _IF_LABELLED if name in arguments

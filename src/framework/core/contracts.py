@@ -44,7 +44,7 @@ class Splits(Generic[Example]):
         val: The examples to choose settings on.
         test: The examples to score the final model on.
         groups: A key for each of `train`. Examples with one key stay on one side of every split.
-        metadata: JSON that the saved model keeps in its `metadata`, such as its text columns.
+        metadata: JSON that the saved model keeps as `saved_metadata`, such as its text columns.
     """
 
     train: list[Example]
@@ -75,7 +75,7 @@ class TrainingData(Generic[Example]):
     Attributes:
         examples: The labelled examples, in their files' order.
         held_out: For each example, whether it is for validation.
-        weights: Each example's weight in the loss, for a learner that is `weighted`.
+        weights: Each example's weight in the loss, for a learner that `takes_weights`.
         unlabelled: Texts without labels, for a learner that is `semi_supervised`.
         soft_labels: A teacher's probabilities, for a learner that is `teachable`.
     """
@@ -200,7 +200,7 @@ class Predictor(ABC):
         return f"<{type(self).__name__}: {self.task}{f', {len(labels)} labels' if labels else ''}>"
 
     @cached_property
-    def metadata(self) -> dict[str, Any]:
+    def saved_metadata(self) -> dict[str, Any]:
         """JSON and arrays that the framework saves beside the plugin's own fields."""
         return {}
 
@@ -208,14 +208,14 @@ class Predictor(ABC):
     def predict(self, texts: Sequence[str]) -> list[Any]:
         """One answer for each of `texts`."""
 
-    def parts(self) -> dict[str, Any]:
+    def nested_predictors(self) -> dict[str, Any]:
         """The attributes that hold other predictors, which are saved as models of their own."""
         values = {field.name: getattr(self, field.name, None) for field in fields(self)}
         return {name: value for name, value in values.items() if _holds_predictors(value)}
 
     def save(self, folder: Path) -> None:
-        """Write the fields, except `parts`, into the existing `folder`."""
-        names = [field.name for field in fields(self) if field.name not in self.parts()]
+        """Write the fields, except `nested_predictors`, into the existing `folder`."""
+        names = [field.name for field in fields(self) if field.name not in self.nested_predictors()]
         state.write(folder, {name: getattr(self, name) for name in names})
 
     @classmethod
@@ -235,7 +235,7 @@ class Predictor(ABC):
     def with_options(self, **options: Any) -> Self:
         """A copy that shares the weights, and predicts with `options` as `adjust` takes them."""
         copy = object.__new__(type(self))  # copy.copy would drop what __getstate__ leaves out
-        vars(copy).update(vars(self), metadata=self.metadata)
+        vars(copy).update(vars(self), saved_metadata=self.saved_metadata)
         copy.adjust(**options)
         return copy
 
@@ -252,7 +252,7 @@ class Learner(ABC, Generic[Example]):
         strategies: Lightning's other distributed strategies that it supports, such as "fsdp".
         precisions: The values of `trainer.precision` that it supports. If empty, any is tried.
         multilabel: It takes documents that have several labels.
-        weighted: It heeds `TrainingData.weights`.
+        takes_weights: It heeds `TrainingData.weights`.
         semi_supervised: It learns from `TrainingData.unlabelled`.
         teachable: It learns from `TrainingData.soft_labels`. Any other student is given the
             teacher's answers as further examples.
@@ -262,7 +262,7 @@ class Learner(ABC, Generic[Example]):
     strategies: ClassVar[tuple[str, ...]] = ()
     precisions: ClassVar[tuple[str, ...]] = ()
     multilabel: ClassVar[bool] = False
-    weighted: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
     semi_supervised: ClassVar[bool] = False
     teachable: ClassVar[bool] = False
 
@@ -274,7 +274,7 @@ class Learner(ABC, Generic[Example]):
         """Learn from all `data.examples` as the latest `fit` in `run` chose. None if of no use."""
         return None
 
-    def notes(self) -> list[str]:
+    def validation_notes(self) -> list[str]:
         """What a reader of the validation scores should know, for the terminal and the report."""
         return []
 

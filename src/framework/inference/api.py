@@ -53,7 +53,7 @@ class Service:
             predictor=type(model).__name__,
             task=model.task,
             labels=getattr(model, "labels", None),
-            validation_scores=model.metadata.get("validation_scores") or {},
+            validation_scores=model.saved_metadata.get("validation_scores") or {},
             explains=self._can_explain(),
             max_bytes=max_bytes,
             max_texts=max_texts,

@@ -113,7 +113,7 @@ class Requirements:
 
 def _with_parts(model: Predictor) -> Iterator[Predictor]:
     yield model
-    for part in model.parts().values():
+    for part in model.nested_predictors().values():
         members = part.values() if isinstance(part, dict) else part
         for member in [part] if isinstance(part, Predictor) else members:
             yield from _with_parts(member)

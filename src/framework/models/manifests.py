@@ -10,7 +10,7 @@ from framework.core.errors import UserError
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-DESCRIBED = ("settings", "validation_scores")  # a loaded model has these in its `metadata`
+DESCRIBED = ("settings", "validation_scores")  # a loaded model has these in `saved_metadata`
 
 
 def write(folder: Path, entries: dict[str, Any]) -> None:

@@ -89,8 +89,8 @@ def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> Non
         _write(part, folder / place, {})
         return place
 
-    parts = {name: _map(write_part, part, name) for name, part in predictor.parts().items()}
-    metadata = dict(predictor.metadata)
+    parts = {name: _map(write_part, part, name) for name, part in predictor.nested_predictors().items()}
+    metadata = dict(predictor.saved_metadata)
     described = {name: metadata.pop(name, {}) for name in manifests.DESCRIBED} | described
     if metadata:
         (folder / METADATA).mkdir()
@@ -132,8 +132,8 @@ def _read(folder: Path, limits: Limits) -> Predictor:
     predictor = kind.load(folder, **declared)
     vars(predictor).update(parts, limits=limits)
     if manifest["metadata"]:
-        predictor.metadata.update(state.read(folder / METADATA))
-    predictor.metadata.update({name: manifest[name] for name in manifests.DESCRIBED})
+        predictor.saved_metadata.update(state.read(folder / METADATA))
+    predictor.saved_metadata.update({name: manifest[name] for name in manifests.DESCRIBED})
     return predictor
 
 

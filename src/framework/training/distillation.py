@@ -58,7 +58,7 @@ class TaughtByModel(Learner[Document]):
     def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
         return self.student.refit(self._taught(data), run)
 
-    def notes(self) -> list[str]:
+    def validation_notes(self) -> list[str]:
         """What a reader of the validation scores should know."""
         return [
             "If the saved teacher learned from any of the validation texts, the validation scores "

@@ -77,7 +77,7 @@ class Pipeline:
         """
         settings, task, split = self.settings, self.task, self.settings.split
         task.check(splits.train, self.learner, settings.input_limits())
-        if weights is not None and not self.learner.weighted:
+        if weights is not None and not self.learner.takes_weights:
             raise UserError(f"model={self.model} can't weight its examples. Use model=dropout.")
 
         strata = list(map(task.stratum, splits.train))
@@ -144,7 +144,7 @@ class Pipeline:
         if plan.refits and (refitted := learner.refit(data, run)):
             model = refitted
             console.say("Refitted on training and validation data; val/ scores are from before.")
-        notes = learner.notes()
+        notes = learner.validation_notes()
         folds = [Fold(m, [data.examples[i] for i in rows]) for m, rows in self.folds(plan, run)]
         if run.rank:
             return model, Evaluation({})  # the first process scores for all
@@ -154,7 +154,9 @@ class Pipeline:
         if reload:
             evaluation.tables += [*validated.analyze(data.val), *run.tables]
         settings = {key: value for key, value in self.settings.model.items() if key != "_target_"}
-        model.metadata.update(plan.metadata, settings=settings, validation_scores=evaluation.scores)
+        model.saved_metadata.update(
+            plan.metadata, settings=settings, validation_scores=evaluation.scores
+        )
         model.limits = self.settings.input_limits()
         return model, evaluation
 

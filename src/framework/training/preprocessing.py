@@ -39,8 +39,8 @@ class Preprocessed(Learner[Any]):
         predictor = self.inner.refit(self._normalized(data), run)
         return predictor and self._completed(predictor)
 
-    def notes(self) -> list[str]:
-        return self.inner.notes()
+    def validation_notes(self) -> list[str]:
+        return self.inner.validation_notes()
 
     def _normalized(self, data: TrainingData[Any]) -> TrainingData[Any]:
         texts = self._texts([example.text for example in data.examples])

@@ -65,8 +65,8 @@ class Classifier(Predictor):
         """
         return raw_scores
 
-    def parts(self) -> dict[str, Any]:
-        return super().parts() | ({"preprocess": self.preprocess} if self.preprocess else {})
+    def nested_predictors(self) -> dict[str, Any]:
+        return super().nested_predictors() | ({"preprocess": self.preprocess} if self.preprocess else {})
 
     def adjust(self, **options: Any) -> None:
         """Set `options`: those of `DecisionRule`, and the plugin's own, which win a shared name."""
@@ -76,7 +76,7 @@ class Classifier(Predictor):
         own = {name: options.pop(name) for name in self.adjustable if name in options}
         if options:
             multilabel = self.thresholds is not None
-            self.decision_rule = self.decision_rule.updated(options, self.metadata, multilabel)
+            self.decision_rule = self.decision_rule.updated(options, self.saved_metadata, multilabel)
         super().adjust(**own)
 
     def predict(self, texts: Sequence[str], **options: Any) -> list[Any]:

@@ -27,9 +27,9 @@ def evaluate(model: Classifier, documents: Sequence[Document], detailed: bool) -
     evaluation = score(model, documents, probabilities, predicted, detailed)
     if model.decision_rule.abstains:
         _add_coverage(evaluation, model, documents, answers)
-    if detailed and HELD_OUT in model.metadata:
+    if detailed and HELD_OUT in model.saved_metadata:
         truth = indicators(documents, model.labels)
-        held_out = Answers(**model.metadata[HELD_OUT])
+        held_out = Answers(**model.saved_metadata[HELD_OUT])
         multilabel = model.thresholds is not None
         evaluation.tables.append(tables.asked_precision(held_out, probabilities, truth, multilabel))
     return evaluation

@@ -53,7 +53,7 @@ def validate(model: Classifier, folds: Folds, detailed: bool) -> Evaluation:
     else:
         predicted = scorer.decide(probabilities)
         notes += [_FLATTERED] if multilabel else []
-    model.metadata[HELD_OUT] = Answers.of(probabilities, truth, multilabel)._asdict()
+    model.saved_metadata[HELD_OUT] = Answers.of(probabilities, truth, multilabel)._asdict()
     evaluation = score(scorer, documents, probabilities, predicted, detailed, bounded=detailed)
     evaluation.notes[:0] = notes
     return evaluation

@@ -165,7 +165,7 @@ class Job:
             model, val = pipeline.train(plan, run, reload)
         if not all(map(math.isfinite, val.scores.values())):
             raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
-        for note in plan.learner.notes():
+        for note in plan.learner.validation_notes():
             console.say(note)
         saved.save(model, folder.model)
         reloaded = saved.load(folder.model, limits=limits)
