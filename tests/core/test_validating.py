@@ -44,7 +44,7 @@ def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
         def classify(self, texts):
             raise AssertionError("it has learned from these texts")
 
-        def calibrate(self, raw_scores, truth):
+        def calibrate_on_folds(self, raw_scores, truth):
             self.seen = raw_scores.tolist(), truth.tolist()
             return raw_scores
 
@@ -65,7 +65,7 @@ def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
 def test_thresholds_tuned_on_noise_do_not_flatter_a_cross_validation():
     @dataclass(eq=False)
     class Tuned(Echo):
-        def calibrate(self, raw_scores, truth):
+        def calibrate_on_folds(self, raw_scores, truth):
             self.thresholds = framework.best_thresholds(raw_scores, truth)
             return raw_scores
 

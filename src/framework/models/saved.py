@@ -89,7 +89,9 @@ def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> Non
         _write(part, folder / place, {})
         return place
 
-    parts = {name: _map(write_part, part, name) for name, part in predictor.nested_predictors().items()}
+    parts = {
+        name: _map(write_part, part, name) for name, part in predictor.nested_predictors().items()
+    }
     metadata = dict(predictor.saved_metadata)
     described = {name: metadata.pop(name, {}) for name in manifests.DESCRIBED} | described
     if metadata:

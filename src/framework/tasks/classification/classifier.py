@@ -47,11 +47,11 @@ class Classifier(Predictor):
         """The `count` features of `text` that speak most for `label`, with their weights."""
         raise UserError("This kind of model can't explain its predictions.")
 
-    def raw_scores(self, texts: list[str]) -> NDArray[np.floating[Any]]:
-        """What `calibrate` takes: scores before any calibration, shape (texts, labels, ...)."""
+    def uncalibrated_scores(self, texts: list[str]) -> NDArray[np.floating[Any]]:
+        """What `calibrate_on_folds` takes: scores before any calibration, shape (texts, labels, ...)."""
         return self.classify(texts)
 
-    def calibrate(
+    def calibrate_on_folds(
         self, raw_scores: NDArray[np.floating[Any]], truth: NDArray[np.bool_]
     ) -> NDArray[np.floating[Any]]:
         """Fit whatever turns raw scores into probabilities, and return those probabilities.
@@ -60,13 +60,15 @@ class Classifier(Predictor):
         multi-label model may set its `thresholds` here.
 
         Args:
-            raw_scores: As `raw_scores` gave them, for texts that their model didn't learn from.
+            raw_scores: As `uncalibrated_scores` gave them, for texts that their model didn't learn from.
             truth: Shape (texts, labels): whether a text has a label.
         """
         return raw_scores
 
     def nested_predictors(self) -> dict[str, Any]:
-        return super().nested_predictors() | ({"preprocess": self.preprocess} if self.preprocess else {})
+        return super().nested_predictors() | (
+            {"preprocess": self.preprocess} if self.preprocess else {}
+        )
 
     def adjust(self, **options: Any) -> None:
         """Set `options`: those of `DecisionRule`, and the plugin's own, which win a shared name."""
@@ -76,7 +78,9 @@ class Classifier(Predictor):
         own = {name: options.pop(name) for name in self.adjustable if name in options}
         if options:
             multilabel = self.thresholds is not None
-            self.decision_rule = self.decision_rule.updated(options, self.saved_metadata, multilabel)
+            self.decision_rule = self.decision_rule.updated(
+                options, self.saved_metadata, multilabel
+            )
         super().adjust(**own)
 
     def predict(self, texts: Sequence[str], **options: Any) -> list[Any]:

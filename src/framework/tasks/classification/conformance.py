@@ -34,4 +34,6 @@ def check(model: Classifier, twin: Classifier, odd_texts: list[str]) -> None:
     assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-4), "they must sum to 1"
     same = np.allclose(twin.probabilities(texts), probabilities, atol=1e-5)
     assert same, "the same seed gave other probabilities"
-    assert model.raw_scores(texts).shape[:2] == probabilities.shape, "one raw score a label"
+    assert model.uncalibrated_scores(texts).shape[:2] == probabilities.shape, (
+        "one raw score a label"
+    )

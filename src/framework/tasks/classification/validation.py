@@ -40,7 +40,7 @@ def validate(model: Classifier, folds: Folds, detailed: bool) -> Evaluation:
     else:
         scorer, thresholds = model, model.thresholds and list(model.thresholds)
         truth = indicators(documents, model.labels)
-        probabilities = _finite(model.calibrate(pooled_scores(folds, model.labels), truth))
+        probabilities = _finite(model.calibrate_on_folds(pooled_scores(folds, model.labels), truth))
         cross_fit = model.thresholds != thresholds
         notes.append(
             f"Too few documents could be held out, so these scores come from a {len(folds)}-fold "
@@ -65,7 +65,7 @@ def pooled_scores(folds: Folds, labels: list[str]) -> NDArray[Any]:
     for model, documents in folds:
         texts = [document.text for document in documents]
         texts = model.preprocess.predict(texts) if model.preprocess else texts
-        scores = _finite(model.raw_scores(texts))
+        scores = _finite(model.uncalibrated_scores(texts))
         parts.append(aligned(scores, model.labels, labels, missing=scores.min(axis=(0, 1))))
     return np.concatenate(parts)
 
