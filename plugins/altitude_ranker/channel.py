@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from altitude_ranker.counts import Counts
 from altitude_ranker.edits import WIDEST
-from altitude_ranker.memory import Memory
 from altitude_ranker.spelling import END, START, Alphabet, Array, squeezed, unaccented
 
 ANY_EDIT = 9.0
@@ -27,14 +27,16 @@ _DISCOUNT = 0.6  # a rule seen once is mostly chance
 
 @dataclass
 class Channel:
+    """The cost of each edit in nats."""
+
     rules: dict[str, float]  # "typed<tab>meant", in which START and END mark a word's edges
 
     @classmethod
-    def learn(cls, memory: Memory) -> "Channel":
-        """Each distinct pair counts once, since it is new words that the channel is for."""
+    def learn(cls, counts: Counts) -> "Channel":
+        """From `counts`. Each distinct pair counts once, since the channel is for new words."""
         seen: Counter[tuple[str, str]] = Counter()
         chances: Counter[str] = Counter()
-        pairs = [(token, form) for token, forms in memory.forms.items() for form in forms]
+        pairs = [(token, form) for token, forms in counts.forms.items() for form in forms]
         for token, form in pairs:
             related = Levenshtein.distance(squeezed(token), form) <= 0.7 * len(form)
             if token != form and related:

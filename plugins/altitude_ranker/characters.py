@@ -39,7 +39,7 @@ def count_characters(symbols: Array, offsets: Array) -> Array:
 
 
 @njit(inline="always")
-def _surprise(counts: Array, history: int, length: int, symbol: int) -> float:
+def _symbol_cost(counts: Array, history: int, length: int, symbol: int) -> float:
     """−log P(symbol | history), each history's estimate smoothed toward the next shorter one's."""
     probability = 0.01
     for back in range(min(ORDER, length + 1)):
@@ -50,13 +50,13 @@ def _surprise(counts: Array, history: int, length: int, symbol: int) -> float:
 
 
 @compiled
-def surprises(symbols: Array, offsets: Array, counts: Array) -> Array:
+def surprisal(symbols: Array, offsets: Array, counts: Array) -> Array:
     """For each word, the model's cost: in all, and of its least expected symbol."""
     costs = np.zeros((len(offsets) - 1, 2))
     for word in range(len(costs)):
         history = 1
         for position in range(offsets[word] + 1, offsets[word + 1]):
-            cost = _surprise(counts, history, position - offsets[word], symbols[position])
+            cost = _symbol_cost(counts, history, position - offsets[word], symbols[position])
             costs[word, 0], costs[word, 1] = costs[word, 0] + cost, max(costs[word, 1], cost)
             history = (history << 8 | symbols[position]) & 0xFFFFFFFFFF
     return costs
@@ -99,13 +99,14 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
                     for i in range(WIDEST):
                         if written[edit, i] == 0 or total >= limit:
                             break
-                        total += _surprise(counts, history, size, written[edit, i]) if size else 0
+                        total += (
+                            _symbol_cost(counts, history, size, written[edit, i]) if size else 0
+                        )
                         size, history = size + 1, (history << 8 | written[edit, i]) & 0xFFFFFFFFFF
                     if total >= limit or size > ROOM:
                         continue
-                    for i in range(
-                        BEAM
-                    ):  # strings that end alike go on alike, so the better one stays
+                    # Strings that end alike go on alike, so only the better one stays.
+                    for i in range(BEAM):
                         slot = (
                             i if histories[goal, i] == history and sizes[goal, i] == size else slot
                         )

@@ -1,100 +1,205 @@
-"""What the trees are told about the place where a token stands, and how a candidate fits there.
+"""The features of the place where a token stands, and of how a candidate fits there."""
 
-The order and meaning of the columns are part of the saved-model format.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from altitude_ranker.candidates import ABSENT
-from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.memory import EDGE, neighbour
-from altitude_ranker.spelling import Array, fold, shape
+from altitude_ranker.columns import ABSENT, Features
+from altitude_ranker.counts import EDGE, neighbour
+from altitude_ranker.resources import Resources
+from altitude_ranker.spelling import Array, Shape, shape
 
-Forms = list[tuple[str, int]]  # each with the tokens that it spans; the first is the token itself
+Form = tuple[str, int]  # a candidate, and how many tokens it stands for
+_NEARBY = 6  # tokens on either side that count as a token's surroundings
 
 
-@dataclass
-class Context:
-    """A sentence as the setting of its tokens."""
+class Batch:
+    """Sentences end to end, with `EDGE` around each, so that a feature is one array operation.
 
-    tokens: list[str]
-    knowledge: Knowledge
+    Attributes:
+        sentences: As they were given.
+        resources: What the features draw on.
+        starts: The position of each sentence's first token, and a last one past the end.
+        tokens: What was typed at each position.
+        folded: The same in lower case.
+        words: The distinct strings in `folded`.
+    """
+
+    def __init__(self, sentences: Sequence[list[str]], resources: Resources) -> None:
+        self.sentences, self.resources = sentences, resources
+        self.tokens = [EDGE, *(token for tokens in sentences for token in (*tokens, EDGE))]
+        self.starts = np.cumsum([1, *(len(tokens) + 1 for tokens in sentences)])
+        folded = {token: resources.word_list.fold(token) for token in set(self.tokens)}
+        self.folded = list(map(folded.__getitem__, self.tokens))
+        ids = {word: i for i, word in enumerate(dict.fromkeys(self.folded))}
+        self.words = list(ids)
+        self._ids = np.fromiter(map(ids.__getitem__, self.folded), np.int64)
+        self._is_token = np.ones(len(self.tokens), bool)
+        self._is_token[self.starts - 1] = False
+
+    def positions(self) -> list[int]:
+        """Those of all tokens."""
+        return np.flatnonzero(self._is_token).tolist()
+
+    def sentence_at(self, positions: Array) -> Array:
+        """The number of the sentence that each of `positions` is in."""
+        return np.searchsorted(self.starts, positions, side="right") - 1
 
     @cached_property
-    def folded(self) -> list[str]:
-        return list(map(fold, self.tokens))
+    def shapes(self) -> Array:
+        """The `Shape` at each position."""
+        shapes = np.fromiter(map(shape, self.tokens), np.int64)
+        return np.where(self._is_token, shapes, Shape.EDGE)
 
-    @cached_property
-    def shapes(self) -> list[int]:
-        """With one more at the end, which serves as both edges."""
-        return [*map(shape, self.tokens), -1]
+    def of_places(self, positions: Array) -> Features:
+        """A row for each of `positions`: its neighbours, and the style of its sentence."""
+        sentence, facts = self.sentence_at(positions), self._facts
+        starts, ends = self.starts[sentence], self.starts[sentence + 1] - 1
 
-    @cached_property
-    def style(self) -> list[float]:
-        """How this writer writes: how carelessly, in which language, with accents, capitals."""
-        memory, entry = self.knowledge.memory, self.knowledge.word_list.entry
-        words = noisy = unseen = rare = accented = bare = 0
-        for word in filter(str.isalpha, self.folded):
-            words += 1
-            noisy += word in memory.usual
-            unseen += word not in memory.forms
-            rare += entry(word)[0] < 3
-            accented += not word.isascii()
-            bare += word.isascii() and not memory.usual.get(word, "").isascii()
-        counts = (noisy, unseen, rare, self.shapes.count(1), self.shapes.count(3))
-        return [words, accented, bare, *(count / (words + 1) for count in counts)]
+        def nearby(marked: Array) -> Array:
+            before = np.concatenate([[0], marked.cumsum()])
+            first = np.maximum(positions - _NEARBY, starts)
+            last = np.minimum(positions + _NEARBY + 1, ends)
+            count: Array = before[last] - before[first] - marked[positions]
+            return count
 
-    def of_place(self, position: int) -> list[float]:
-        sides = []
-        for word in (self.word(position - 1), self.word(position + 1)):
-            zipf, known = self.knowledge.word_list.entry(word)[0], self.knowledge.memory.words
-            sides += [
-                zipf,
-                known.get(neighbour(word), 0),
-                word in self.knowledge.memory.usual,
-                len(word),
-            ]
-        shapes = [self.shapes[position + step] for step in (-1, 0, 1)]
-        return [min(position, 5), min(len(self.tokens) - position, 5), *shapes, *sides, *self.style]
+        place = {
+            "from_start": np.minimum(positions - starts, 5),
+            "from_end": np.minimum(ends - positions, 5),
+            "previous_shape": self.shapes[positions - 1],
+            "shape": self.shapes[positions],
+            "next_shape": self.shapes[positions + 1],
+            "noise_nearby": nearby(facts["is_plain_noise"] * (self.shapes == Shape.LOWER)),
+            "letters_nearby": nearby(facts["is_letter"]),
+            "upper_nearby": nearby(self.shapes == Shape.UPPER),
+            "lower_nearby": nearby(self.shapes == Shape.LOWER),
+            "symbols_nearby": nearby(self.shapes == Shape.OTHER),
+        }
+        names = ("zipf", "gold_count", "is_noisy", "length", "standard")
+        return Features.side_by_side(
+            Features.of("place", place),
+            Features.of("previous", {name: facts[name][positions - 1] for name in names}),
+            Features.of("next", {name: facts[name][positions + 1] for name in names}),
+            self._styles.rows(sentence),
+        )
 
-    def shares(self, position: int, forms: Forms) -> list[float]:
-        """For each form in turn: how often the token had each neighbour, and became that form."""
-        seen, token = self.knowledge.memory.contexts, self.folded[position]
-        left = f"<\t{neighbour(self.word(position - 1))}\t{token}"
-        right = f">\t{neighbour(self.word(position + 1))}\t{token}"
+    def of_fits(self, positions: Array, forms: Sequence[Sequence[Form]]) -> Features:
+        """A row for each of the `forms` at each of `positions`, of which the token is first."""
+        resources, sizes = self.resources, np.array(list(map(len, forms)))
+        flat = [form for competing in forms for form in competing]
+        numbers = {form: i for i, form in enumerate({form for form, _ in flat})}
+        index = np.array([numbers[form] for form, _ in flat])
+        firsts, lasts = np.array(list(map(resources.end_ids, numbers)))[index].T
+        first_endings, last_endings = resources.ending_ids(list(numbers))[index].T
+        at = positions.repeat(sizes)
+        after = at + np.array([span for _, span in flat])
+        left = resources.associations(self._facts["last_id"][at - 1], firsts)
+        right = resources.associations(lasts, self._facts["first_id"][after])
+        before = resources.agreement(self._facts["last_ending"][at - 1], first_endings)
+        behind = resources.agreement(last_endings, self._facts["first_ending"][after])
+        both, own = left + right, (sizes.cumsum() - sizes).repeat(sizes)
+        seen = np.array(
+            [x for p, f in zip(positions.tolist(), forms, strict=True) for x in self._seen(p, f)]
+        )
+        columns = {
+            **dict(zip(("left_count", "left_pmi", "left_vectors"), left.T, strict=True)),
+            **dict(zip(("right_count", "right_pmi", "right_vectors"), right.T, strict=True)),
+            "pmi": both[:, 1],
+            "vectors": both[:, 2],
+            "pmi_gain": both[:, 1] - both[own, 1],
+            "vectors_gain": both[:, 2] - both[own, 2],
+            "pmi_lead": _lead(both[:, 1], sizes),
+            "vectors_lead": _lead(both[:, 2], sizes),
+            "left_endings": before,
+            "right_endings": behind,
+            "endings_gain": before + behind - (before + behind)[own],
+            "endings_lead": _lead(before + behind, sizes),
+            "left_uses": seen[0::4],
+            "left_share": seen[1::4],
+            "right_uses": seen[2::4],
+            "right_share": seen[3::4],
+        }
+        return Features.of("fit", columns)
+
+    def _seen(self, position: int, forms: Sequence[Form]) -> Iterable[float]:
+        """For each form and side: how often the token had that neighbour, and became that form."""
+        seen, token = self.resources.counts.contexts, self.folded[position]
+        left = f"<\t{neighbour(self.folded[position - 1])}\t{token}"
+        right = f">\t{neighbour(self.folded[position + 1])}\t{token}"
         totals = seen.get(left, 0), seen.get(right, 0)
         if not any(totals):
             return [0, ABSENT, 0, ABSENT] * len(forms)
         return [
             figure
             for form, _ in forms
-            for clue, total in zip((left, right), totals, strict=True)
-            for figure in (total, seen.get(f"{clue}\t{form}", 0) / total if total else ABSENT)
+            for key, total in zip((left, right), totals, strict=True)
+            for figure in (total, seen.get(f"{key}\t{form}", 0) / total if total else ABSENT)
         ]
 
-    def word(self, position: int) -> str:
-        return self.folded[position] if 0 <= position < len(self.tokens) else EDGE
+    @cached_property
+    def _facts(self) -> dict[str, Array]:
+        """What is known of the word at each position."""
+        words, resources = self.words, self.resources
+        counts, word_list, usual = resources.counts, resources.word_list, resources.usual
+        zipf = np.array([word_list.entry(word)[0] for word in words])
+        length, standard = np.array(list(map(len, words))), word_list.standard(words)
+        is_alpha, is_ascii = (np.array(list(map(f, words))) for f in (str.isalpha, str.isascii))
+        is_noisy = np.array([word in usual for word in words])
+        meant = list(map(usual.get, words, words))
+        ids, endings = np.array(list(map(resources.end_ids, meant))), resources.ending_ids(meant)
+        accented = np.array([word_list.accented.get(word, 0.0) for word in words])
+        facts = {
+            "zipf": zipf,
+            "gold_count": np.array([counts.words.get(neighbour(word), 0) for word in words]),
+            "length": length,
+            "standard": standard,
+            "first_id": ids[:, 0],
+            "last_id": ids[:, 1],
+            "first_ending": endings[:, 0],
+            "last_ending": endings[:, 1],
+            "is_alpha": is_alpha,
+            "is_noisy": is_noisy,
+            "is_plain_noise": is_noisy & (length > 1),  # a lone letter may be a name
+            "is_letter": is_alpha & (length == 1) & ~is_noisy & (zipf < 6.5),
+            "is_unseen": np.array([word not in counts.forms for word in words]),
+            "is_accented": ~is_ascii,
+            "gains_accents": is_ascii & np.array([not usual.get(w, "").isascii() for w in words]),
+            "lacks_accents": accented > zipf,
+        }
+        return {name: values[self._ids] for name, values in facts.items()}
 
-    def meant(self, position: int) -> str:
-        word = self.word(position)
-        return self.knowledge.memory.usual.get(word, word)
+    @cached_property
+    def _styles(self) -> Features:
+        """How each sentence is written: how carelessly, and with what accents and capitals."""
+        facts, firsts = self._facts, self.starts[:-1]
+
+        def count(marked: Array) -> Array:
+            return np.add.reduceat(marked, firsts, dtype=np.int64)
+
+        is_word = facts["is_alpha"]
+        words = count(is_word)
+        shares = {
+            "noisy": is_word & facts["is_noisy"],
+            "unseen": is_word & facts["is_unseen"],
+            "rare": is_word & (facts["zipf"] < 3),
+            "nonstandard": is_word & (facts["standard"] == 0),
+            "title": self.shapes == Shape.TITLE,
+            "upper": self.shapes == Shape.UPPER,
+        }
+        columns = {
+            "words": words,
+            "accented": count(is_word & facts["is_accented"]),
+            "unaccented": count(is_word & facts["gains_accents"]),
+            "lacking_accents": count(is_word & facts["lacks_accents"]),
+            **{name: count(marked) / (words + 1) for name, marked in shares.items()},
+            "first_shape": self.shapes[firsts],
+            "last_shape": self.shapes[self.starts[1:] - 2],
+        }
+        return Features.of("style", columns)
 
 
-def of_forms_here(places: list[tuple[Context, int, Forms]], knowledge: Knowledge) -> Array:
-    """Shape (all places' forms, features): how each form gets on with its neighbours."""
-    ends, ids, shares = knowledge.ends, [], []
-    for context, position, forms in places:
-        before = ends(context.meant(position - 1))[1]
-        after = {span: ends(context.meant(position + span))[0] for span in (1, forms[-1][1])}
-        for form, span in forms:
-            ids += [before, *ends(form), after[span]]
-        shares += context.shares(position, forms)
-    befores, firsts, lasts, afters = np.array(ids).reshape(-1, 4).T
-    left, right = knowledge.affinities(befores, firsts), knowledge.affinities(lasts, afters)
-    sizes = np.array([len(forms) for _, _, forms in places])
-    fits = (left + right)[:, 1:]
-    gains = fits - fits[sizes.cumsum() - sizes].repeat(sizes, axis=0)
-    return np.hstack([left, right, fits, gains, np.reshape(shares, (-1, 4))], dtype=np.float32)
+def _lead(values: Array, sizes: Array) -> Array:
+    """Each of `values` less the largest in its run. Trees can't compare rows by themselves."""
+    lead: Array = values - np.maximum.reduceat(values, sizes.cumsum() - sizes).repeat(sizes)
+    return lead

@@ -1,75 +1,137 @@
-"""What the trees are told about a token, and about a candidate for it.
+"""The features of a token, and of a candidate for it, that don't depend on where it stands."""
 
-The order and meaning of the columns are part of the saved-model format.
-"""
+from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
+from rapidfuzz.process import cpdist
 
 from altitude_ranker import candidates
-from altitude_ranker.candidates import ABSENT
-from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.memory import affixes_of
+from altitude_ranker.candidates import Candidates
+from altitude_ranker.columns import ABSENT, Features
+from altitude_ranker.counts import AFFIXES, affixes_of
+from altitude_ranker.resources import Resources
 from altitude_ranker.spelling import Array, squeezed, unaccented
 
-_VOWELS = frozenset("aeiouy")
+_NO_VOWELS = str.maketrans("", "", "aeiouy")
+# Each candidate also learns the best value of these among all that compete with it.
+_COMPARED = ("remembered.share", "stretched.share", "respelled.gain", "slang.exact")
 
 
-def of_tokens(tokens: list[str], knowledge: Knowledge) -> Array:
-    """Shape (tokens, features): what can be told of lower-case tokens on their own."""
-    memory, rows = knowledge.memory, []
-    for token in tokens:
-        forms, bare = memory.forms.get(token, {}), squeezed(token)
-        uses, alike = sum(forms.values()), memory.by_skeleton.get(bare)
-        affixes = (memory.affixes.get(affix, (0, 0)) for affix in affixes_of(token))
-        rows.append([
-            *knowledge.word_list.entry(token),
-            knowledge.word_list.entry(bare)[0] if bare != token else ABSENT,
-            len(token), len(token) - len(bare), len(token) - len(squeezed(token, 2)),
-            token.isalpha(), token.isdigit(), token.isascii(), token[0].isalnum(), "'" in token,
-            sum(map(_VOWELS.__contains__, token)) / len(token),
-            uses, uses - forms.get(token, 0), forms.get(token, 0) / uses if uses else ABSENT,
-            memory.words.get(token, 0), memory.sources.get(token, 0), len(alike) if alike else 0,
-            *((changed + 0.3) / (total + 3) for changed, total in affixes),
-        ])  # fmt: skip
-    costs = knowledge.surprises(tokens)
-    lengths = np.array([len(token) + 1 for token in tokens])
-    return np.column_stack([np.array(rows, np.float32), costs, costs[:, 0] / lengths]).astype(
-        np.float32
+def of_tokens(tokens: list[str], resources: Resources) -> Features:
+    """A row for each of the lower-case `tokens`."""
+    counts, word_list = resources.counts, resources.word_list
+    bare = list(map(squeezed, tokens))
+    zipf, listed = np.array(list(map(word_list.entry, tokens))).T
+    length, uses = _lengths(tokens), np.array(list(map(counts.uses, tokens)))
+    kept = np.array([counts.kept(token) for token in tokens])
+    rates = np.array(
+        [counts.change_rates.get(affix, 0.3 / 3) for token in tokens for affix in affixes_of(token)]
+    ).reshape(len(tokens), -1)
+    surprisal, worst = resources.surprisal(tokens).T
+    accented = np.array([word_list.accented.get(token, 0.0) for token in tokens])
+    columns = {
+        "zipf": zipf,
+        "listed": listed,
+        "standard": word_list.standard(tokens),
+        "is_slang": [token in word_list.slang for token in tokens],
+        "accented_gain": np.where(accented > 0, accented - zipf + 10, ABSENT),
+        "squeezed_zipf": [
+            word_list.entry(b)[0] if b != t else ABSENT for t, b in zip(tokens, bare, strict=True)
+        ],
+        "length": length,
+        "repeats": length - _lengths(bare),
+        "long_repeats": length - _lengths([squeezed(token, 2) for token in tokens]),
+        "is_alpha": list(map(str.isalpha, tokens)),
+        "is_digit": list(map(str.isdigit, tokens)),
+        "is_ascii": list(map(str.isascii, tokens)),
+        "starts_alnum": [token[0].isalnum() for token in tokens],
+        "starts_digit": [token[0].isdigit() for token in tokens],
+        "has_apostrophe": ["'" in token for token in tokens],
+        "vowel_share": (length - _lengths([t.translate(_NO_VOWELS) for t in tokens])) / length,
+        "uses": uses,
+        "changes": uses - kept,
+        "kept_share": share(kept, uses),
+        "gold_count": [counts.words.get(token, 0) for token in tokens],
+        "sources": [counts.sources.get(token, 0) for token in tokens],
+        "skeleton_forms": [len(counts.by_skeleton.get(skeleton, ())) for skeleton in bare],
+        **{f"{affix}_rate": rate for affix, rate in zip(AFFIXES, rates.T, strict=True)},
+        "surprisal": surprisal,
+        "worst_surprisal": worst,
+        "mean_surprisal": surprisal / (length + 1),
+    }
+    return Features.of("token", columns)
+
+
+def of_candidates(found: Sequence[Candidates], resources: Resources) -> Features:
+    """A row for each candidate of each token in turn. `found` is what the generators gave."""
+    sizes = np.array(list(map(len, found)))
+    starts = sizes.cumsum() - sizes
+    values = np.array([row for each in found for row in each.values()], np.float32)
+    generated = Features(candidates.COLUMNS, values)
+    compared = _compared([form for each in found for form in each], starts, sizes, resources)
+
+    def best(column: Array) -> Array:
+        competing = column.copy()
+        competing[starts] = ABSENT
+        return np.maximum.reduceat(competing, starts).repeat(sizes)
+
+    bests = {name: best(generated[name]) for name in _COMPARED}
+    bests["standard_gain"] = best(
+        np.where(compared["form.standard"], generated["respelled.gain"], ABSENT)
     )
+    return Features.side_by_side(generated, compared, Features.of("best", bests))
 
 
-def of_forms(clues: dict[str, dict[str, list[float]]], knowledge: Knowledge) -> list[Array]:
-    """For each token of the generators' `clues`, an array of shape (candidates, features)."""
-    memory, entry, rows = knowledge.memory, knowledge.word_list.entry, []
-    for token, forms in clues.items():
-        zipf, plain, bare = entry(token)[0], unaccented(token), squeezed(token)
-        for form, found in forms.items():
-            words, own = form.split() or [form], memory.forms.get(form)
-            rarest = min(words, key=entry) if len(words) > 1 else form
-            frequency, listed = entry(rarest)
-            shared, distance = LCSseq.similarity(token, form), OSA.distance(token, form)
-            rows.append([
-                *found, form == token, len(words), len(forms),
-                frequency, listed, frequency - zipf, memory.words.get(rarest, 0),
-                memory.sources.get(form, 0),
-                own.get(form, 0) / sum(own.values()) if own else ABSENT,
-                distance, distance / len(token), len(token) - shared, len(form) - shared,
-                Prefix.similarity(token, form), Postfix.similarity(token, form),
-                unaccented(form) == plain, squeezed(form) == bare, form.replace("'", "") == token,
-                len(form),
-            ])  # fmt: skip
-    table, sizes = np.array(rows, np.float32), list(map(len, clues.values()))
-    starts = np.cumsum([0, *sizes[:-1]])
-    costs = knowledge.surprises([form for forms in clues.values() for form in forms])
-    # Each row also learns of its rivals: the best that the generators had to offer.
-    offers = table[:, candidates.RIVAL_CLUES]
-    offers[starts] = ABSENT
-    best = np.maximum.reduceat(offers, starts).repeat(sizes, axis=0)
-    parts = [
-        table,
-        costs - costs[starts].repeat(sizes, axis=0),
-        costs[:, :1] / (table[:, -1:] + 1),
-        best,
-    ]
-    return np.split(np.concatenate(parts, axis=1, dtype=np.float32), starts[1:])
+def share(part: Array, whole: Array) -> Array:
+    """`part` / `whole`, or ABSENT where `whole` is 0."""
+    return np.where(whole > 0, part / np.maximum(whole, 1), ABSENT)
+
+
+def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resources) -> Features:
+    """Each of `forms` beside its token, which is the form at the start of its run."""
+    counts, word_list = resources.counts, resources.word_list
+    own = starts.repeat(sizes)
+    tokens = [forms[i] for i in own.tolist()]
+    pairs = list(zip(tokens, forms, strict=True))
+    rarest = [min(f.split() or [f], key=word_list.entry) if " " in f else f for f in forms]
+    zipf, listed = np.array(list(map(word_list.entry, rarest))).T
+    token_zipf = np.array([word_list.entry(forms[i])[0] for i in starts.tolist()]).repeat(sizes)
+    length, (surprisal, worst) = _lengths(forms), resources.surprisal(forms).T
+    shared, distance, prefix, suffix = (
+        cpdist(tokens, forms, scorer=scorer, dtype=np.int64)
+        for scorer in (LCSseq.similarity, OSA.distance, Prefix.similarity, Postfix.similarity)
+    )
+    plain, bare = (np.array(list(map(f, forms)), object) for f in (unaccented, squeezed))
+    uses, kept = (np.array(list(map(count, forms))) for count in (counts.uses, counts.kept))
+    columns = {
+        "is_token": own == np.arange(len(forms)),
+        "words": [len(form.split()) or 1 for form in forms],
+        "competitors": sizes.repeat(sizes),
+        "zipf": zipf,
+        "listed": listed,
+        "standard": word_list.standard(rarest),
+        "zipf_gain": zipf - token_zipf,
+        "gold_count": [counts.words.get(word, 0) for word in rarest],
+        "sources": [counts.sources.get(form, 0) for form in forms],
+        "kept_share": share(kept, uses),
+        "distance": distance,
+        "relative_distance": distance / length[own],
+        "deleted": length[own] - shared,
+        "inserted": length - shared,
+        "prefix": prefix,
+        "suffix": suffix,
+        "accents_only": plain == plain[own],
+        "repeats_only": bare == bare[own],
+        "apostrophe_only": [form.replace("'", "") == token for token, form in pairs],
+        "spaces_only": [form.replace(" ", "") == token for token, form in pairs],
+        "length": length,
+        "surprisal_gain": surprisal - surprisal[own],
+        "worst_surprisal_gain": worst - worst[own],
+        "mean_surprisal": surprisal / (length + 1),
+    }
+    return Features.of("form", columns)
+
+
+def _lengths(words: list[str]) -> Array:
+    return np.fromiter(map(len, words), np.int64, len(words))

@@ -1,31 +1,64 @@
-"""The training half: count, make out-of-fold rows, and grow the gate, scorer and capitalizer."""
+"""The training half: count, make out-of-fold rows, and grow the forests."""
 
 import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_ranker import noise, trees, wordlists
+from altitude_ranker import guard, noise, trees, typos, unlabelled, vocabulary
 from altitude_ranker.channel import Channel
-from altitude_ranker.choices import Chooser
-from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.lessons import Fold, Rows
-from altitude_ranker.memory import Memory
+from altitude_ranker.counts import Counts, bigrams_of
+from altitude_ranker.featurizer import Featurizer
+from altitude_ranker.folds import Fold
 from altitude_ranker.ranker import Ranker
+from altitude_ranker.resources import Resources, Search
 from altitude_ranker.spelling import END, START, Alphabet, fold
+from altitude_ranker.trees import Forest, Rows, Size
 from altitude_ranker.vectors import Vectors
-from framework import Learner, Run, Sentence, TrainingData, corrects_case, say
+from altitude_ranker.wordlists import WordList
+from framework import (
+    Run,
+    SelectingLearner,
+    Sentence,
+    TrainingData,
+    UserError,
+    corrects_case,
+    progress,
+    say,
+)
 
 ALPHABET_SIZE = 250
 SMALL_CORPUS_TOKENS = 5_000
+GATE = Size(rounds=60, leaves=15, learning_rate=0.12)
+GUARD = Size(rounds=200, leaves=24, learning_rate=0.1)
+
+
+class Outside(NamedTuple):
+    """What a ranker learns from besides its labelled examples. A refit takes it over.
+
+    Attributes:
+        languages: As given, or as found in the gold text.
+        word_list: Theirs, with the jargon of the unlabelled text.
+        bigrams: Of the unlabelled text.
+        edited: Sentences in which nothing should change.
+    """
+
+    languages: list[str]
+    word_list: WordList
+    bigrams: Counter[str]
+    edited: list[Sentence]
 
 
 @dataclass
-class RankerLearner(Learner[Sentence]):
-    """conf/model/ranker.yaml says what each setting means."""
+class RankerLearner(SelectingLearner[Sentence, Outside]):
+    """Trains a `Ranker`. conf/model/ranker.yaml says what each setting means."""
+
+    semi_supervised: ClassVar[bool] = True
 
     language: str | list[str]
     words: PositiveInt
@@ -37,82 +70,114 @@ class RankerLearner(Learner[Sentence]):
     leaves: Annotated[int, Field(ge=2)]
     learning_rate: PositiveFloat
     threshold: Annotated[float, Field(ge=0, le=1)]
+    guard: bool = True
+    edited_text: Path | None = None
+    without: list[str] = dataclasses.field(default_factory=list)
 
-    def fit(self, data: TrainingData[Sentence], run: Run) -> Ranker:
-        self._languages = self._choose_languages(data.train)
-        self._words = wordlists.assemble(self._languages, self.words, self.word_list)
-        say(f"Word list: {len(self._words.words):,} words, languages {self._languages}.")
-        return self._learn(data.train, run, "")
+    def select(self, data: TrainingData[Sentence], run: Run) -> tuple[Ranker, Outside]:
+        """Gather the outside resources, and learn from `data.train`."""
+        languages = self._choose_languages(data.train)
+        word_list = vocabulary.assemble(languages, self.words, self.word_list)
+        say(f"Word list: {len(word_list.words):,} words, languages {languages}.")
+        bigrams: Counter[str] = Counter()
+        if data.unlabelled:
+            texts = unlabelled.tokenized(data.unlabelled, word_list)
+            usual = Counts.of(data.train, cased=False, fold=word_list.fold).usual
+            jargon = unlabelled.jargon(texts, word_list, usual)
+            word_list = unlabelled.with_jargon(word_list, jargon)
+            bigrams = unlabelled.bigrams(texts, word_list, usual)
+            say(f"Unlabelled text: {len(jargon):,} new words, such as {list(jargon)[:8]}.")
+        edited = guard.edited_sentences(self.edited_text, languages) if self.guard else []
+        outside = Outside(languages, word_list, bigrams, edited)
+        return self._learn(data.train, outside, run, ""), outside
 
-    def refit(self, data: TrainingData[Sentence], run: Run) -> Ranker:
-        return self._learn(data.examples, run, "_refit")
+    def retrain(self, data: TrainingData[Sentence], run: Run, choices: Outside) -> Ranker:
+        """Learn anew from all `data.examples`."""
+        return self._learn(data.examples, choices, run, "_refit")
 
-    def _learn(self, given: list[Sentence], run: Run, suffix: str) -> Ranker:
+    def _learn(self, given: list[Sentence], outside: Outside, run: Run, suffix: str) -> Ranker:
         cased, sentences = corrects_case(given), [s.folded(cased=True) for s in given]
-        alphabet, typed_letters = self._letters(sentences)
+        word_list, edited = outside.word_list, outside.edited
+        alphabet, typed_letters = _letters(sentences, word_list)
 
-        def knowledge(known: list[Sentence]) -> Knowledge:
-            memory = Memory.of(known, cased)
-            return Knowledge(
-                alphabet, self._words, memory, Channel.learn(memory), Vectors.learn(memory)
-            )
+        def resources(labelled: list[Sentence], clean: list[Sentence]) -> Resources:
+            bigrams = outside.bigrams + bigrams_of(map(word_list.fold, s.tokens) for s in clean)
+            counts = Counts.of(labelled, cased, word_list.fold, bigrams)
+            channel, vectors = Channel.learn(counts), Vectors.learn(counts)
+            return Resources(alphabet, word_list, counts, channel, vectors, Search())
 
-        def grow(
-            name: str, parts: list[Rows], rounds: int, leaves: int, rate: float
-        ) -> trees.Forest:
-            def report(step: int, loss: float) -> None:
-                run.log(name + suffix, step, {"train/loss": loss})
+        def grow(name: str, parts: list[Rows], size: Size) -> Forest:
+            rows = Rows.stacked(parts)
+            if name == "scorer":
+                self._check_ablation(rows.features.names)
+            rows = rows._replace(features=rows.features.without(self.without))
+            with progress(desc=f"Growing the {name}", total=size.rounds, leave=False) as bar:
 
-            rows = Rows.joined(parts)
-            say(f"{name}{suffix}: {rounds} trees on {len(rows.targets):,} rows.")
-            return trees.grow(*rows, rounds, leaves, rate, run.seed, report)
+                def report(step: int, loss: float) -> None:
+                    bar.update(step - bar.n)
+                    run.log(name + suffix, step, {"train/loss": loss})
 
-        real, made = [], []
-        generated = self._generated_count(sentences) // self.folds
-        for k in range(self.folds):
-            known = [s for i, s in enumerate(sentences) if (i + run.seed) % self.folds != k]
-            held_out = sentences[(k - run.seed) % self.folds :: self.folds]
-            chooser = Chooser(knowledge(known), None, frozenset(typed_letters))
-            real.append(Fold.of(chooser, held_out))
-            if examples := list(
-                noise.generated(held_out, chooser.knowledge, generated, run.seed + k)
-            ):
-                places = [(s, position, 1) for s, (_, position) in enumerate(examples)]
-                made.append(Fold(chooser, [e[0] for e in examples], places, self.generated_weight))
+                return trees.grow(rows, size, run.seed, report)
 
-        gate = grow("gate", [each.gate_rows() for each in real + made], 60, 15, 0.12)
+        _compile(resources(sentences[:1], []))
+        held_out, others = _deal(sentences, self.folds, run.seed)
+        held_out_edited, other_edited = _deal(edited, self.folds, run.seed)
+        count = self._generated_count(sentences) // self.folds
+        words = noise.Words(_vocabulary(word_list, sentences), run.seed)
+        real, made_up, gate_rows = [], [], []
+        for k in progress(iterable=range(self.folds), desc="Counting", unit="fold", leave=False):
+            featurizer = Featurizer(resources(others[k], other_edited[k]), frozenset(typed_letters))
+            rules = typos.reversed_rules(featurizer.resources.channel.rules)
+            examples = noise.generated(held_out[k], words, rules, count)
+            real.append(Fold.of_sentences(featurizer, held_out[k]))
+            made_up.append(Fold.of_examples(featurizer, examples, self.generated_weight))
+            gate_rows += [real[k].gate_rows(), made_up[k].gate_rows()]
+
+        gate = grow("gate", gate_rows, GATE)
         for each in real:
-            each.chooser.gate = gate
-        rows = [each.scorer_rows() for each in real + made]
-        scorer = grow("scorer", rows, self.rounds, self.leaves, self.learning_rate)
-        rows = [each.capital_rows(self._languages[:1] == ["tr"]) for each in real if cased]
-        capitalizer = (
-            grow("capitalizer", rows, self.rounds // 2, self.leaves, self.learning_rate)
-            if cased
-            else None
+            each.featurizer.gate = gate
+        searching = progress(iterable=real + made_up, desc="Listing candidates", leave=False)
+        size = Size(self.rounds, self.leaves, self.learning_rate)
+        scorer = grow(
+            "scorer", [each.scorer_rows() for each in searching], size._replace(random_splits=True)
         )
 
-        whole = knowledge(sentences)
+        forests = {"gate": gate, "scorer": scorer}
+        if edited:
+            parts = list(map(guard.true_edits, real + made_up))
+            for k in progress(iterable=range(self.folds), desc="Reading edited text", leave=False):
+                featurizer = real[k].featurizer
+                parts += guard.edited_rows(
+                    featurizer, scorer, held_out_edited[k], held_out[k], words
+                )
+            if sum(int((~part.targets).sum()) for part in parts):
+                forests["guard"] = grow("guard", parts, GUARD)
+        if cased:
+            parts = [each.capital_rows(outside.languages[:1] == ["tr"]) for each in real]
+            forests["capitalizer"] = grow(
+                "capitalizer", parts, size._replace(rounds=size.rounds // 2)
+            )
+
+        whole = resources(sentences, edited)
         return Ranker(
-            languages=self._languages,
+            languages=outside.languages,
             letters=alphabet.letters,
             typed_letters=typed_letters,
-            word_list=_fields(self._words),
-            memory=_fields(whole.memory),
+            word_list=_fields(word_list),
+            memory=_fields(whole.counts),
             rules=whole.channel.rules,
-            vectors=vars(whole.vectors),
-            gate=vars(gate),
-            scorer=vars(scorer),
-            capitalizer=vars(capitalizer) if capitalizer else {},
+            vectors=_fields(whole.vectors),
+            search=whole.search._asdict(),
+            **{name: _fields(forest) for name, forest in forests.items()},
+            calibrated=True,
             cased=cased,
             threshold=self.threshold,
         )
 
     def _choose_languages(self, sentences: list[Sentence]) -> list[str]:
         if self.language == "auto":
-            return wordlists.detect_languages(
-                Counter(w for s in sentences for w in fold(" ".join(s.gold)).split())
-            )
+            gold = Counter(word for s in sentences for word in fold(" ".join(s.gold)).split())
+            return vocabulary.detect_languages(gold)
         if self.language == "none":
             return []
         return [self.language] if isinstance(self.language, str) else self.language
@@ -123,17 +188,56 @@ class RankerLearner(Learner[Sentence]):
         tokens = sum(len(sentence.tokens) for sentence in sentences)
         return min(tokens, 2_000) if tokens < SMALL_CORPUS_TOKENS else 0
 
-    def _letters(self, sentences: list[Sentence]) -> tuple[Alphabet, str]:
-        """The alphabet, commonest first, and those of its letters that training data has."""
-        typed = Counter(fold("".join(word for s in sentences for side in s for word in side)))
-        common = (
-            w for w, zipf in zip(self._words.words, self._words.zipfs, strict=True) if zipf >= 400
-        )
-        counts = typed + Counter("".join(common)) + Counter(" '")
-        letters = [c for c, _ in counts.most_common() if c not in f"\0\t{START}{END}"][
-            :ALPHABET_SIZE
-        ]
-        return Alphabet("".join(letters)), "".join(c for c in letters if c in typed or c.isascii())
+    def _check_ablation(self, names: Sequence[str]) -> None:
+        groups = sorted({name.partition(".")[0] for name in names} | {"word", "casing"})
+        for prefix in self.without if names else ():
+            if not any(n.startswith(prefix) for n in names) and not prefix.startswith(
+                ("word", "casing")
+            ):
+                raise UserError(
+                    f"model.without: no feature's name starts with {prefix}. "
+                    f"The groups are {', '.join(groups)}."
+                )
+
+
+def _deal(
+    sentences: list[Sentence], folds: int, seed: int
+) -> tuple[list[list[Sentence]], list[list[Sentence]]]:
+    """For each fold its own sentences, and for each those of all the others."""
+    numbered = [((i + seed) % folds, sentence) for i, sentence in enumerate(sentences)]
+    return (
+        [[sentence for number, sentence in numbered if number == k] for k in range(folds)],
+        [[sentence for number, sentence in numbered if number != k] for k in range(folds)],
+    )
+
+
+def _compile(resources: Resources) -> None:
+    """Run each search once, so that the long wait for Numba's first compilation has a name."""
+    small = dataclasses.replace(resources, word_list=vocabulary.assemble([], 1, None))
+    steps = [
+        lambda: small.surprisal(["a"]),
+        lambda: list(small.respellings(["a"], [1.0], 1)),
+        lambda: list(small.rewritings(["a"], 1, 1.0)),
+    ]
+    for step in progress(iterable=steps, desc="Compiling, on first use only", leave=False):
+        step()
+
+
+def _vocabulary(word_list: WordList, sentences: list[Sentence]) -> WordList:
+    """What made-up examples are drawn from: the word list, or without one the gold words."""
+    if word_list.zipfs.any():
+        return word_list
+    words = sorted({word for s in sentences for word in fold(" ".join(s.gold)).split()})
+    return WordList(words, np.full(len(words), 400, np.int16), np.zeros(len(words), np.int8))
+
+
+def _letters(sentences: list[Sentence], word_list: WordList) -> tuple[Alphabet, str]:
+    """The alphabet, commonest first, and those of its letters that training data has."""
+    typed = Counter(fold("".join(word for s in sentences for side in s for word in side)))
+    common = (word_list.words[i] for i in np.flatnonzero(word_list.zipfs >= 400))
+    counts = typed + Counter("".join(common)) + Counter(" '")
+    letters = [c for c, _ in counts.most_common() if c not in f"\0\t{START}{END}"][:ALPHABET_SIZE]
+    return Alphabet("".join(letters)), "".join(c for c in letters if c in typed or c.isascii())
 
 
 def _fields(instance: Any) -> dict[str, Any]:

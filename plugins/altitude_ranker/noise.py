@@ -1,79 +1,157 @@
-"""Altitude training for words: clean words, corrupted by the edits that training showed."""
+"""Made-up examples: misspelled words to mend, and unfamiliar ones that must stay."""
 
-import math
+import itertools
 import random
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.spelling import END, START
+from altitude_ranker import typos
+from altitude_ranker.spelling import is_letters
+from altitude_ranker.wordlists import WordList
 from framework import Sentence
 
-SLIP_SHARE = 0.3  # of corruptions that are slips of the finger, which need no training data
-NAME_SHARE = 0.4  # of the words that stay
+ALONE_SHARE = 0.15  # of examples that are a word on its own, as in a search box
+TWICE_SHARE = 0.2  # of the misspellings of long words that have two errors
+INFLECTED_SHARE = 0.3  # of unfamiliar words, where no list holds all the forms that a word has
+ATTESTED_SHARE = 0.25  # of misspellings that are taken from the word list, where it has some
+
+
+class Example(NamedTuple):
+    """A `sentence`, and the one `position` in it to learn from."""
+
+    sentence: Sentence
+    position: int
+
+
+class Words:
+    """Draws words from `word_list`, with the random numbers of `seed`."""
+
+    def __init__(self, word_list: WordList, seed: int) -> None:
+        self.word_list, self.rng = word_list, random.Random(seed)
+        self._inflects = word_list.languages[:1] != ["en"]
+        zipfs = word_list.zipfs / 100 * np.fromiter(map(is_letters, word_list.words), bool)
+        standard = word_list.standard(word_list.words) > 0
+        trusted = standard if standard.any() else zipfs >= 3.5
+        # Weights flatter than the frequencies, since it is the rarer words that get misspelled.
+        self._common = (trusted * (zipfs >= 3) * 10 ** (zipfs / 2)).cumsum().tolist()
+        self._any = ((zipfs > 0) * 10 ** (np.minimum(zipfs, 4.5) / 1.6)).cumsum().tolist()
+
+    def __bool__(self) -> bool:
+        return bool(self._common and self._common[-1])
+
+    def common(self) -> str:
+        """A standard word that isn't rare."""
+        return self.rng.choices(self.word_list.words, cum_weights=self._common)[0]
+
+    def misspelled(self, word: str, rules: Sequence[typos.Rule]) -> str | None:
+        """`word` corrupted by `rules` or slips. None if that happens to give another word."""
+        rng, word_list = self.rng, self.word_list
+        if rng.random() < ATTESTED_SHARE and (seen := typos.common_misspellings(word, word_list)):
+            return rng.choices(seen, [10 ** word_list.entry(typo)[0] for typo in seen])[0]
+        typo = typos.corrupt(word, rules, rng)
+        if len(typo) > 6 and rng.random() < TWICE_SHARE:
+            typo = typos.corrupt(typo, rules, rng)
+        ceiling = min(word_list.entry(word)[0] - typos.MISSPELLING_GAP, 3.0)
+        is_word = word_list.entry(typo)[0] >= ceiling or word_list.standard([typo])[0]
+        return typo if len(typo) > 2 and not is_word else None
+
+    def unfamiliar(self) -> str:
+        """A correct word that training is unlikely to have: a rare one, a name, or jargon."""
+        kind = self.rng.random()
+        if self._inflects and self.rng.random() < INFLECTED_SHARE:
+            return self._inflected()
+        if kind < 0.4:
+            return self._rare()
+        if kind < 0.7:
+            return self.name() if kind < 0.58 else self.name().lower()
+        return self.jargon() if kind < 0.92 else self._with_mark()
+
+    def name(self) -> str:
+        """A rare word, or the start of one and the end of another, with a capital."""
+        word, rng = self._rare(), self.rng
+        if rng.random() < 0.6:
+            word = word[: rng.randint(3, 6)] + self._rare()[-rng.randint(1, 4) :]
+        return (word if self._is_correct(word) else self._rare()).capitalize()
+
+    def jargon(self) -> str:
+        """A coinage as trades make them: a compound, a clipping, a blend, an ending, initials."""
+        rng = self.rng
+        while True:
+            first, second = self.common(), self.common()
+            word = rng.choice([
+                first + second if len(first + second) < 13 else first[:4] + second[:4],
+                first[: rng.randint(3, 4)] + second[: rng.randint(2, 4)],
+                second[: rng.randint(1, 3)] + first,
+                first + second[-rng.randint(2, 4) :],
+                first[: rng.randint(3, max(len(first) - 3, 3))],
+                "".join(self.common()[0] for _ in range(rng.randint(3, 4))),
+            ])  # fmt: skip
+            if self._is_correct(word):
+                return word
+
+    def compound(self) -> str:
+        """Two short, common words run together, as in `codebase`."""
+        drawn = (self.common() for _ in range(20))
+        first, second, *_ = sorted(
+            drawn, key=lambda w: abs(len(w) - 5) - self.word_list.entry(w)[0]
+        )
+        return first + second
+
+    def _inflected(self) -> str:
+        """A word with the ending of another."""
+        stem = self._rare()
+        word = stem[: max(len(stem) - self.rng.randint(0, 2), 4)]
+        word += self.common()[-self.rng.randint(1, 2) :]
+        return word if self._is_correct(word) else stem
+
+    def _with_mark(self) -> str:
+        """A word with a hyphen, a digit, an apostrophe, or a mark that wasn't parted from it."""
+        word, other, number = self.common(), self.common(), self.rng.randint(1, 99)
+        ending = self.rng.choice([f"-{other}", "'s", "'s", self.rng.choice(".,!?")])
+        return self.rng.choices([word + ending, f"{word[:2]}{number}"], [4, 1])[0]
+
+    def _rare(self) -> str:
+        draws = (
+            self.rng.choices(self.word_list.words, cum_weights=self._any)[0] for _ in range(50)
+        )
+        return next(filter(self._is_correct, draws), None) or self.common()
+
+    def _is_correct(self, word: str) -> bool:
+        return word not in self.word_list.slang and not typos.looks_misspelled(word, self.word_list)
 
 
 def generated(
-    sentences: Sequence[Sentence], knowledge: Knowledge, count: int, seed: int
-) -> Iterator[tuple[Sentence, int]]:
-    """Real sentences with one word replaced, and its position. Half of the new words are corrupted.
+    hosts: Sequence[Sentence], words: Words, rules: Sequence[typos.Rule], count: int
+) -> Iterator[Example]:
+    """About `count` examples, each one of `hosts` with a word replaced.
 
-    The others are rare words and names that must stay, or all that is unfamiliar would look wrong.
+    Half of the new `words` are corrupted, by `rules` or slips. The others must stay, or all that is
+    unfamiliar would look wrong.
     """
-    rng, listed = random.Random(seed), knowledge.word_list
-    hosts = [
-        (s, i)
-        for s in sentences
-        for i, token in enumerate(s.tokens)
-        if token.isalpha() and token == s.gold[i]
+    rng = words.rng
+    places = [
+        Example(host, i)
+        for host in hosts
+        for i, (token, form) in enumerate(host.pairs)
+        if token == form and is_letters(token)
     ]
-    words, zipfs = listed.words, listed.zipfs / 100
-    if not words:
-        words = sorted(knowledge.memory.words)
-        zipfs = np.full(len(words), 4.0)
-    usable = np.array([word.isalpha() and word not in knowledge.memory.usual for word in words])
-    if not hosts or not (usable & (zipfs >= 3.5)).any():
-        return
-    draw = np.random.default_rng(seed).choice
-    weights = [usable * (zipfs >= 3.5) * 10 ** (zipfs / 2), usable * 10 ** (zipfs / 1.6)]
-    common, anything = (draw(len(words), count // 2, p=w / w.sum()).tolist() for w in weights)
-    sides = ((rule.partition("\t"), cost) for rule, cost in knowledge.channel.rules.items())
-    rules = [(typed, meant, math.exp(-cost)) for (typed, _, meant), cost in sides]
-
-    for meant, kept in zip(common, anything, strict=True):
-        word, other = words[meant], words[kept]
-        if (
-            rng.random() < NAME_SHARE
-        ):  # half of one word and half of another is a name never heard of
-            other = (
-                other[: rng.randint(3, 6)] + rng.choice(words)[-rng.randint(0, 4) :]
-            ).capitalize()
-        for token, form in ((corrupt(word, rules, rng), word), (other, other)):
-            # A corruption that is itself a common word couldn't be told from that word.
-            if token == form or (token and listed.entry(token)[0] < min(zipfs[meant] - 1, 3.3)):
-                host, i = rng.choice(hosts)
-                yield (
-                    Sentence(
-                        [*host.tokens[:i], token, *host.tokens[i + 1 :]],
-                        [*host.gold[:i], form, *host.gold[i + 1 :]],
-                    ),
-                    i,
-                )
+    for _ in range(count // 2 if places and words else 0):
+        meant, kept = words.common(), words.unfamiliar()
+        typo = words.misspelled(meant, rules)
+        if typo and rng.random() < 0.1:
+            typo, meant = typo.capitalize(), meant.capitalize()
+        for token, form in itertools.compress([(typo or "", meant), (kept, kept)], [typo, True]):
+            if rng.random() < ALONE_SHARE:
+                yield Example(Sentence([token], [form]), 0)
+            else:
+                yield replaced(rng.choice(places), token, form)
 
 
-def corrupt(word: str, rules: list[tuple[str, str, float]], rng: random.Random) -> str:
-    """Apply one of the (typed, meant, probability) `rules` backwards, or make a slip."""
-    framed = f"{START}{word}{END}"
-    fitting = [rule for rule in rules if rule[1] and rule[1] in framed]
-    if fitting and rng.random() > SLIP_SHARE:
-        typed, meant, _ = rng.choices(fitting, [rule[2] for rule in fitting])[0]
-        return framed.replace(meant, typed, 1).strip(START + END).replace(" ", "")
-    i = rng.randrange(len(word))
-    return rng.choice([
-        word[:i] + word[i] * rng.randint(2, 5) + word[i + 1 :],
-        word + word[-1] * rng.randint(1, 4),
-        word[:i] + word[i + 1 :],
-        word[:i] + word[i + 1 : i + 2] + word[i] + word[i + 2 :],
-        word[:i] + rng.choice(word) + word[i + 1 :],
-    ])  # fmt: skip
+def replaced(place: Example, token: str, form: str) -> Example:
+    """The example `place`, with `token` and its `form` at its position."""
+    (tokens, gold), i = place
+    return Example(
+        Sentence([*tokens[:i], token, *tokens[i + 1 :]], [*gold[:i], form, *gold[i + 1 :]]), i
+    )

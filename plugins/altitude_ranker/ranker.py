@@ -1,35 +1,56 @@
-"""The predicting half: score each token's candidates, then their capitals."""
+"""The predicting half: score each token's candidates, guard edited text, then choose capitals."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from altitude_ranker import capitals
+from altitude_ranker import candidates, capitals, format1
 from altitude_ranker.channel import Channel
-from altitude_ranker.choices import Chooser
-from altitude_ranker.context import Context
-from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.memory import Memory
-from altitude_ranker.spelling import Alphabet, Array
+from altitude_ranker.context import Batch, Form
+from altitude_ranker.counts import Counts
+from altitude_ranker.featurizer import Featurizer
+from altitude_ranker.resources import Resources, Search
+from altitude_ranker.spelling import Alphabet, Array, fold
 from altitude_ranker.trees import Forest
 from altitude_ranker.vectors import Vectors
 from altitude_ranker.wordlists import WordList
 from framework import Candidate, Normalizer
 
-Place = tuple[int, int]  # a sentence, and a position in it
-Beliefs = dict[tuple[str, int], float]  # a form and the tokens that it spans → its probability
-BATCH_TOKENS = 10_000
+Probabilities = dict[int, dict[Form, float]]  # a position in a batch → its likely forms
+Proposals = list[list[Sequence[Candidate]]]
+BATCH_TOKENS = 20_000
 ALTERNATIVES = 4
 NEGLIGIBLE = 0.01
-LEAST_MASS = 0.4  # where no candidate is believed in, the least bad mustn't look certain
+LEAST_MASS = 0.4  # where no candidate is likely, the least bad mustn't look certain
 
 
 @dataclass(eq=False)
 class Ranker(Normalizer):
+    """Generators list a token's candidates, and boosted trees choose among them in context.
+
+    Attributes:
+        languages: Those of the word list, the main one first.
+        letters: The alphabet of the searches.
+        typed_letters: A token with any other character is left alone.
+        word_list: The fields of a `WordList`.
+        memory: The fields of the `Counts` of the training sentences.
+        rules: The `Channel`'s.
+        vectors: The fields of the `Vectors`.
+        gate: The fields of the `Forest` that tells which tokens are worth a search.
+        scorer: Of the one that gives each candidate's probability.
+        capitalizer: Of the one that chooses capitals. Empty unless `cased`.
+        guard: Of the one that tells noise from edited text that looks like it. May be empty.
+        search: The fields of the `Search`.
+        calibrated: Whether confidence in raw text is the probability that the edit is right.
+    """
+
+    requirements: ClassVar[tuple[str, ...]] = ("numba", "scipy", "wordfreq")
+
     languages: list[str]
     letters: str
     typed_letters: str
@@ -37,86 +58,117 @@ class Ranker(Normalizer):
     memory: dict[str, Any]
     rules: dict[str, float]
     vectors: dict[str, Array]
-    gate: dict[str, Array]
-    scorer: dict[str, Array]
-    capitalizer: dict[str, Array]  # empty unless `cased`
+    gate: dict[str, Any]
+    scorer: dict[str, Any]
+    capitalizer: dict[str, Any] = field(default_factory=dict)
+    guard: dict[str, Any] = field(default_factory=dict)
+    search: dict[str, Any] = field(default_factory=format1.SEARCH.copy)
+    calibrated: bool = False
 
     @cached_property
-    def chooser(self) -> Chooser:
-        parts = WordList(**self.word_list), Memory(**self.memory), Channel(self.rules)
-        return Chooser(
-            Knowledge(Alphabet(self.letters), *parts, Vectors(**self.vectors)),
-            Forest(**self.gate),
-            frozenset(self.typed_letters),
+    def featurizer(self) -> Featurizer:
+        """Built on first use, and shared by all calls."""
+        resources = Resources(
+            alphabet=Alphabet(self.letters),
+            word_list=WordList(**self.word_list),
+            counts=Counts(**self.memory),
+            channel=Channel(self.rules),
+            vectors=Vectors(**self.vectors),
+            search=Search(**self.search),
         )
+        return Featurizer(resources, frozenset(self.typed_letters), self._forest("gate"))
 
-    def propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
-        proposals: list[list[Sequence[Candidate]]] = []
+    def propose(self, sentences: list[list[str]]) -> Proposals:
+        return self._in_batches(sentences, raw=False)
+
+    def propose_for_text(self, sentences: list[list[str]]) -> Proposals:
+        return self._in_batches(sentences, raw=True)
+
+    def _forest(self, name: str) -> Forest:
+        return Forest(**{"columns": format1.COLUMNS.get(name), **getattr(self, name)})
+
+    def _in_batches(self, sentences: list[list[str]], raw: bool) -> Proposals:
+        proposals: Proposals = []
         start = size = 0
         for end, tokens in enumerate(sentences, 1):
             size += len(tokens)
             if size >= BATCH_TOKENS or end == len(sentences):
-                proposals += self._propose(sentences[start:end])
+                batch = Batch(sentences[start:end], self.featurizer.resources)
+                likely = self._spellings(batch, raw)
+                if self.cased:
+                    likely = self._with_capitals(batch, likely)
+                proposals += self._ranked(batch, likely, raw)
                 start, size = end, 0
         return proposals
 
-    def _propose(self, sentences: list[list[str]]) -> list[list[Sequence[Candidate]]]:
-        contexts = [Context(tokens, self.chooser.knowledge) for tokens in sentences]
-        beliefs = self._spellings(contexts)
-        if self.cased:
-            beliefs = self._with_capitals(contexts, beliefs)
-        proposals: list[list[Sequence[Candidate]]] = [[()] * len(tokens) for tokens in sentences]
-        for (sentence, position), believed in sorted(beliefs.items()):
-            token = (contexts[sentence].tokens if self.cased else contexts[sentence].folded)[
-                position
-            ]
-            kept = believed.pop((token, 1), 0.0)
-            ranked = sorted(believed.items(), key=lambda item: -item[1])[:ALTERNATIVES]
-            if not ranked or proposals[sentence][position]:  # the latter: the tail of a merge
-                continue
-            scale = max(kept + sum(believed.values()), LEAST_MASS)
-            candidates = [Candidate(form, p / scale) for (form, _), p in ranked]
-            proposals[sentence][position] = candidates
-            if ranked[0][0][1] > 1 and candidates[0].confidence > self.threshold:
-                proposals[sentence][position + 1] = [Candidate("", candidates[0].confidence)]
-        return proposals
+    def _spellings(self, batch: Batch, raw: bool) -> Probabilities:
+        """The probabilities of lower-case forms."""
+        choices = self.featurizer.choices(batch)
+        if not choices.positions:
+            return {}
+        sizes = choices.sizes
+        probabilities = self._forest("scorer").probabilities(choices.features, sizes)
+        own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
+        forms = [form for competing in choices.forms for form in competing]
+        if raw and self.guard:  # what the guard takes from an edit goes to leaving the token alone
+            edits = np.flatnonzero((probabilities > NEGLIGIBLE) & (own != np.arange(len(own))))
+            trust = self._forest("guard").probabilities(choices.features.rows(edits))
+            np.add.at(probabilities, own[edits], probabilities[edits] * (1 - trust))
+            probabilities[edits] *= trust
+        likely: Probabilities = {position: {} for position in choices.positions}
+        rows = np.flatnonzero(probabilities > NEGLIGIBLE)
+        positions = np.repeat(choices.positions, sizes)[rows]
+        for row, position, p in zip(
+            *(each.tolist() for each in (rows, positions, probabilities[rows])), strict=True
+        ):
+            likely[position][forms[row]] = p
+        return likely
 
-    def _spellings(self, contexts: list[Context]) -> dict[Place, Beliefs]:
-        choices, rows = self.chooser.choices(contexts)
-        scores = _scores(self.scorer, rows, [len(choice.forms) for choice in choices])
-        return {
-            (sentence, position): {
-                form: p for form, p in zip(forms, scores, strict=False) if p > NEGLIGIBLE
-            }
-            for sentence, position, forms in choices
-        }
-
-    def _with_capitals(
-        self, contexts: list[Context], spellings: dict[Place, Beliefs]
-    ) -> dict[Place, Beliefs]:
+    def _with_capitals(self, batch: Batch, spellings: Probabilities) -> Probabilities:
         """P(written form) = P(spelling) · P(capitals | spelling)."""
-        groups = []
-        rows: list[list[float]] = []
-        for sentence, context in enumerate(contexts):
-            for position, token in enumerate(context.folded):
-                if self.chooser.may_change(token):
-                    for (form, span), p in spellings.get(
-                        (sentence, position), {(token, 1): 1.0}
-                    ).items():
-                        options = capitals.variants(
-                            context, position, form, self.languages[:1] == ["tr"]
-                        )
-                        groups.append(((sentence, position), span, p, options))
-                        rows += options.values()
-        scores = _scores(self.capitalizer, np.array(rows), [len(group[-1]) for group in groups])
-        beliefs: dict[Place, Beliefs] = defaultdict(dict)
-        for place, span, p, options in groups:
-            chances = dict(zip(options, scores, strict=False))
+        spelled = [
+            (position, form, span, p)
+            for position in batch.positions()
+            if self.featurizer.may_change(token := batch.folded[position])
+            for (form, span), p in spellings.get(position, {(token, 1): 1.0}).items()
+        ]
+        if not spelled:
+            return {}
+        places = [(position, form) for position, form, _, _ in spelled]
+        options, features = capitals.casings(batch, places, self.languages[:1] == ["tr"])
+        sizes = np.array(list(map(len, options)))
+        scores = iter(self._forest("capitalizer").probabilities(features, sizes).tolist())
+        likely: Probabilities = defaultdict(dict)
+        for (position, _, span, p), ways in zip(spelled, options, strict=True):
+            chances = dict(zip(ways, scores, strict=False))
             for option, chance in chances.items():
                 if (joint := p * chance / sum(chances.values())) > NEGLIGIBLE:
-                    beliefs[place][option, span] = joint
-        return beliefs
+                    likely[position][option, span] = joint
+        return likely
 
+    def _ranked(self, batch: Batch, likely: Probabilities, raw: bool) -> Proposals:
+        """Each token's best candidates with their confidence.
 
-def _scores(forest: dict[str, Array], rows: Array, sizes: list[int]) -> Iterator[float]:
-    return iter(Forest(**forest).probabilities(rows, np.array(sizes)).tolist() if sizes else ())
+        A corpus's scores charge nothing for a wrong form where the token was wrong already. So
+        token for token, confidence leaves out the chance that no candidate is right.
+        """
+        proposals: list[Sequence[Candidate]] = [()] * len(batch.tokens)
+        tokens = batch.tokens if self.cased else batch.folded
+        for position, forms in sorted(likely.items()):
+            kept = forms.pop((tokens[position], 1), 0.0)
+            mass = 1.0 if raw and self.calibrated else max(kept + sum(forms.values()), LEAST_MASS)
+            ranked = sorted(forms.items(), key=lambda item: -item[1])[:ALTERNATIVES]
+            if raw:
+                token = batch.folded[position]
+                ranked = [
+                    each
+                    for each in ranked
+                    if not candidates.loses_word(token, fold(each[0][0]), batch.resources)
+                ]
+            if not ranked or proposals[position]:  # the latter: the tail of a merge
+                continue
+            best, *_ = proposals[position] = [Candidate(form, p / mass) for (form, _), p in ranked]
+            if ranked[0][0][1] > 1 and best.confidence > self.threshold:
+                proposals[position + 1] = [Candidate("", best.confidence)]
+        starts = batch.starts.tolist()
+        return [proposals[start : end - 1] for start, end in itertools.pairwise(starts)]

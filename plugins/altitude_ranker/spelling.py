@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
@@ -29,32 +30,60 @@ def squeezed(word: str, keep: int = 1) -> str:
 
 
 def unaccented(word: str) -> str:
+    """`word` without its combining accents, and with a dot on every i."""
     if word.isascii():
         return word
     parts = unicodedata.normalize("NFD", word.replace("ı", "i"))
     return "".join(part for part in parts if not unicodedata.combining(part))
 
 
+def is_letters(word: str) -> bool:
+    """Like `str.isalpha`, but `word` may also have marks, such as Indic vowel signs."""
+    if word.isascii():
+        return word.isalpha()
+    return word[0].isalpha() and all(unicodedata.category(c)[0] in "LM" for c in word)
+
+
+class Shape(IntEnum):
+    """What a token looks like. Saved models depend on the values."""
+
+    EDGE = -1  # no token: the end of a sentence
+    LOWER = 0
+    TITLE = 1
+    CAPITAL = 2  # a lone one
+    UPPER = 3
+    MIXED = 4
+    NUMBER = 5  # or a word of a script without case
+    TAG = 6
+    STOP = 7
+    OTHER = 8
+
+
 @functools.lru_cache(1 << 16)
-def shape(token: str) -> int:
-    """0 lower, 1 Title, 2 lone capital, 3 UPPER, 4 miXed, 5 number, 6 tag, 7 stop, 8 other."""
+def shape(token: str) -> Shape:
+    """What `token` looks like."""
     if token[:1] in "@#":
-        return 6
+        return Shape.TAG
     if token.islower():
-        return 0
+        return Shape.LOWER
     if token.isupper():
-        return 3 if len(token) > 1 else 2
+        return Shape.UPPER if len(token) > 1 else Shape.CAPITAL
     if token != token.lower():
-        return 1 if token[1:].islower() else 4
-    return 5 if token[0].isalnum() else 7 if token[-1] in ".!?…" else 8
+        return Shape.TITLE if token[1:].islower() else Shape.MIXED
+    if token[0].isalnum():
+        return Shape.NUMBER
+    return Shape.STOP if token[-1] in ".!?…" else Shape.OTHER
 
 
 @dataclass(frozen=True)
 class Alphabet:
+    """Characters as bytes, for the compiled searches."""
+
     letters: str  # at most 253, so that a symbol is a byte
 
     @cached_property
     def symbols(self) -> str:
+        """The character that each byte stands for."""
         return f"\0{START}{END}{self.letters}"
 
     @cached_property

@@ -1,42 +1,98 @@
 """Boosted trees: grown by LightGBM, and kept as plain arrays, which predict without it."""
 
 import itertools
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from altitude_ranker.columns import Features
 from altitude_ranker.compiling import compiled
 from altitude_ranker.spelling import Array
-from framework import available_cores, thread_map
+from framework import UserError, available_cores, thread_map
 
 BLOCK_ROWS = 64  # whose features fit in the nearest cache
 
 
 @dataclass
 class Forest:
-    """A node sends a row to `children` if its feature is at most `values`, and else to the next.
+    """Trees as arrays over all their nodes.
 
-    A leaf has the feature -1, and its share of the log odds in `values`.
+    Attributes:
+        columns: The names of the features that it was grown on.
+        roots: Each tree's first node.
+        features: A node's index into `columns`, or -1 for a leaf.
+        values: A node's threshold, or a leaf's share of the log odds.
+        children: Where a row goes whose feature is at most the threshold. Others go one further.
     """
 
+    columns: list[str]
     roots: Array
     features: Array
     values: Array
     children: Array
 
-    def probabilities(self, rows: Array, sizes: Array | None = None) -> Array:
-        """For rivals that lie in runs of `sizes` rows, or else for each row on its own."""
-        arrays = (self.roots, self.features, self.values, self.children)
-        parts = np.array_split(np.asarray(rows, np.float32), 1 + len(rows) // 1000)
+    def probabilities(self, table: Features, sizes: Array | None = None) -> Array:
+        """For the rows of `table`, which compete in runs of `sizes`, or else stand alone."""
+        if not len(table):
+            return np.zeros(0)
+        index = {name: i for i, name in enumerate(table.names)}
+        found = np.array([*map(index.__getitem__, self.columns), -1], np.int32)
+        arrays = (self.roots, found[self.features], self.values, self.children)
+        parts = np.array_split(np.ascontiguousarray(table.values), 1 + len(table) // 1000)
         spread: Any = thread_map if len(parts) > 1 else map
         odds = np.concatenate(list(spread(lambda part: _log_odds(part, *arrays), parts)))
-        return softmax(odds, np.ones(len(rows), np.int64) if sizes is None else sizes)
+        return softmax(odds, np.ones(len(table), np.int64) if sizes is None else sizes)
+
+
+class Rows(NamedTuple):
+    """What a forest learns from.
+
+    Attributes:
+        features: A row for each candidate.
+        targets: Whether it is the right one.
+        weights: Its weight in the loss.
+        sizes: The lengths of the runs of rows that compete.
+    """
+
+    features: Features
+    targets: Array
+    weights: Array
+    sizes: Array
+
+    @classmethod
+    def alone(cls, features: Features, targets: Any, weights: Any) -> "Rows":
+        """Rows that don't compete. `targets` and `weights` may be one value for all."""
+        ones = np.ones(len(features), np.int64)
+        return cls(features, (ones * targets).astype(bool), ones * np.asarray(weights), ones)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
+        """The rows of all `parts`."""
+        tables, *rest = zip(*parts, strict=True)
+        return cls(Features.stacked(tables), *map(np.concatenate, rest))
+
+
+class Size(NamedTuple):
+    """How a forest is grown.
+
+    Attributes:
+        rounds: Its number of trees.
+        leaves: Those of each tree.
+        learning_rate: The step that each tree takes.
+        random_splits: Try one random threshold for each feature, which curbs overfitting.
+    """
+
+    rounds: int
+    leaves: int
+    learning_rate: float
+    random_splits: bool = False
 
 
 def softmax(log_odds: Array, sizes: Array) -> Array:
-    """pᵢ = exp(zᵢ) / (1 + Σⱼ exp(zⱼ)), within each run of rivals.
+    """pᵢ = exp(zᵢ) / (1 + Σⱼ exp(zⱼ)), within each run of `sizes` competing `log_odds`.
 
     The 1 stands for none of them being right, and makes this the sigmoid for a run of one.
     """
@@ -46,20 +102,21 @@ def softmax(log_odds: Array, sizes: Array) -> Array:
     return probabilities
 
 
-def grow(
-    rows: Array,
-    targets: Array,
-    weights: Array,
-    sizes: Array,
-    rounds: int,
-    leaves: int,
-    learning_rate: float,
-    seed: int,
-    report: Callable[[int, float], None],
-) -> Forest:
-    """Minimize the cross-entropy of `softmax`, now and then reporting the round and the loss."""
-    import lightgbm
+def grow(data: Rows, size: Size, seed: int, report: Callable[[int, float], None]) -> Forest:
+    """The forest of this `size` that minimizes the cross-entropy of `softmax` on `data`.
 
+    Now and then it calls `report` with the round and the loss. `seed` draws each tree's features.
+    """
+    try:
+        import lightgbm
+    except OSError as error:
+        raise UserError(
+            f"LightGBM can't be loaded: {error}\nIt needs OpenMP: `brew install libomp` on macOS, "
+            "or the package libgomp1 on Debian."
+        ) from error
+
+    table, targets, weights, sizes = data
+    rows, columns = table.values, list(table.names)
     counter = itertools.count()
 
     def derivatives(log_odds: Array, _: Any) -> tuple[Array, Array]:
@@ -71,29 +128,33 @@ def grow(
         return weights * (p - targets), weights * np.maximum(p * (1 - p), 1e-6)
 
     if len(set(targets.tolist())) < 2 or (rows == rows[0]).all():  # nothing to tell apart
-        return _flattened([{"leaf_value": 10.0 if targets.any() else -10.0}])
+        return _flattened(columns, [{"leaf_value": 10.0 if targets.any() else -10.0}])
     parameters = {
         "objective": derivatives,
-        "num_leaves": leaves,
-        "learning_rate": learning_rate,
+        "num_leaves": size.leaves,
+        "learning_rate": size.learning_rate,
         "min_data_in_leaf": int(np.clip(len(rows) // 100, 1, 20)),
         "min_data_in_bin": 1,
-        "lambda_l2": 3.0,
+        "lambda_l2": 8.0,
         "feature_fraction": 0.3,
+        "extra_trees": size.random_splits,
         "feature_pre_filter": False,
         "max_bin": 63,
         "use_missing": False,
         "seed": seed,
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": available_cores(),
+        # On macOS LightGBM's threads crash beside torch's, which come from another OpenMP.
+        "num_threads": 1 if sys.platform == "darwin" else available_cores(),
         "verbosity": -1,
     }
-    booster = lightgbm.train(parameters, lightgbm.Dataset(rows, targets), rounds)
-    return _flattened([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
+    booster = lightgbm.train(parameters, lightgbm.Dataset(rows, targets), size.rounds)
+    return _flattened(
+        columns, [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    )
 
 
-def _flattened(trees: list[dict[str, Any]]) -> Forest:
+def _flattened(columns: list[str], trees: list[dict[str, Any]]) -> Forest:
     nodes: list[dict[str, Any]] = []
     roots: list[int] = []
     children: list[int] = []
@@ -105,6 +166,7 @@ def _flattened(trees: list[dict[str, Any]]) -> Forest:
             children.append(len(nodes))
             nodes += [node[side] for side in ("left_child", "right_child") if side in node]
     return Forest(
+        columns,
         np.array(roots, np.int32),
         np.array([node.get("split_feature", -1) for node in nodes], np.int32),
         np.array([node.get("threshold", node.get("leaf_value")) for node in nodes], np.float64),

@@ -8,9 +8,6 @@ from altitude_ranker.compiling import compiled
 from altitude_ranker.edits import edits_at
 from altitude_ranker.spelling import Array
 
-BEAM = 28
-BEAM_MARGIN = 13.0
-
 
 @compiled
 def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Array, Array, Array]:
@@ -46,21 +43,23 @@ def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Arr
 
 
 @compiled
-def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: Any) -> Array:
-    """For each token, its cheapest words under its bound: (tokens, BEAM, [word, total, edits]).
+def respell(
+    symbols: Array, offsets: Array, bounds: Array, beam: int, margin: float, trie: Any, channel: Any
+) -> Array:
+    """For each token, its cheapest words under its bound: (tokens, beam, [word, total, edits]).
 
     A beam search along the token. A state is a node, ranked by its edits plus its cheapest word.
     """
     children, labels, first, cheapest = trie
     single = channel[0]
-    results = np.full((len(bounds), BEAM, 3), np.inf)
+    results = np.full((len(bounds), beam, 3), np.inf)
     room = 2 * len(single) + len(channel[-1]) + 4  # for the moves from one state
     goals, targets, costs = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     by_label = np.zeros(256, np.int64)  # a node's children; stale entries lie outside its range
     for number in range(len(bounds)):
         token = symbols[offsets[number] : offsets[number + 1]]
         budget = min(7.0 + 1.2 * len(token), 18.0)
-        nodes = np.full((len(token) + 1, BEAM), -1)
+        nodes = np.full((len(token) + 1, beam), -1)
         totals, limits = np.full(nodes.shape, np.inf), np.full(len(nodes), bounds[number])
         done = np.zeros(nodes.shape, np.bool_)
         nodes[0, 0], totals[0, 0] = 0, cheapest[0]
@@ -68,9 +67,9 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
         for position in range(len(token)):
             lengths, written, prices = edits_at(token, position, channel, False)
             typed = token[position]
-            for _ in range(BEAM + BEAM // 2):
+            for _ in range(beam + beam // 2):
                 slot, least = -1, limits[position]
-                for i in range(BEAM):
+                for i in range(beam):
                     if not done[position, i] and totals[position, i] <= least:
                         slot, least = i, totals[position, i]
                 if slot < 0 or nodes[position, slot] < 0:
@@ -125,19 +124,19 @@ def respell(symbols: Array, offsets: Array, bounds: Array, trie: Any, channel: A
                     total, slot, worst = cost + cheapest[node], 0, 0.0
                     if cost > budget or total >= limits[goal]:
                         continue
-                    for i in range(BEAM):  # the node's own slot, or else the worst
+                    for i in range(beam):  # the node's own slot, or else the worst
                         if nodes[goal, i] == node:
                             slot = i
                             break
                         slot = i if totals[goal, i] > totals[goal, slot] else slot
                     if total < totals[goal, slot]:
                         nodes[goal, slot], totals[goal, slot], done[goal, slot] = node, total, False
-                        for i in range(BEAM):
+                        for i in range(beam):
                             worst = max(worst, totals[goal, i])
-                        limits[goal] = min(limits[goal], worst, total + BEAM_MARGIN)
+                        limits[goal] = min(limits[goal], worst, total + margin)
 
         order = np.argsort(totals[-1], kind="mergesort")
-        for rank in range(BEAM):
+        for rank in range(beam):
             node, total = nodes[-1, order[rank]], totals[-1, order[rank]]
             if node >= 0:
                 results[number, rank] = float(first[node]), total, total - cheapest[node]

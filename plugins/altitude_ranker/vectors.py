@@ -1,10 +1,10 @@
-"""Word vectors from the gold bigrams. They tell which words go together that never yet did."""
+"""Word vectors from co-occurrence counts. They score word pairs that training never saw."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from altitude_ranker.memory import Memory
+from altitude_ranker.counts import Counts
 from altitude_ranker.spelling import Array
 
 RANK = 24
@@ -12,18 +12,18 @@ RANK = 24
 
 @dataclass
 class Vectors:
-    """A row for each of `Memory.ids`: as a bigram's first word, and as its second."""
+    """A row for each of `Counts.ids`: as a bigram's first word, and as its second."""
 
     first: Array
     second: Array
 
     @classmethod
-    def learn(cls, memory: Memory) -> "Vectors":
+    def learn(cls, counts: Counts) -> "Vectors":
         """The truncated SVD of √n(a, b) / ((n(a) + 2)(n(b) + 2))^¼, with rows of unit length."""
         from scipy.sparse.linalg import svds
 
-        counts, bigrams = memory.counts
-        size, scales = len(counts), (counts + 2) ** -0.25
+        unigrams, bigrams = counts.matrices
+        size, scales = len(unigrams), (unigrams + 2) ** -0.25
         matrix = bigrams.sqrt() * scales * scales[:, None]
         if size > 10 * RANK:
             u, s, vt = svds(matrix, RANK, v0=np.ones(size))

@@ -1,30 +1,59 @@
-"""Outside knowledge of which words exist and how common they are. A model keeps its own copy."""
+"""Outside knowledge of a language: its words, how common they are, which are standard, its slang.
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+`vocabulary` assembles it for training. A saved model keeps its own copy.
+"""
+
+import math
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntFlag
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
-from altitude_ranker.spelling import LONGEST, Array, fold
-from framework import UserError
+from altitude_ranker.spelling import Array, fold, squeezed, unaccented
 
-SECOND_LANGUAGE_SHARE = 0.04
-_WITHOUT_SPACES = {"zh", "ja"}
+_UNKNOWN = (0.0, 0)
+# For these wordfreq does more than fold case: it transliterates, drops marks or unifies letters.
+_REWRITTEN = {"ar", "bn", "fa", "he", "hi", "ja", "ko", "ro", "sr", "ta", "tr", "ur", "zh"}
+_ELISION = re.compile(r"(\w{1,2})'([aehiouyàâäèéêëìîïòôöùûüœ].*)")  # where wordfreq cuts a word
 
 
-@dataclass
+class Listed(IntFlag):
+    """How a list of standard spellings has a word."""
+
+    LOWER = 1
+    CAPITALIZED = 2
+
+
+_FLAGS = int(Listed.LOWER | Listed.CAPITALIZED)
+
+
+@dataclass(eq=False)
 class WordList:
-    words: list[str]  # in lower case, sorted
-    zipfs: Array  # log10 of occurrences in a billion words, in hundredths; 0 if unknown
-    listed: Array  # in the user's list of standard words: 1 in lower case, 2 capitalized, 3 both
+    """The words that a token may be respelled as, and what is known of them.
+
+    Attributes:
+        words: In lower case, sorted.
+        zipfs: For each, log10 of its occurrences in a billion words, in hundredths; 0 if unknown.
+        listed: For each, how the user's list of standard words has it, as `Listed`.
+        languages: wordfreq's codes for them, by which a word that isn't found is read again.
+        dictionary: The sorted `fingerprints` of all standard spellings, which may be millions.
+        slang: A token → the forms that it commonly stands for, the likeliest first.
+    """
+
+    words: list[str]
+    zipfs: Array
+    listed: Array
+    languages: list[str] = field(default_factory=list)
+    dictionary: Array = field(default_factory=lambda: np.zeros(0, np.uint32))
+    slang: dict[str, list[str]] = field(default_factory=dict)
 
     @cached_property
     def entries(self) -> dict[str, tuple[float, int]]:
-        """Words share their few distinct tuples, which spares memory and the garbage collector."""
+        """Each word's `entry`. Words share the few distinct tuples, which spares memory."""
         facts = [(zipf / 100, listed) for zipf in range(901) for listed in range(4)]
         codes = (4 * self.zipfs + self.listed).tolist()
         return dict(zip(self.words, map(facts.__getitem__, codes), strict=True))
@@ -35,76 +64,64 @@ class WordList:
         costs = (9 - np.maximum(self.zipfs / 100, 1)) * np.log(10)
         return dict(zip(self.words, costs.tolist(), strict=True))
 
+    @cached_property
+    def accented(self) -> dict[str, float]:
+        """A word without its accents → the Zipf frequency of its commonest spelling with them."""
+        best: dict[str, float] = {}
+        for word in self.words:
+            if not word.isascii() and (plain := unaccented(word)) != word:
+                best[plain] = max(self.entries[word][0], best.get(plain, 0.0))
+        return best
+
+    @cached_property
+    def slang_by_skeleton(self) -> dict[str, list[str]]:
+        """`slang`, by each token with no letter repeated."""
+        return {squeezed(token): forms for token, forms in self.slang.items()}
+
+    def fold(self, token: str) -> str:
+        """`token` in lower case. A Turkish I is dotless, unless the other reading is commoner."""
+        if "I" in token and "tr" in self.languages:
+            readings = fold(token), fold(token.replace("I", "ı"))
+            return max(readings, key=self.entry)
+        return fold(token)
+
     def entry(self, word: str) -> tuple[float, int]:
-        """A word's Zipf frequency, and how it is listed. wordfreq spells ß as ss."""
-        return self.entries.get(word) or self.entries.get(word.casefold(), (0.0, 0))
+        """The Zipf frequency of a lower-case `word`, and how the user's list has it."""
+        if found := self.entries.get(word) or self.entries.get(word.casefold()):
+            return found
+        if not (self.languages and word[:1].isalpha()):
+            return _UNKNOWN
+        if "'" in word and (parts := _ELISION.fullmatch(word)):
+            zipfs = [self.entry(part)[0] for part in parts.groups()]
+            return (-math.log10(sum(10**-zipf for zipf in zipfs)), 0) if all(zipfs) else _UNKNOWN
+        if word.isascii() or _REWRITTEN.isdisjoint(self.languages):
+            return _UNKNOWN
+        from wordfreq.preprocess import preprocess_text
+
+        readings = (preprocess_text(word, language) for language in self.languages)
+        return max(self.entries.get(reading, _UNKNOWN) for reading in readings)
+
+    def standard(self, words: Sequence[str]) -> Array:
+        """For each of the lower-case `words`, how the dictionary has it, as `Listed`, or 0."""
+        if not len(self.dictionary):
+            return np.zeros(len(words), np.uint32)
+        keys = fingerprints(words)
+        nearest = self.dictionary.take(np.searchsorted(self.dictionary, keys), mode="clip")
+        return np.where(nearest ^ keys <= _FLAGS, nearest & _FLAGS, 0)
 
 
-def assemble(languages: Sequence[str], size: int, standard: Path | None) -> WordList:
-    """The first language's `size` commonest words, fewer of others', and all of `standard`."""
-    zipfs: dict[str, int] = {}
-    for position, language in enumerate(languages):
-        for word, zipf in itertools.islice(_by_frequency(language), size // (1 + 2 * position)):
-            if word[0].isalpha() and len(word) <= LONGEST and "0" not in word:
-                zipfs[word] = max(zipf, zipfs.get(word, 0))
-    listed: dict[str, int] = {}
-    for word in _standard_words(standard) if standard else ():
-        listed[fold(word)] = listed.get(fold(word), 0) | (1 if word.islower() else 2)
-    words = sorted(zipfs.keys() | listed.keys())
-    return WordList(
-        words,
-        np.array([zipfs.get(word, 0) for word in words], np.int16),
-        np.array([listed.get(word, 0) for word in words], np.int8),
-    )
+def fingerprints(words: Iterable[str]) -> Array:
+    """A 30-bit hash for each of `words`, followed by two clear bits for its `Listed` flags.
+
+    Against a million standard words, one other string in a thousand passes for one of them.
+    """
+    hashes = (zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words)
+    keys: Array = np.fromiter(hashes, np.uint32) & ~np.uint32(_FLAGS)
+    return keys
 
 
-def detect_languages(gold_words: Counter[str]) -> list[str]:
-    """The language that makes the words likeliest, and a second if it explains many of the rest."""
-    import wordfreq
-
-    words = dict(Counter({w: n for w, n in gold_words.items() if w.isalpha()}).most_common(3000))
-    zipfs = {}
-    for language, path in sorted(wordfreq.available_languages("small").items()):
-        if language not in _WITHOUT_SPACES:
-            bands = enumerate(wordfreq.read_cBpack(path))
-            known = {
-                word: 9 - band / 100 for band, members in bands for word in members if word in words
-            }
-            zipfs[language] = np.array([known.get(word, 2) - 2 for word in words])
-    weights = np.array(list(words.values())) / max(sum(words.values()), 1)
-    first = max(zipfs, key=lambda language: zipfs[language] @ weights)
-    if (zipfs[first] > 0) @ weights < 0.4:
-        return []
-    gains = {
-        language: ((zipfs[language] > 1) & (zipfs[first] == 0)) @ weights for language in zipfs
-    }
-    second = max(gains, key=gains.__getitem__)
-    return [first, second] if gains[second] > SECOND_LANGUAGE_SHARE else [first]
-
-
-def _by_frequency(language: str) -> Iterator[tuple[str, int]]:
-    import wordfreq
-
-    language = {"hr": "sh", "sr": "sh", "bs": "sh", "no": "nb"}.get(language, language)
-    available = wordfreq.available_languages("best")
-    if language not in available:
-        choices = ", ".join(sorted(available))
-        raise UserError(
-            f"No word list for model.language={language}. Use auto, none or: {choices}."
-        )
-    bands = enumerate(wordfreq.read_cBpack(available[language]))
-    return ((word, 900 - band) for band, members in bands for word in members)
-
-
-def _standard_words(path: Path) -> list[str]:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Can't read model.word_list={path}: {error.strerror}.") from error
-    try:
-        words = content.decode("utf-8-sig").split()
-    except UnicodeError:
-        words = content.decode("latin-1").split()  # as older spelling dictionaries are
-    if not words or b"\0" in content:
-        raise UserError(f"model.word_list={path} should be UTF-8 text with one word on each line.")
-    return [word for word in words if len(word) <= LONGEST]
+def merged_fingerprints(keys: Array) -> Array:
+    """`keys` sorted, one for each word, with all the flags that it had."""
+    keys = np.sort(keys)
+    firsts = np.unique(keys & ~np.uint32(_FLAGS), return_index=True)[1]
+    return np.bitwise_or.reduceat(keys, firsts) if len(keys) else keys

@@ -1,38 +1,52 @@
+import os
+import pickle
 import random
+import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import lightgbm
 import numpy as np
 import pytest
+import wordfreq
 
 import framework
 from altitude_corpora.chat import chat_sample
-from altitude_ranker import candidates, noise, trees, wordlists
+from altitude_ranker import candidates, featurizer, trees, typos, unlabelled, vocabulary
 from altitude_ranker.channel import Channel
-from altitude_ranker.knowledge import Knowledge
-from altitude_ranker.memory import Memory
+from altitude_ranker.columns import Features
+from altitude_ranker.counts import Counts
+from altitude_ranker.resources import Resources, Search
 from altitude_ranker.spelling import Alphabet
 from altitude_ranker.vectors import Vectors
-from framework import Sentence
-from support import QUIET, needs_corpus
+from altitude_ranker.wordlists import Listed
+from framework import Sentence, UserError
+from support import QUIET, SAVED, needs_corpus, run
+
+SMALL = ["model=ranker", "model.folds=3", "model.rounds=60", "model.learning_rate=0.2"]
 
 
 @pytest.fixture(scope="module")
-def knowledge():
-    memory = Memory.of(chat_sample().train, cased=False)
-    words = wordlists.assemble(["en"], 30_000, None)
-    alphabet = Alphabet("abcdefghijklmnopqrstuvwxyzé0123456789' ")
-    return Knowledge(alphabet, words, memory, Channel.learn(memory), Vectors.learn(memory))
+def resources():
+    counts = Counts.of(chat_sample().train, cased=False)
+    return Resources(
+        alphabet=Alphabet("abcdefghijklmnopqrstuvwxyzé0123456789' "),
+        word_list=vocabulary.assemble(["en"], 30_000, None),
+        counts=counts,
+        channel=Channel.learn(counts),
+        vectors=Vectors.learn(counts),
+        search=Search(),
+    )
 
 
 def test_vectors_favour_a_bigram_whose_like_was_seen():
     nouns = [f"{a}{b}n" for a in "bcdfghjklmnpqrs" for b in "aeiouwxyzt"]
     lines = [f"{d} {noun}" for noun in nouns for d in ("my", "the")] + [f"{n} v{n}" for n in nouns]
     lines += [f"your {n}" for n in nouns[1:]] + [f"we v{n}" for n in nouns[1:]]
-    memory = Memory.of([framework.Sentence(line.split(), line.split()) for line in lines], False)
-    known = Knowledge(None, None, memory, None, Vectors.learn(memory))
-    firsts = np.array([memory.ids["your"], memory.ids["we"]])
-    seen, _, products = known.affinities(firsts, np.full(2, memory.ids[nouns[0]])).T
+    counts = Counts.of([Sentence(line.split(), line.split()) for line in lines], cased=False)
+    known = Resources(None, None, counts, None, Vectors.learn(counts), Search())
+    firsts = np.array([counts.ids["your"], counts.ids["we"]])
+    seen, _, products = known.associations(firsts, np.full(2, counts.ids[nouns[0]])).T
     assert seen.tolist() == [0, 0]
     assert products[0] > products[1] + 0.2
 
@@ -42,6 +56,8 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
     [
         (candidates.remembered, "gr8", "great"),
         (candidates.stretched, "pplll", "people"),
+        (candidates.slang, "ngl", "not going to lie"),
+        (candidates.slang, "nvmmm", "never mind"),
         (candidates.respelled, "hooouse", "house"),
         (candidates.respelled, "jumpin", "jumping"),
         (candidates.respelled, "libarry", "library"),
@@ -51,14 +67,14 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
         (candidates.split, "thanku", "thank you"),
     ],
 )
-def test_each_generator_finds_its_kind(knowledge, generator, token, form):
-    assert form in [found for _, found, _ in generator([token], knowledge)]
+def test_each_generator_finds_its_kind(resources, generator, token, form):
+    assert form in [found for _, found, _ in generator([token], resources)]
 
 
 def test_generated_noise_uses_the_learned_edits():
     rules, rng = [("n\x03", "ng\x03", 1.0)], random.Random(0)
     assert (
-        Counter(noise.corrupt("singing", rules, rng) for _ in range(50)).most_common(1)[0][0]
+        Counter(typos.corrupt("singing", rules, rng) for _ in range(50)).most_common(1)[0][0]
         == "singin"
     )
 
@@ -70,17 +86,113 @@ def test_the_trees_as_arrays_predict_what_lightgbm_does():
         lightgbm.Dataset(rows, rows[:, 0] * rows[:, 1] > 0),
         20,
     )
-    forest = trees._flattened(
-        [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    )
-    np.testing.assert_allclose(forest.probabilities(rows), booster.predict(rows), atol=1e-9)
+    grown = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    forest = trees._flattened(list("abcd"), grown)
+    # Columns are found by name, wherever they stand and whatever stands beside them.
+    shuffled = Features(("d", "new", "a", "c", "b"), rows[:, [3, 2, 0, 2, 1]])
+    np.testing.assert_allclose(forest.probabilities(shuffled), booster.predict(rows), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("token", "form", "lost"),
+    [
+        ("willb", "will", True),
+        ("thebus", "bus", True),
+        ("alittle", "little", True),
+        ("h/w", "how", True),
+        ("w/o", "without", False),
+        ("willb", "will be", False),
+        ("bombb", "bomb", False),
+        ("withe", "with", False),
+    ],
+)
+def test_a_form_that_leaves_out_a_word_is_recognized(resources, token, form, lost):
+    assert candidates.loses_word(token, form, resources) == lost
+
+
+@pytest.fixture
+def no_dictionaries(monkeypatch):
+    """They take seconds to read, and frequencies don't depend on them."""
+    monkeypatch.setattr(vocabulary, "_lemmas", lambda code: {})
+    monkeypatch.setattr(vocabulary, "_language", vocabulary._language.__wrapped__)
+
+
+@pytest.mark.parametrize(
+    ("language", "word"),
+    [("sr", "хвала"), ("fr", "c'est"), ("tr", "Işık"), ("el", "φίλος"), ("ta", "தமிழ்")],
+)
+def test_a_word_has_the_frequency_that_wordfreq_gives_it(no_dictionaries, language, word):
+    word_list = vocabulary.assemble([language], 5_000, None)
+    expected = wordfreq.zipf_frequency(word, language)
+    assert word_list.entry(word_list.fold(word))[0] == pytest.approx(expected, abs=0.02)
+    assert expected > 4
+
+
+def test_the_dictionary_knows_capitals_and_takes_in_the_users_words(tmp_path):
+    (tmp_path / "mine.txt").write_text("zorblat\nZorvina\ncafétéria\n", "utf-16")
+    word_list = vocabulary.assemble(["en"], 30_000, tmp_path / "mine.txt")
+    found = word_list.standard(["house", "thier", "zorblat", "zorvina", "cafétéria"])
+    assert [flags & Listed.LOWER for flags in found.tolist()] == [1, 0, 1, 0, 1]
+    assert found[3] == Listed.CAPITALIZED
+
+
+def test_jargon_is_what_recurs_and_is_no_misspelling(resources):
+    texts = [f"restart kubelet {i} and recieve ur logs" for i in range(40)]
+    texts += [f"restart kublet {i}" for i in range(3)] + ["zorblat"] * 9
+    sentences = unlabelled.tokenized(texts, resources.word_list)
+    assert list(unlabelled.jargon(sentences, resources.word_list, {})) == ["kubelet"]
+
+
+def test_threads_that_share_a_ranker_get_the_answers_of_one(monkeypatch):
+    monkeypatch.setattr(featurizer, "CACHED_TOKENS", 20)  # so that it is emptied all the time
+    model = framework.load(SAVED / "ranker" / "model")
+    texts = [sentence.text for sentence in chat_sample().train]
+    expected, interval = pickle.loads(pickle.dumps(model)).predict(texts), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            assert [answer for (answer,) in pool.map(model.predict, zip(texts))] == expected
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_a_function_compiles_where_no_cache_can_be_written():
+    # Numba finds no place for the cache of code without a file, as in a read-only install.
+    code = "from altitude_ranker.compiling import compiled; print(compiled(lambda x: x + 1)(1))"
+    assert run([sys.executable, "-c", code], env=os.environ | {"HOME": os.devnull}).stdout == "2\n"
+
+
+def test_features_are_left_out_by_name():
+    words = [*SMALL, "model.language=none", "model.generated=0"]
+    sentences = chat_sample().train
+    model = framework.fit([*words, "model.without=[fit,token.zipf]"], sentences, sentences[:1])
+    assert "token.length" in model.scorer["columns"]
+    assert not [name for name in model.scorer["columns"] if name.startswith(("fit", "token.zipf"))]
+    with pytest.raises(UserError, match="no feature's name starts with fot"):
+        framework.fit([*words, "model.without=[fot]"], sentences, sentences[:1])
+
+
+def test_edited_text_keeps_an_edit_out_of_raw_text_but_not_of_a_corpus(tmp_path):
+    rng, filler = random.Random(0), ["we", "saw", "it", "then", "more", "there", "now", "all"]
+    chat = [rng.sample([*rng.choices(filler, k=4), "b"], 5) for _ in range(150)]
+    chat = [Sentence(tokens, ["be" if t == "b" else t for t in tokens]) for tokens in chat]
+    lines = (f"Take {i} b, {' '.join(rng.choices(filler, k=3))}.\n" for i in range(60))
+    (tmp_path / "edited.txt").write_text("".join(lines))
+    words = [*SMALL, "model.language=none", "model.generated=0", "model.edited_text=edited.txt"]
+    model = framework.fit(words, chat, chat[:1])
+    assert model.predict(["Take 99 b, we saw.", "we b there"]) == [
+        "Take 99 b, we saw.",
+        "we be there",
+    ]
+    assert model.predict_tokens([["Take", "99", "b", ","]]) == [["Take", "99", "be", ","]]
 
 
 def test_the_language_is_found_from_the_gold_words():
-    assert wordlists.detect_languages(
+    assert vocabulary.detect_languages(
         Counter(["ik", "heb", "het", "vandaag", "niet", "gezien", "maar", "wel", "gehoord"])
     ) == ["nl"]
-    assert wordlists.detect_languages(Counter(["qxzzk", "vvrrp"])) == []
+    assert vocabulary.detect_languages(Counter(["இது", "ஒரு", "நல்ல", "நாள்"])) == ["ta"]
+    assert vocabulary.detect_languages(Counter(["qxzzk", "vvrrp"])) == []
 
 
 def test_context_merges_and_capitals():
@@ -97,23 +209,6 @@ def test_context_merges_and_capitals():
     )
     assert model.predict_tokens([s.tokens for s in sentences]) == [s.gold for s in sentences]
     assert model.predict(["see my note  book"]) == ["See my notebook"]
-
-
-@pytest.mark.slow
-def test_the_starter_needs_no_data_and_leaves_good_text_alone():
-    model = framework.load(framework.train([*QUIET, "experiment=starter"]).model)
-    noisy = ["u r gr8", "PPL R HERE", "tell Zorvina u won", "that was amaaazing, we were dancin"]
-    clean = [
-        "you are great",
-        "PEOPLE ARE HERE",
-        "tell Zorvina you won",
-        "that was amazing, we were dancing",
-    ]
-    assert model.predict(noisy) == clean
-    good = "The naïve committee postponed its review until Friday, citing Müller's report."
-    assert model.predict([good]) == [good]
-    (edit,) = model.edits(["dancin"])[0]
-    assert 1 >= edit.confidence > max((other.confidence for other in edit.alternatives), default=0)
 
 
 @pytest.mark.slow

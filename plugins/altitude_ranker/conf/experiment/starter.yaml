@@ -1,9 +1,10 @@
 # @package _global_
-# An English normalizer without labelled data or a download: the word list, generated noise, and the
-# model-written chat sample. Its own validation scores are no evidence.
+# A normalizer without labelled data or a download, for any language of wordfreq:
+#   altitude train experiment=starter model.language=de unlabelled=chat.txt
+# It learns from made-up and model-written sentences, so its validation scores are no evidence.
 defaults:
   - override /model: ranker
-  - override /data: chat_sample
+  - override /data: starter
 
 model:
   language: en

@@ -8,8 +8,12 @@ word_list: null  # a file of standard spellings, one on each line, such as SCOWL
 generated: auto        # made-up examples to learn from too; auto: some for a very small corpus
 generated_weight: 0.3  # beside 1 for a real one
 
+guard: true        # learn from edited text which edits would harm it; there is some for English
+edited_text: null  # a file of correct text in your language or field, for the guard
+
+without: []  # features to leave out, by the start of their names, such as [fit,token.zipf]
 folds: 8
 rounds: 300
 leaves: 31
-learning_rate: 0.06
+learning_rate: 0.1
 threshold: 0.4  # an edit is made above this confidence

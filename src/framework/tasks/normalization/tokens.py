@@ -14,7 +14,8 @@ _ADDRESS = rf"""
   | [@#$]{_WORD}                                             # mention, hashtag, price
 """
 _TOKEN = re.compile(
-    rf"""{_ADDRESS}
+    rf"""[A-Za-z]++(?!\S)                                    # most words, for speed
+      | {_ADDRESS}
       | &\#?\w{{2,8}}; | </?[a-z]{{1,10}}>                    # HTML
       | [:;=][-'^]?[A-Za-z](?!\w)                            # emoticon with a letter for a mouth
       | {_WORD}

@@ -1,0 +1,6 @@
+# Made-up sentences in the model's language, for experiment=starter. Scores on them are no evidence.
+_target_: altitude_ranker.starter.starter
+task: normalization
+
+language: ${model.language}
+words: ${model.words}

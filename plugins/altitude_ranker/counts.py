@@ -1,0 +1,217 @@
+"""What the training sentences say, as counts. All words are in lower case, except in `casings`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from altitude_ranker.spelling import Array, Shape, fold, shape, squeezed
+from framework import Sentence, is_protected
+
+EDGE = "<s>"
+AFFIXES = ("last2", "last3", "last4", "first2")
+CAPITAL_KEYS = (*AFFIXES, "previous", "next", "previous_ending", "next_ending")
+
+
+@lru_cache(1 << 16)
+def neighbour(word: str) -> str:
+    """A word as context, in which all mentions, hashtags, addresses and numbers are alike."""
+    if word.isalpha():
+        return word
+    return f"<{word[0]}>" if is_protected(word) else "<0>" if word[:1].isdigit() else word[:20]
+
+
+def ending(word: str) -> str:
+    """The last two letters of `word`. A short word, likely a function word, stands for itself."""
+    return f"-{word[-2:]}" if len(word) > 3 and word.isalpha() else neighbour(word)
+
+
+def steps(sentence: Sentence) -> Iterator[tuple[int, int]]:
+    """Each token's position and how many it spans: a merge is one step."""
+    start = 0
+    for end in range(1, len(sentence.gold) + 1):
+        if end == len(sentence.gold) or sentence.gold[end]:
+            yield start, end - start
+            start = end
+
+
+def starts_sentence(tokens: Sequence[str], position: int, start: int = 0) -> bool:
+    """Whether only tags and marks part `position` of `tokens` from `start` or a full stop."""
+    for token in reversed(tokens[max(position - 6, start) : position]):
+        if (kind := shape(token)) not in (Shape.TAG, Shape.OTHER):
+            return kind == Shape.STOP
+    return True
+
+
+def bigrams_of(texts: Iterable[Iterable[str]]) -> Counter[str]:
+    """The counts of neighbouring words in `texts`, each a sequence of lower-case words."""
+    counts: Counter[str] = Counter()
+    for words in texts:
+        text = [EDGE, *map(neighbour, words), EDGE]
+        counts.update(map("{}\t{}".format, text, text[1:]))
+    return counts
+
+
+@dataclass
+class Counts:
+    """Counts over the training sentences. Keys of several words are joined by tabs, to fit JSON.
+
+    Attributes:
+        forms: A token → its gold forms.
+        merges: A token and the next → the forms of both together.
+        words: Of the gold text, and of any other text that the model was given.
+        bigrams: Of the same.
+        contexts: By "<" or ">", the neighbour on that side, a token, and optionally its form.
+        casings: A form → how it is written inside a sentence.
+        capitals: One of `capital_keys` → how often it went with a capital, and in all.
+    """
+
+    forms: dict[str, dict[str, int]]
+    merges: dict[str, dict[str, int]]
+    words: dict[str, int]
+    bigrams: dict[str, int]
+    contexts: dict[str, int]
+    casings: dict[str, dict[str, int]]
+    capitals: dict[str, list[int]]
+
+    @classmethod
+    def of(
+        cls,
+        sentences: Sequence[Sentence],
+        cased: bool,
+        fold: Callable[[str], str] = fold,
+        other_text: Counter[str] | None = None,
+    ) -> "Counts":
+        """Count `sentences`.
+
+        Args:
+            sentences: The labelled examples.
+            cased: Whether to count capitals too.
+            fold: Puts a token in lower case.
+            other_text: The `bigrams_of` text that has no labels.
+        """
+        forms: dict[str, Counter[str]] = defaultdict(Counter)
+        merges: dict[str, Counter[str]] = defaultdict(Counter)
+        uses, texts = [], []
+        for sentence in sentences:
+            tokens, gold = (list(map(fold, side)) for side in sentence)
+            around = [EDGE, *tokens, EDGE]
+            for i, span in steps(sentence):
+                if span == 2 and gold[i] not in ("", tokens[i]):
+                    merges[f"{tokens[i]}\t{tokens[i + 1]}"][gold[i]] += 1
+                elif span == 1 and gold[i] and not is_protected(tokens[i]):
+                    forms[tokens[i]][gold[i]] += 1
+                    uses.append((around[i], tokens[i], around[i + 2], gold[i]))
+            texts.append(" ".join(gold).split())
+        ambiguous = {token for token, counts in forms.items() if set(counts) != {token}}
+        contexts = Counter(
+            f"{side}\t{neighbour(word)}\t{token}{outcome}"
+            for previous, token, following, form in uses
+            if token in ambiguous
+            for side, word in (("<", previous), (">", following))
+            for outcome in ("", f"\t{form}")
+        )
+        bigrams = bigrams_of(texts)
+        bigrams.update(other_text)
+        words: Counter[str] = Counter()
+        for bigram, count in bigrams.items():
+            words[bigram.partition("\t")[2]] += count
+        casings, capitals = _capitals(sentences if cased else (), fold)
+        return cls(
+            forms=dict(forms),
+            merges=dict(merges),
+            words=words,
+            bigrams=bigrams,
+            contexts=contexts,
+            casings=casings,
+            capitals=capitals,
+        )
+
+    def uses(self, token: str) -> int:
+        """How often `token` occurred."""
+        return sum(self.forms[token].values()) if token in self.forms else 0
+
+    def kept(self, token: str) -> int:
+        """How often `token` stayed as it was."""
+        return self.forms[token].get(token, 0) if token in self.forms else 0
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """A number for each of `words`."""
+        return {word: i for i, word in enumerate(self.words)}
+
+    @cached_property
+    def matrices(self) -> tuple[Array, csr_array]:
+        """`words` and `bigrams`, by `ids`."""
+        ids = [self.ids[word] for bigram in self.bigrams for word in bigram.split("\t")]
+        cells = np.array(list(self.bigrams.values())), (ids[::2], ids[1::2])
+        return np.array(list(self.words.values())), csr_array(cells, shape=(len(self.ids),) * 2)
+
+    @cached_property
+    def endings(self) -> tuple[dict[str, int], Array, csr_array]:
+        """`ids` and `matrices` for each word's `ending`, which shows agreement and word class."""
+        ids = {each: i for i, each in enumerate(dict.fromkeys(map(ending, self.words)))}
+        cells = np.arange(len(self.words)), [ids[ending(word)] for word in self.words]
+        members = csr_array((np.ones(len(self.words)), cells))
+        unigrams, bigrams = self.matrices
+        return ids, unigrams @ members, csr_array(members.T @ bigrams @ members)
+
+    @cached_property
+    def usual(self) -> dict[str, str]:
+        """The tokens that mostly change, with what they mostly become."""
+        best = {token: max(counts, key=counts.__getitem__) for token, counts in self.forms.items()}
+        return {token: form for token, form in best.items() if form != token}
+
+    @cached_property
+    def sources(self) -> Counter[str]:
+        """For each form, how many different tokens became it."""
+        return Counter(
+            form for token, counts in self.forms.items() for form in counts if form != token
+        )
+
+    @cached_property
+    def by_skeleton(self) -> dict[str, Counter[str]]:
+        """`forms`, for tokens that differ only in how often a letter is repeated."""
+        pooled: dict[str, Counter[str]] = defaultdict(Counter)
+        for token, counts in self.forms.items():
+            pooled[squeezed(token)].update(counts.keys())
+        return dict(pooled)
+
+    @cached_property
+    def change_rates(self) -> dict[str, float]:
+        """A word's start or end → the smoothed share of distinct tokens with it that change."""
+        totals = Counter(affix for token in self.forms for affix in affixes_of(token))
+        changed = Counter(affix for token in self.usual for affix in affixes_of(token))
+        return {affix: (changed[affix] + 0.3) / (total + 3) for affix, total in totals.items()}
+
+
+def affixes_of(word: str) -> tuple[str, ...]:
+    """The `AFFIXES` of `word`, marked so that they can share one table."""
+    return f"{word[-2:]}>", f"{word[-3:]}>>", f"{word[-4:]}>>>", f"<{word[:2]}"
+
+
+def capital_keys(form: str, previous: str, following: str) -> list[str]:
+    """The `CAPITAL_KEYS`: the affixes of `form`, and the tokens on either side."""
+    before, after = fold(previous), fold(following)
+    words = f"after {neighbour(before)}", f"before {neighbour(after)}"
+    endings = f"after ending {ending(before)}", f"before ending {ending(after)}"
+    return [*affixes_of(form), *words, *endings]
+
+
+def _capitals(
+    sentences: Sequence[Sentence], fold: Callable[[str], str]
+) -> tuple[dict[str, dict[str, int]], dict[str, list[int]]]:
+    casings: dict[str, Counter[str]] = defaultdict(Counter)
+    capitals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+    for tokens, gold in sentences:
+        around = [EDGE, *tokens, EDGE]
+        for i, form in enumerate(gold):
+            if form[:1].isalpha() and not starts_sentence(tokens, i):
+                casings[fold(form)][form] += 1
+                for key in capital_keys(fold(form), around[i], around[i + 2]):
+                    capitals[key][0] += form[0].isupper()
+                    capitals[key][1] += 1
+    return dict(casings), dict(capitals)

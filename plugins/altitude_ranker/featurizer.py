@@ -1,0 +1,155 @@
+"""From sentences to the scorer's input: each doubtful token's candidates, with a row for each."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from altitude_ranker import candidates, features
+from altitude_ranker.columns import ABSENT, Features, no_features
+from altitude_ranker.context import Batch, Form
+from altitude_ranker.resources import Resources
+from altitude_ranker.spelling import LONGEST, Array
+from altitude_ranker.trees import Forest
+from framework import is_protected
+
+CACHED_TOKENS = 100_000
+
+
+class Choices(NamedTuple):
+    """The tokens of a batch that have candidates.
+
+    Attributes:
+        positions: Where they stand.
+        forms: The candidates of each, of which the first is the token itself.
+        features: A row for each of all the candidates in turn.
+    """
+
+    positions: list[int]
+    forms: list[list[Form]]
+    features: Features
+
+    @property
+    def sizes(self) -> Array:
+        """How many candidates each token has."""
+        return np.array(list(map(len, self.forms)), np.int64)
+
+
+class _Entry(NamedTuple):
+    """All that depends on a token alone: its features, and its candidates with theirs."""
+
+    row: Array
+    forms: list[Form] | None = None
+    rows: Array | None = None
+
+
+@dataclass(eq=False)
+class Featurizer:
+    """Caches what depends on the token alone, which is most of the work. Threads may share it.
+
+    Attributes:
+        resources: What the generators and features draw on.
+        typed_letters: The characters that a token may have, if it is to change.
+        gate: Tells which tokens are worth a search for candidates. Without it, all are.
+    """
+
+    resources: Resources
+    typed_letters: frozenset[str]
+    gate: Forest | None = None
+    _cache: dict[str, _Entry] = field(default_factory=dict)
+
+    def may_change(self, token: str) -> bool:
+        """False for a lower-case `token` that is a tag, too long, or has an unfamiliar letter."""
+        return (
+            0 < len(token) <= LONGEST
+            and self.typed_letters.issuperset(token)
+            and not is_protected(token)
+        )
+
+    def choices(self, batch: Batch, positions: Iterable[int] | None = None) -> Choices:
+        """The choices at `positions` of `batch`, or at all."""
+        folded = batch.folded
+        positions = batch.positions() if positions is None else list(positions)
+        entries = self._entries(set(map(folded.__getitem__, positions)))
+        positions = [p for p in positions if folded[p] in entries]
+        merges = self._merges(folded, positions)
+        chosen = [p for p in positions if entries[folded[p]].forms or p in merges]
+        if not chosen:
+            return Choices([], [], no_features())
+
+        forms, blocks, merge_counts = [], [], []
+        for position in chosen:
+            _, own, rows = entries[folded[position]]
+            seen, merge_rows = merges.get(position, ({}, None))
+            own = own or [(folded[position], 1)]
+            if merge_rows is not None:
+                rows = merge_rows if rows is None else np.vstack([rows, merge_rows[1:]])
+            forms.append([*own, *((form, 2) for form in seen)] if seen else own)
+            blocks.append(rows)
+            merge_counts += [ABSENT] * len(own) + list(seen.values())
+
+        places = np.array(chosen)
+        tokens = Features(self._names[0], np.array([entries[folded[p]].row for p in chosen]))
+        shared = Features.side_by_side(tokens, batch.of_places(places))
+        table = Features.side_by_side(
+            Features(self._names[1], np.concatenate(blocks)),
+            Features.of("merged", {"count": merge_counts}),
+            shared.rows(np.arange(len(chosen)).repeat(list(map(len, forms)))),
+            batch.of_fits(places, forms),
+        )
+        return Choices(chosen, forms, table)
+
+    def _entries(self, tokens: set[str]) -> dict[str, _Entry]:
+        """For those of `tokens` that may change.
+
+        Another thread may empty the cache at any time, so a call works on its own copy, and adds
+        only finished entries.
+        """
+        entries = {token: entry for token in tokens if (entry := self._cache.get(token))}
+        if not (new := sorted(filter(self.may_change, tokens - entries.keys()))):
+            return entries
+        table = features.of_tokens(new, self.resources)
+        entries.update(zip(new, map(_Entry, np.ascontiguousarray(table.values)), strict=True))
+        if self.gate:
+            doubtful = self.gate.probabilities(table) > self.resources.search.gate
+            new = [new[i] for i in np.flatnonzero(doubtful)]
+        generated = candidates.generate(new, self.resources)
+        found = {token: each for token, each in generated.items() if len(each) > 1}
+        for token, rows in zip(found, self._blocks(list(found.values())), strict=True):
+            entries[token] = _Entry(entries[token].row, [(f, 1) for f in found[token]], rows)
+        if len(self._cache) > CACHED_TOKENS:
+            self._cache.clear()
+        self._cache.update(entries)
+        return entries
+
+    def _merges(
+        self, folded: list[str], positions: list[int]
+    ) -> dict[int, tuple[dict[str, int], Array]]:
+        """Where a token may merge with the next: the forms, and rows for the token and them."""
+        if not self.resources.counts.merges:
+            return {}
+        found = {
+            p: seen
+            for p in positions
+            if (seen := candidates.merged(folded[p], folded[p + 1], self.resources))
+        }
+        blocks = self._blocks([candidates.unscored(folded[p], *found[p]) for p in found])
+        return dict(zip(found, zip(found.values(), blocks, strict=True), strict=True))
+
+    def _blocks(self, found: list[candidates.Candidates]) -> list[Array]:
+        if not found:
+            return []
+        values = features.of_candidates(found, self.resources).values
+        ends = itertools.accumulate(map(len, found), initial=0)
+        return [values[start:end] for start, end in itertools.pairwise(ends)]
+
+    @cached_property
+    def _names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Those of the columns of an entry's `row`, and of its `rows`."""
+        return (
+            features.of_tokens(["a"], self.resources).names,
+            features.of_candidates([candidates.unscored("a")], self.resources).names,
+        )

@@ -1,0 +1,190 @@
+"""All that the generators and features draw on: the word list, the training counts, the channel."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from altitude_ranker import characters, trie
+from altitude_ranker.channel import Channel
+from altitude_ranker.counts import Counts, ending, neighbour
+from altitude_ranker.spelling import Alphabet, Array
+from altitude_ranker.vectors import Vectors
+from altitude_ranker.wordlists import WordList
+from framework import thread_map
+
+Scored = tuple[str, float, float]  # a string with two costs
+CORPUS_SHARE = 0.3  # of a word's probability, where the rest is the word list's
+CHARACTER_MODEL_ZIPF = 2.5  # rarer words of a list are too often misspelled to learn from
+PART_COST = 15.0
+PART_TOKENS = 100  # that one thread searches for at a time
+
+
+class Search(NamedTuple):
+    """How hard a model looks for candidates. Its trees have learned from what that finds.
+
+    Attributes:
+        gate: A token that is less likely than this to change gets none.
+        beam: How many states the search for known words keeps at each letter.
+        margin: It drops those that trail the best by more nats than this.
+    """
+
+    gate: float = 0.08
+    beam: int = 18
+    margin: float = 11.0
+
+
+@dataclass(eq=False)
+class Resources:
+    """What a model knows of its language and of its training data, and searches over that."""
+
+    alphabet: Alphabet
+    word_list: WordList
+    counts: Counts
+    channel: Channel
+    vectors: Vectors
+    search: Search
+
+    def cost(self, word: str) -> float:
+        """−log P(`word`), or infinity for an unknown one."""
+        if (cost := self._costs.get(word)) is not None:
+            return cost
+        zipf = self.word_list.entry(word)[0] if self.word_list.languages else 0
+        return (9 - zipf) * math.log(10) if zipf else math.inf
+
+    def attested(self, token: str) -> list[str]:
+        """The forms that training or the list of slang gives for `token`."""
+        return [*self.counts.forms.get(token, ()), *self.word_list.slang.get(token, ())]
+
+    def end_ids(self, form: str) -> tuple[int, int]:
+        """The ids of the first and last words of `form`, with -1 for an unknown one."""
+        if " " not in form:
+            return (found := self.counts.ids.get(neighbour(form), -1)), found
+        return self.end_ids(form.partition(" ")[0])[0], self.end_ids(form.rpartition(" ")[2])[1]
+
+    def associations(self, firsts: Array, seconds: Array) -> Array:
+        """A row for each pair of ids: its count, its smoothed PMI, its vectors' product."""
+        unigrams, bigrams = self.counts.matrices
+        seen = bigrams[firsts, seconds]
+        expected = unigrams[firsts] * unigrams[seconds] / self.corpus_size
+        products = np.einsum("ij,ij->i", self.vectors.first[firsts], self.vectors.second[seconds])
+        columns = np.column_stack([seen, np.log((seen + 0.2) / (expected + 0.2)), products])
+        return np.where(((firsts >= 0) & (seconds >= 0))[:, None], columns, 0)
+
+    def ending_ids(self, forms: list[str]) -> Array:
+        """Shape (`forms`, 2): the ids of the endings of each one's first and last words, or -1."""
+        ids = self.counts.endings[0]
+        found = np.array([ids.get(ending(form), -1) for form in forms]).repeat(2).reshape(-1, 2)
+        for i, form in enumerate(forms):
+            if " " in form:
+                words = form.split(" ")
+                found[i] = ids.get(ending(words[0]), -1), ids.get(ending(words[-1]), -1)
+        return found
+
+    def agreement(self, firsts: Array, seconds: Array) -> Array:
+        """The smoothed PMI of each pair of endings, given by their ids."""
+        _, unigrams, bigrams = self.counts.endings
+        expected = unigrams[firsts] * unigrams[seconds] / unigrams.sum()
+        pmi = np.log((bigrams[firsts, seconds] + 0.5) / (expected + 0.5))
+        return np.where((firsts >= 0) & (seconds >= 0), pmi, 0)
+
+    def respellings(
+        self, tokens: list[str], bounds: list[float], most: int
+    ) -> Iterator[list[Scored]]:
+        """For each of `tokens`, the `most` likeliest known words that cost less than its bound.
+
+        Each comes with its cost together with the edits, and with that of the edits alone.
+        """
+        words, nodes = self._lexicon
+
+        def search(part: slice) -> Array:
+            encoded = self.alphabet.encode(tokens[part])
+            limits = np.array(bounds[part]), self.search.beam, self.search.margin
+            return np.array(trie.respell(*encoded, *limits, nodes, self._edits)[:, :most])
+
+        for found in self._in_parts(search, len(tokens)):
+            for rows in found:
+                yield [(words[int(w)], t, edits) for w, t, edits in rows.tolist() if t < math.inf]
+
+    def rewritings(self, tokens: list[str], most: int, margin: float) -> Iterator[list[Scored]]:
+        """For each of `tokens`, the `most` likeliest strings within `margin` of the best.
+
+        Each comes with how far it trails the best, and with the cost of its edits.
+        """
+        model = self._character_model
+
+        def search(part: slice) -> Any:
+            return characters.rewrite(*self.alphabet.encode(tokens[part]), model, self._edits)
+
+        for strings, costs in self._in_parts(search, len(tokens)):
+            for symbols, rows in zip(strings, costs.tolist(), strict=True):
+                yield [
+                    (self.alphabet.decode(symbols[rank]).strip(), total - rows[0][0], edits)
+                    for rank, (total, edits) in enumerate(rows[:most])
+                    if total < rows[0][0] + margin
+                ]
+
+    def surprisal(self, words: list[str]) -> Array:
+        """Shape (`words`, 2): the character model's −log P, in all and at the worst letter."""
+        return characters.surprisal(*self.alphabet.encode(words), self._character_model)
+
+    @cached_property
+    def corpus_size(self) -> int:
+        """The words counted, and more: a small corpus would make its words seem common."""
+        return sum(self.counts.words.values()) + 20_000
+
+    @cached_property
+    def usual(self) -> dict[str, str]:
+        """The tokens that mostly change, with their forms. Slang counts if training lacks it."""
+        unseen = [token for token in self.word_list.slang if token not in self.counts.forms]
+        plain = itertools.compress(unseen, self.word_list.standard(unseen) == 0)
+        return self.counts.usual | {token: self.word_list.slang[token][0] for token in plain}
+
+    @cached_property
+    def parts(self) -> dict[str, tuple[str, float]]:
+        """What a piece of a token might be on its own: a word that isn't rare, and its cost."""
+        parts = {word: (word, cost) for word, cost in self._costs.items() if cost < PART_COST}
+        return parts | {
+            t: (form, max(map(self.cost, form.split()))) for t, form in self.counts.usual.items()
+        }
+
+    @cached_property
+    def _costs(self) -> dict[str, float]:
+        costs = dict(self.word_list.costs)
+        for word, count in self.counts.words.items():
+            listed = math.exp(-costs.get(word, math.inf))
+            costs[word] = -math.log(listed + CORPUS_SHARE * count / self.corpus_size)
+        return costs
+
+    @cached_property
+    def _edits(self) -> tuple[Array, ...]:
+        return self.channel.tables(self.alphabet)
+
+    @cached_property
+    def _lexicon(self) -> tuple[list[str], tuple[Array, ...]]:
+        """The words that a search can reach, and their trie. Known noisy tokens are among them."""
+        costs = dict(self._costs)
+        for token in self.counts.usual:
+            frequency = CORPUS_SHARE * self.counts.uses(token) / self.corpus_size
+            costs[token] = min(self.cost(token), -math.log(frequency))
+        spellable = filter(set(self.alphabet.letters).issuperset, costs)
+        words = sorted(word for word in spellable if word[:1].isalnum())
+        prior = np.fromiter(map(costs.__getitem__, words), np.float32)
+        return words, trie.build_trie(*self.alphabet.encode(words), prior)
+
+    @cached_property
+    def _character_model(self) -> Array:
+        listed = self.word_list
+        common = np.flatnonzero((listed.zipfs >= 100 * CHARACTER_MODEL_ZIPF) | (listed.listed > 0))
+        gold = [word for word in self.counts.words if word[0].isalnum()]
+        words = [listed.words[i] for i in common.tolist()] + 2 * gold
+        counts: Array = characters.count_characters(*self.alphabet.encode(words))
+        return counts
+
+    def _in_parts(self, search: Callable[[slice], Any], size: int) -> Iterator[Any]:
+        parts = [slice(start, start + PART_TOKENS) for start in range(0, size, PART_TOKENS)]
+        return thread_map(search, parts) if len(parts) > 1 else map(search, parts)

@@ -1,0 +1,131 @@
+"""Training data for any language of wordfreq, without labels: `experiment=starter` learns from it.
+
+Sentences are strings of words drawn by frequency, written as careless writers would: without
+accents, stretched, misspelled, or in slang. English also has model-written messages.
+"""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pydantic
+
+from altitude_ranker import noise, typos, vocabulary
+from altitude_ranker.spelling import is_letters, unaccented
+from altitude_ranker.wordlists import WordList
+from framework import Sentence, Splits, UserError, say
+
+SENTENCES = 2_500
+SPELLING_EXAMPLES = 5_000  # for a language with written messages, which need no made-up sentences
+# The shares of sentences whose writer has each habit, and of their words that it then affects.
+NO_ACCENTS = 0.3
+SLANG, SLANG_RATE = 0.3, 0.5
+# The shares of all words.
+STRETCHED = 0.012
+MISSPELLED = 0.015
+UNFAMILIAR = 0.1
+_ITEM = re.compile(r"(\S+?)\{([^}]*)\}|(\S+)")  # a token, with its normal form in braces
+
+
+@pydantic.validate_call
+def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) -> Splits[Sentence]:
+    """Made-up sentences with their normal forms. Scores on them are no evidence.
+
+    Args:
+        language: A code of wordfreq, or several, the main one first.
+        words: The size of the word list to draw on.
+    """
+    languages = [language] if isinstance(language, str) else language
+    if not languages or languages[0] in ("auto", "none"):
+        raise UserError(
+            "A starter has no text to tell its language by. Name one: model.language=de"
+        )
+    source = noise.Words(vocabulary.assemble(languages, words, None), seed=0)
+    if messages := _messages(languages[0]):
+        misspellings = list(vocabulary.data_rows(f"misspellings/{languages[0]}.tsv"))
+        made_up = noise.generated(messages, source, [], SPELLING_EXAMPLES)
+        sentences = messages + [_excerpt(example) for example in made_up]
+    else:
+        misspellings, spells = [], languages[0] not in vocabulary.WITHOUT_SPACES
+        messages = sentences = list(_made_up(source, spells))
+    slang = [[token, *forms] for token, forms in source.word_list.slang.items()]
+    sentences = sentences + list(_listed(slang + misspellings, messages, source.rng))
+    source.rng.shuffle(sentences)
+    say("The starter's sentences are made up, so its validation scores say nothing of real text.")
+    return Splits(sentences)
+
+
+def _messages(language: str) -> list[Sentence]:
+    """The chat messages that we have in `language`."""
+    lines = vocabulary.data_lines(f"chat/{language}.txt")
+    pairs = ([(m[1] or m[3], m[2] or m[3]) for m in _ITEM.finditer(line)] for line in lines)
+    return [Sentence(*map(list, zip(*each, strict=True))) for each in pairs]
+
+
+def _excerpt(example: noise.Example) -> Sentence:
+    """The word of `example` alone: copies of its host would be counted in other folds too."""
+    (tokens, gold), i = example
+    return Sentence([tokens[i]], [gold[i]])
+
+
+def _listed(
+    rows: list[list[str]], messages: list[Sentence], rng: random.Random
+) -> Iterator[Sentence]:
+    """Each token of `rows` with its first form, unless `messages` show how it is used."""
+    shown = {token.lower() for message in messages for token in message.tokens}
+    words = [word for message in messages for word in message.gold if word.isalpha()]
+    for token, form, *_ in rows:
+        if token not in shown:
+            before, after = (rng.choices(words, k=rng.randint(0, 2)) for _ in range(2))
+            yield Sentence([*before, token, *after], [*before, form, *after])
+
+
+def _made_up(source: noise.Words, spells: bool) -> Iterator[Sentence]:
+    """Sentences of random words. Only a language that `spells` its words gets typos."""
+    rng, word_list = source.rng, source.word_list
+    correct, weights = _correct_words(word_list)
+    slang = defaultdict(list)
+    for token, forms in word_list.slang.items():
+        slang[forms[0]].append(token)
+
+    for _ in range(SENTENCES):
+        no_accents, in_slang = rng.random() < NO_ACCENTS, rng.random() < SLANG
+        tokens, gold = [], []
+        for word in rng.choices(correct, cum_weights=weights, k=rng.randint(2, 16)):
+            chance, token = rng.random(), word
+            if chance < UNFAMILIAR:
+                token = word = source.unfamiliar()
+            elif chance < UNFAMILIAR + STRETCHED:
+                token = typos.stretch(word, rng)
+            elif chance < UNFAMILIAR + STRETCHED + MISSPELLED and spells and len(word) > 3:
+                token = source.misspelled(word, []) or word
+            elif in_slang and word in slang and rng.random() < SLANG_RATE:
+                token = rng.choice(slang[word])
+            if no_accents and word.islower():
+                token = _typed_plainly(token)
+            tokens.append(token)
+            gold.append(word)
+        if rng.random() < 0.5:
+            tokens[0], gold[0] = tokens[0].capitalize(), gold[0].capitalize()
+        ending = [rng.choice(".!?")] * (rng.random() < 0.6)
+        yield Sentence(tokens + ending, gold + ending)
+
+
+def _correct_words(word_list: WordList) -> tuple[list[str], list[float]]:
+    """The commonest words that aren't noise themselves, with their cumulative frequencies."""
+    order = np.argsort(-word_list.zipfs, kind="stable")[:30_000]
+    words = [
+        word
+        for word in map(word_list.words.__getitem__, order.tolist())
+        if is_letters(word) and word not in word_list.slang
+        if not typos.looks_misspelled(word, word_list)
+    ]
+    return words, np.cumsum([10 ** word_list.entry(word)[0] for word in words]).tolist()
+
+
+def _typed_plainly(word: str) -> str:
+    """`word` without accents, in the scripts whose writers leave them off."""
+    plain = unaccented(word).replace("đ", "dj").replace("ł", "l").replace("ß", "ss")
+    return plain if plain.isascii() or "α" <= plain[0] <= "ω" else word

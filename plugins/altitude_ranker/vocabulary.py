@@ -1,0 +1,175 @@
+"""A `WordList` from wordfreq, simplemma's dictionaries, our slang and the user's own list."""
+
+import functools
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from altitude_ranker.spelling import LONGEST, Array, fold, is_letters
+from altitude_ranker.wordlists import Listed, WordList, fingerprints, merged_fingerprints
+from framework import UserError, read_text
+
+WITHOUT_SPACES = ("ja", "zh")
+SECOND_LANGUAGE_SHARE = 0.04
+# Serbian is read in either script, and its rules do no harm to Croatian or Bosnian.
+_LANGUAGES = {"hr": "sr", "bs": "sr", "sh": "sr", "no": "nb"}
+_WORDFREQ_NAMES = {"sr": "sh"}
+_SIMPLEMMA_NAMES = {"sr": "hbs", "fil": "tl"}
+
+
+def assemble(languages: Sequence[str], size: int, standard: Path | None) -> WordList:
+    """The word list of `languages`.
+
+    Args:
+        languages: Their codes, the main one first.
+        size: How many words the first gives. Others give fewer.
+        standard: The user's file of standard spellings, all of which are added.
+    """
+    codes = [_LANGUAGES.get(language, language) for language in languages]
+    zipfs: dict[str, int] = {}
+    keys, slang = [np.zeros(0, np.uint32)], {}
+    for position, code in enumerate(codes):
+        frequencies, dictionary = _language(code, size // (1 + 2 * position))
+        zipfs |= {word: zipf for word, zipf in frequencies.items() if zipf > zipfs.get(word, 0)}
+        keys.append(dictionary)
+    for language in reversed(languages):
+        slang |= {token: forms for token, *forms in data_rows(f"slang/{_slang_name(language)}.tsv")}
+    own = _standard_words(standard) if standard else []
+    listed: dict[str, int] = {}
+    for word in own:
+        listed[fold(word)] = listed.get(fold(word), 0) | _casing(word)
+    words = sorted(zipfs.keys() | listed.keys())
+    return WordList(
+        words=words,
+        zipfs=np.array([zipfs.get(word, 0) for word in words], np.int16),
+        listed=np.array([listed.get(word, 0) for word in words], np.int8),
+        languages=codes,
+        dictionary=merged_fingerprints(np.concatenate([*keys, _keys(own)])),
+        slang=slang,
+    )
+
+
+def detect_languages(gold_words: Counter[str]) -> list[str]:
+    """The language that makes `gold_words` likeliest, and a second if it explains many others."""
+    import wordfreq
+    from wordfreq.preprocess import preprocess_text
+
+    words = Counter({word: n for word, n in gold_words.items() if is_letters(word)}).most_common(
+        3000
+    )
+    zipfs = {}
+    for name, path in sorted(wordfreq.available_languages("small").items()):
+        if name not in WITHOUT_SPACES:
+            code = _LANGUAGES.get(name, name)
+            read = [word if word.isascii() else preprocess_text(word, code) for word, _ in words]
+            wanted, bands = set(read), enumerate(wordfreq.read_cBpack(path))
+            known = {w: 9 - band / 100 for band, all_ in bands for w in wanted.intersection(all_)}
+            zipfs[name] = np.array([known.get(word, 2) - 2 for word in read])
+    counts = np.array([count for _, count in words])
+    weights = counts / max(counts.sum(), 1)
+    first = max(zipfs, key=lambda name: zipfs[name] @ weights)
+    if (zipfs[first] > 0) @ weights < 0.4:
+        return []
+    gains = {name: ((zipfs[name] > 1) & (zipfs[first] == 0)) @ weights for name in zipfs}
+    second = max(gains, key=gains.__getitem__)
+    return [first, second] if gains[second] > SECOND_LANGUAGE_SHARE else [first]
+
+
+def data_lines(name: str) -> list[str]:
+    """The lines of this package's file data/`name`, without comments; none if there is no file."""
+    file = resources.files("altitude_ranker").joinpath("data", *name.split("/"))
+    lines = file.read_text("utf-8").splitlines() if file.is_file() else []
+    return [line for line in lines if line and not line.startswith("# ")]
+
+
+def data_rows(name: str) -> Iterator[list[str]]:
+    """Each token of the table data/`name`, followed by its forms.
+
+    A line has forms parted by `|`, a tab, and the tokens that stand for them, parted by spaces.
+    """
+    for line in data_lines(name):
+        forms, tokens = line.split("\t")
+        yield from ([token, *forms.split("|")] for token in tokens.split())
+
+
+def _slang_name(language: str) -> str:
+    return "sh" if _LANGUAGES.get(language, language) == "sr" else language
+
+
+@functools.lru_cache(maxsize=2)
+def _language(code: str, size: int) -> tuple[dict[str, int], Array]:
+    """A language's `size` likeliest words with their frequencies, and its dictionary's keys."""
+    ranked = itertools.islice(_by_frequency(code), size)
+    usable = {
+        w: zipf for w, zipf in ranked if w[0].isalpha() and len(w) <= LONGEST and "0" not in w
+    }
+    lemmas = _lemmas(code)
+    # wordfreq folds case, which spells ß as ss and a final ς as σ.
+    sharp = {fold(form).casefold(): fold(form) for form in lemmas if "ß" in form}
+    zipfs = {word[:-1] + "ς" if word[-1] == "σ" else word: zipf for word, zipf in usable.items()}
+    zipfs |= {written: usable[word] for word, written in sharp.items() if word in usable}
+    if len(usable) < size // 2:
+        zipfs |= _inflections(lemmas, zipfs, size - len(usable))
+    return zipfs, _keys([*lemmas, *set(lemmas.values())])
+
+
+def _inflections(lemmas: Mapping[str, str], zipfs: dict[str, int], count: int) -> dict[str, int]:
+    """The `count` likeliest forms that a short list lacks, with a guess at each one's frequency.
+
+    A form is taken to be rarer than its lemma, the more so the longer its ending.
+    """
+    guesses = (
+        (zipfs[root] - 12 * max(len(form) - len(lemma), 0), word)
+        for form, lemma in lemmas.items()
+        if (root := fold(lemma)) in zipfs and (word := fold(form)) not in zipfs and word.isalpha()
+    )
+    rarest = min(zipfs.values())
+    return {
+        word: max(min(rarest - 10, 50 + guess * 2 // 5), 100)
+        for guess, word in heapq.nlargest(count, guesses)
+    }
+
+
+def _by_frequency(code: str) -> Iterator[tuple[str, int]]:
+    import wordfreq
+
+    available = wordfreq.available_languages("best")
+    if (name := _WORDFREQ_NAMES.get(code, code)) not in available:
+        choices = ", ".join(sorted({*available, *_LANGUAGES, *_WORDFREQ_NAMES}))
+        raise UserError(f"No word list for model.language={code}. Use auto, none or: {choices}.")
+    bands = enumerate(wordfreq.read_cBpack(available[name]))
+    return ((word, 900 - band) for band, members in bands for word in members)
+
+
+def _lemmas(code: str) -> dict[str, str]:
+    """Each standard form, with its capitals → its lemma. Empty if simplemma lacks the language."""
+    from simplemma.strategies import DefaultDictionaryFactory
+
+    try:
+        return dict(DefaultDictionaryFactory().get_dictionary(_SIMPLEMMA_NAMES.get(code, code)))
+    except ValueError:
+        return {}
+
+
+def _casing(word: str) -> int:
+    return _LOWER if word == word.lower() else _CAPITALIZED
+
+
+_LOWER, _CAPITALIZED = int(Listed.LOWER), int(Listed.CAPITALIZED)  # flags are slow by the million
+
+
+def _keys(words: list[str]) -> Array:
+    keys: Array = fingerprints(map(fold, words)) | np.fromiter(map(_casing, words), np.uint32)
+    return keys
+
+
+def _standard_words(path: Path) -> list[str]:
+    words = [word for word in read_text(path).split() if len(word) <= LONGEST]
+    if not words:
+        raise UserError(f"model.word_list={path} should be text with one word on each line.")
+    return words
