@@ -41,6 +41,7 @@ if __name__ == "__main__":
         ]
         held = [(splits.train, splits.val)] if splits.val else folds
         (lookup, _), (ranker, seconds) = score("lookup", held), score("ranker", held)
+        print(f"{language}: {ranker:.1%}", file=sys.stderr)
         rows.append(
             [
                 language,

@@ -1,7 +1,6 @@
 """Saved normalizers beside symspellpy, on the raw text of W-NUT 2015's test tweets.
 
 Each system reads every tweet once, in a new process, after warming up on one other sentence.
-Also: how often each changes clean, edited English, which is the prose of Python's reference manual.
 
 Usage: normalizer_speed.py MODEL [MODEL ...]
 """
@@ -13,13 +12,12 @@ import tempfile
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
-from pydoc_data.topics import topics
 
 from common import Stopwatch, corpus, markdown, run
 
 Edits = list[list[tuple[int, int, str]]]
 PEER = "symspellpy"
-ROUNDS = 7  # the systems take turns, so that a slow minute falls on all alike
+ROUNDS = 5  # the systems take turns, so that a slow minute falls on all alike
 
 
 def symspell() -> Callable[[list[str]], Edits]:
@@ -47,12 +45,12 @@ def altitude(folder: str) -> Callable[[list[str]], Edits]:
 
 
 def measure(system: str, file: str) -> None:
-    tweets, clean = json.loads(Path(file).read_text())
+    tweets = json.loads(Path(file).read_text())
     edit = symspell() if system == PEER else altitude(system)
     edit(["jst warmingg up zorblat"])
     with Stopwatch() as watch:
         edits = edit(tweets)
-    print(json.dumps([watch.seconds, edits, sum(map(len, edit(clean)))]))
+    print(json.dumps([watch.seconds, edits]))
 
 
 def outputs(tokens: list[str], edits: list[tuple[int, int, str]]) -> list[str]:
@@ -71,19 +69,17 @@ def compare(models: list[str]) -> None:
     import framework
 
     tweets = corpus("wnut2015").test
-    paragraphs = {" ".join(p.split()) for topic in topics.values() for p in topic.split("\n\n")}
-    clean = sorted(p for p in paragraphs if re.fullmatch(r"[A-Z][A-Za-z ,.;:’()-]{80,}", p))
-    words, tokens = sum(len(p.split()) for p in clean), sum(len(tweet.tokens) for tweet in tweets)
+    tokens = sum(len(tweet.tokens) for tweet in tweets)
     systems = (PEER, *models)
-    with tempfile.NamedTemporaryFile("w") as file:
-        json.dump([[tweet.text for tweet in tweets], clean], file)
-        file.flush()
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "tweets.json")
+        file.write_text(json.dumps([tweet.text for tweet in tweets]))
         command = [sys.executable, __file__, "--measure"]
-        rounds = [[run([*command, s, file.name]) for s in systems] for _ in range(ROUNDS)]
+        rounds = [[run([*command, s, file]) for s in systems] for _ in range(ROUNDS)]
     rows = []
     for system, processes in zip(systems, zip(*rounds, strict=True), strict=True):
         results = sorted(json.loads(process.output) for process in processes)
-        seconds, edits, changed = results[ROUNDS // 2]
+        seconds, edits = results[ROUNDS // 2]
         metric = framework.NormalizationScores()
         for tweet, each in zip(tweets, edits, strict=True):
             metric.update(tweet.tokens, outputs(tweet.tokens, each), tweet.gold)
@@ -91,10 +87,9 @@ def compare(models: list[str]) -> None:
             system,
             f"{tokens / seconds:,.0f}",
             f"{metric.compute()['f1']:.2%}",
-            f"{changed / words:.3%}",
             f"{processes[0].megabytes:,.0f}",
         ])  # fmt: skip
-    markdown(["", "tokens/s", "F1", f"changed of {words:,} clean words", "peak MB"], rows)
+    markdown(["", "tokens/s", "F1", "peak MB"], rows)
 
 
 if __name__ == "__main__":
