@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from framework import Candidate, Learner, Normalizer, Run, Sentence, TrainingData, corrects_case
 
@@ -14,6 +15,8 @@ class LookupTable(Normalizer):
     Attributes:
         replacements: For a token, its form and the share of the token's uses that had it.
     """
+
+    requirements: ClassVar[tuple[str, ...]] = ()
 
     replacements: dict[str, tuple[str, float]]
 

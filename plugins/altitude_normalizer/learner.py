@@ -64,6 +64,8 @@ class PipelineLearner(SelectingLearner[Sentence, Networks]):
     """Trains a `Pipeline`. conf/model/normalizer.yaml says what each setting means."""
 
     distributable: ClassVar[bool] = True
+    # AdamW's small steps are lost on weights of 16 bits, so those stay at 32.
+    precisions: ClassVar[tuple[str, ...]] = ("32-true", "bf16-mixed", "16-mixed")
 
     window: PositiveInt
     embedding: PositiveInt

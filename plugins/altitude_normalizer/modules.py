@@ -1,5 +1,6 @@
 """The two networks, as LightningModules."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -50,7 +51,8 @@ class WindowNetwork(LightningModule):
 
     def forward(self, ids: Tensor) -> Tensor:
         half = ids.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast("cuda" if half else "cpu", torch.bfloat16, enabled=half):
+        chosen = torch.is_autocast_enabled("cuda")  # by trainer.precision
+        with torch.autocast("cuda", torch.bfloat16) if half and not chosen else nullcontext():
             hidden = self.embedding(ids).flatten(1)
             for layer in self.hidden:
                 hidden = functional.relu(layer(hidden))
@@ -67,7 +69,8 @@ class WindowNetwork(LightningModule):
     def training_step(self, batch: Batch) -> Tensor:
         ids, gold, weights = batch
         # DDP averages gradients, so this is the whole batch's loss however unevenly it is shared.
-        return self.losses(ids, gold) @ weights * self.trainer.world_size / self.batch_size
+        # A product with `@` would be cast to 16 bits under mixed precision, and could overflow.
+        return (self.losses(ids, gold) * weights).sum() * self.trainer.world_size / self.batch_size
 
     def configure_optimizers(self) -> Any:
         optimizer = torch.optim.AdamW(

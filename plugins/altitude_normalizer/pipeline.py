@@ -47,6 +47,7 @@ class Pipeline(Normalizer):
         *Normalizer.adjustable,
         *("flagger", "conformer", "min_confidence", "max_distance"),
     )
+    requirements: ClassVar[tuple[str, ...]] = ("rapidfuzz",)
 
     alphabet: str
     width: int

@@ -11,7 +11,7 @@ from altitude_normalizer.conformer import build_dictionary, conform
 from altitude_normalizer.modules import NormalizerNetwork
 from altitude_normalizer.pipeline import forward
 from altitude_normalizer.window import Window
-from framework.training.config import composing
+from framework.training.config import jobs
 from support import QUIET, TINY_NORMALIZER, needs_corpus, write_csv
 
 LONG = "as soon as possible"
@@ -95,6 +95,17 @@ def test_ablations_leave_their_stages_out():
     assert not framework.load(result.model).conformer
 
 
+def test_mixed_precision_gives_full_weights_and_half_weights_are_refused(folder):
+    data = ["data=file", f"data.train={folder.path.parent / 'a.csv'}"]
+    words = [*QUIET, *TINY_NORMALIZER, *data, "refit=false", "split.cross_validate=false"]
+    model = framework.load(framework.train([*words, "trainer.precision=bf16-mixed"]).model)
+    assert all(
+        np.isfinite(w).all() and w.dtype == np.float32 for w in model.flagger_weights.values()
+    )
+    with pytest.raises(framework.UserError, match="32-true, bf16-mixed, 16-mixed"):
+        framework.train([*words, "trainer.precision=16-true"])
+
+
 def test_the_conformer_breaks_ties_by_frequency_then_alphabet():
     dictionary = build_dictionary(["cut", "cat", "cot", "cot", "#tag", ""])
     assert dictionary == ["cot", "cat", "cut"]
@@ -122,12 +133,13 @@ def test_distinct_pairs_keep_each_tokens_proportions():
 
 
 def test_the_paper_experiment_is_the_published_architecture():
-    model = composing.compose(["experiment=normalizer_paper"]).model
+    model = jobs.composed(["experiment=normalizer_paper"]).settings.model
     sizes = [
-        (network.layers, network.units, network.dropout_rate)
-        for network in (model.normalizer, model.flagger)
+        (network["layers"], network["units"], network["dropout_rate"])
+        for network in (model["normalizer"], model["flagger"])
     ]
-    assert (model.window, model.embedding, sizes) == (25, 25, [(2, 2000, 0.5), (2, 1000, 0.75)])
+    assert (model["window"], model["embedding"]) == (25, 25)
+    assert sizes == [(2, 2000, 0.5), (2, 1000, 0.75)]
 
 
 @pytest.mark.slow

@@ -7,7 +7,12 @@ from framework.tasks.normalization.tokens import canonical
 
 
 class Sentence(NamedTuple):
-    """Tokens, each with its right form. A split has spaces; a merge leaves later forms empty."""
+    """An example of normalization.
+
+    Attributes:
+        tokens: The words and marks as they were typed.
+        gold: Each one's right form. A split has spaces; a merge leaves the later forms empty.
+    """
 
     tokens: list[str]
     gold: list[str]
