@@ -41,7 +41,9 @@ def folder(tmp_path_factory):
         "refit=false",
         *sizes,
     ]
-    return framework.train([*words, "data=file", f"data.train={data}", f"output_dir={scratch}/run"])
+    # A drawn split would hold out all the copies of one sentence.
+    files = ["data=file", f"data.train={data}", f"data.val={data}"]
+    return framework.train([*words, *files, f"output_dir={scratch}/run"])
 
 
 def test_it_learns_replacements_a_merge_and_a_form_longer_than_the_window(folder):
