@@ -88,7 +88,8 @@ def test_the_check_fails_a_model_that_is_unsafe_in_threads(monkeypatch):
     def propose(self, sentences):
         self.buffer = []
         for tokens in sentences:
-            self.buffer += safe(self, [tokens])
+            proposals = safe(self, [tokens])
+            self.buffer.extend(proposals)
         return self.buffer
 
     safe = LookupTable.propose
