@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framework import Document, Limits, Sentence, UserError, read_examples
-from framework.formats.source import read_text
+from framework.formats.source import BLOCK_BYTES, read_text
 from framework.tasks.normalization.phrases import read_dictionary
 from support import write_csv
 
@@ -106,10 +106,29 @@ def test_the_first_accent_may_come_after_megabytes(tmp_path, encoding):
     assert read_text("a.txt") == text
 
 
-def test_disorderly_utf8_stays_utf8(tmp_path):
-    text = "\x01\x02!!!@@@ ###$$ ¿¿¡¡ \x1b[31m ÃÂ\n"
-    (tmp_path / "a.txt").write_text(text, "utf-8")
-    assert read_text("a.txt") == text
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        *(("utf-8", text) for text in ("\x01\x02!!!@@@ ¿¿¡¡ \x1b[31m ÃÂ", "€", "🩷", "GIF89a ü")),
+        ("utf-8", '<meta charset="windows-1252"> café'),
+        ("utf-8", "好" * 400_000),
+        ("utf-8", "a" * (BLOCK_BYTES - 1) + "é"),
+        *(("cp1252", text) for text in ("café", "£5", "hyvää päivää", "déjà été créé")),
+        ("utf-16-le", "“hi”, she said"),
+        ("utf-16-be", "plain words"),
+        ("utf-16", "😀" * 300_000),
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_short_or_disorderly_text_keeps_its_encoding(tmp_path, encoding, text):
+    (tmp_path / "a.txt").write_bytes(f"{text}\n".encode(encoding))
+    assert read_text("a.txt") == f"{text}\n"
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("日本語です", "cp932"), ("καλημέρα", "cp1253")])
+def test_another_script_is_refused_with_its_likely_encoding(tmp_path, word, encoding):
+    with pytest.raises(UserError, match=f"line 2 isn't utf-8.*data.encoding={encoding}"):
+        read(write_csv(tmp_path / "a.csv", [(word, "a")], encoding=encoding))
 
 
 @pytest.mark.parametrize(

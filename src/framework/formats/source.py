@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import json
 import os
 import re
 import shutil
@@ -25,9 +24,11 @@ FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "norm", "fasttext",
 _SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
 _SUFFIXES |= {name: name for name in FORMATS}
 _FASTTEXT_LINE = re.compile(r"^__label__\S|\s__label__\S+$")
-_STARTS_AS_UTF8 = re.compile(
-    rb"[\0-\x7f]*+([\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4]([\x80-\xbf]{2}|.?\Z))"
-)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Suggested, and never assumed. They need a word to go by, since a lone é or £ passes for any.
+_OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\n]{0,2000}")
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
@@ -38,6 +39,8 @@ class Source:
         path: Where it is; None for standard input.
         options: What the user says about it.
     """
+
+    _likely_encoding = "cp1250"
 
     def __init__(self, path: Path | None, options: ReadOptions) -> None:
         self.path, self.options, self.encoding = path, options, options.encoding
@@ -59,7 +62,7 @@ class Source:
         return self.is_stream and not stat.S_ISREG(os.stat(self.path or sys.stdin.fileno()).st_mode)
 
     def at(self, line: int) -> str:
-        """The place of a row, for a message."""
+        """The place of the row that starts at `line`, for a message."""
         unit = {"xlsx": "row", "json": "record", "parquet": "row", "folder": "file"}
         return f"{self.name}, {unit.get(self.format, 'line')} {line}"
 
@@ -97,7 +100,9 @@ class Source:
                 where = f"{self.name}, line {line}"
                 if bad[0] == "\0":
                     raise self._undecodable(f"{where} holds a NUL character", "utf-16-le")
-                raise self._undecodable(f"{where} isn't {self.encoding} text")
+                raise self._undecodable(
+                    f"{where} isn't {self.encoding} text", self._likely_encoding
+                )
             pending.append(text)
             size += len(text)
             if "\n" in text or "\r" in text:
@@ -115,9 +120,9 @@ class Source:
     def _decoded(self) -> Iterator[str]:
         decoder = None
         try:
-            for number, block in enumerate(self._blocks()):
-                if not self.encoding and not (block.isascii() and (number or 0 not in block[:4])):
-                    self.encoding = self._detect(block, is_first=number == 0)
+            for block in self._blocks():
+                if not self.encoding and not (block.isascii() and 0 not in block):
+                    self.encoding = self._detect(block)
                 if self.encoding and not decoder:
                     name = codecs.lookup(self.encoding).name
                     name = "utf-8-sig" if name == "utf-8" else name
@@ -125,42 +130,43 @@ class Source:
                 yield decoder.decode(block) if decoder else block.decode("ascii")
             yield decoder.decode(b"", final=True) if decoder else ""
         except UnicodeError as error:
-            raise self._undecodable(f"{self.name} is cut short or wrongly encoded") from error
+            problem = f"{self.name} is cut short or wrongly encoded"
+            raise self._undecodable(problem, self._likely_encoding) from error
 
-    def _detect(self, block: bytes, is_first: bool) -> str:
-        """The encoding, from the first block beyond ASCII.
+    def _detect(self, block: bytes) -> str:
+        """The encoding of the first line beyond ASCII, to which later lines are held."""
+        import chardet
 
-        Unicode shows in the first bytes. The detector judges by how orderly a text looks, which
-        noisy text doesn't, so it is only asked whether other bytes pass for Western text.
-        """
-        unicode = json.detect_encoding(block) if is_first else "utf-8"
-        if unicode != "utf-8" or block.isascii() or _STARTS_AS_UTF8.match(block):
-            return unicode
+        start, end = line.span() if (line := _BEYOND_ASCII.search(block)) else (0, 2000)
+        sample = block[max(start - 200, 0) // 4 * 4 : end // 4 * 4 + 4]  # in whole code units
+        among = _ENCODINGS + (_OTHER_SCRIPTS if _FOREIGN_WORD.search(sample) else ())
+        found = chardet.detect(sample, include_encodings=among, compat_names=False)["encoding"]
+        if found == "cp1252":
+            remedy = self.options.hint("To change that", "encoding", "NAME")
+            say(f"{self.name} isn't UTF-8, and is read as Windows-1252.{remedy}")
+        elif found not in _ENCODINGS:
+            self._likely_encoding = found or "cp1252"
+        return found if found in _ENCODINGS else "utf-8"  # which names the line that it fails on
 
-        from charset_normalizer import from_bytes
-
-        if not from_bytes(block, threshold=0.45, cp_isolation=["cp1252"]):
-            return "utf-8"  # which fails on the first such line, and names it
-        remedy = self.options.hint("To change that", "encoding", "NAME")
-        say(f"{self.name} isn't UTF-8, and is read as Windows-1252.{remedy}")
-        return "cp1252"
-
-    def _undecodable(self, problem: str, example: str = "cp1251") -> UserError:
+    def _undecodable(self, problem: str, example: str) -> UserError:
         remedy = self.options.hint("Or name its encoding, as in", "encoding", example)
         return UserError(f"{problem}. Is it a text file? If so, save it as UTF-8.{remedy}")
 
     def _blocks(self, only_if_packed: bool = False) -> Iterator[bytes]:
-        size = 0
+        size = cells = 0
         try:
             with self._open() as raw:
                 packed = raw.peek(2)[:2] == b"\x1f\x8b"
                 file = gzip.GzipFile(fileobj=raw) if packed else raw
                 read = file.read1 if self.is_stream else file.read
                 while (packed or not only_if_packed) and (block := read(BLOCK_BYTES)):
-                    size += len(block)
-                    if packed:
+                    if block[-1] > 127:  # half a character shows no encoding
+                        block += file.readline(4)
+                    if packed and (only_if_packed or self.is_stream):
+                        size += len(block)
+                        cells += len(block) - len(block.translate(None, b"\r\n,;\t"))
                         taken = raw.tell() if raw.seekable() else size
-                        self.options.limits.check_unpacked(self.name, size, taken)
+                        self.options.limits.check_unpacked(self.name, size, taken, cells)
                     yield block
         except (OSError, EOFError, zlib.error) as error:
             problem = getattr(error, "strerror", None) or error

@@ -15,7 +15,7 @@ from framework.core.contracts import Predictor
 from framework.inference import imports, wheels
 
 ALTITUDE = "altitude-text"
-FOR_PREDICTING = ("charset-normalizer", "numpy", "openpyxl", "safetensors", "tqdm")
+FOR_PREDICTING = ("chardet", "numpy", "openpyxl", "safetensors", "tqdm")
 FOR_SERVING = ("fastapi", "fastapi-offline", "httptools", "pydantic", "uvicorn")
 
 
