@@ -4,6 +4,7 @@ import gzip
 import tracemalloc
 import zipfile
 
+import pyarrow.parquet
 import pytest
 
 from framework import Limits, UserError, read_examples
@@ -23,6 +24,25 @@ def test_a_small_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(tmp_
         assert tracemalloc.get_traced_memory()[1] < 50_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("name", "piece"), [("a.csv.gz", b"\n"), ("a.json.gz", b"{},")])
+def test_millions_of_empty_rows_are_refused_before_they_are_parsed(tmp_path, name, piece):
+    (tmp_path / name).write_bytes(gzip.compress(piece * 3_000_000))
+    with pytest.raises(UserError, match="compression_ratio"):
+        read_texts(name)
+
+
+def test_a_small_file_may_repeat_itself(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"the same again\n" * 50_000))
+    assert len(read_texts("a.gz")) == 50_000
+
+
+def test_parquet_that_stores_a_long_text_once_is_measured_by_its_copies():
+    text = pyarrow.DictionaryArray.from_arrays([0] * 5_000, ["word " * 20_000])
+    pyarrow.parquet.write_table(pyarrow.table({"text": text}), "a.parquet", store_schema=False)
+    with pytest.raises(UserError, match="compression_ratio"):
+        read_texts("a.parquet")
 
 
 def test_a_workbook_is_measured_before_it_is_opened():

@@ -12,7 +12,8 @@ from framework.core.errors import UserError, excerpt, suggest
 _IN_TOKEN = (
     r"[^\s\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
-_ANY_RATIO_BYTES = 100_000_000
+# Any ratio of compression is let pass in what takes only seconds to read.
+_ANY_RATIO_BYTES, _ANY_RATIO_CELLS = 100_000_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Limits:
         token_characters: Between two spaces, in a script that has them.
         classes: In the training data.
         unpacked_bytes: Of an archive, workbook, Parquet or gzip file.
-        compression_ratio: Of such a file, once it unpacks to over 100 MB. Text has about 4.
+        compression_ratio: The bytes or cells that one byte of such a file unpacks to, once
+            those are over 100 million or 2 million. Text has about 4.
     """
 
     document_characters: int = 50_000_000
@@ -70,12 +72,13 @@ class Limits:
                 problem = f"{where} has a token of {token.end() - token.start():,} characters"
                 raise self.exceeded("token_characters", problem)
 
-    def check_unpacked(self, name: str, size: int, packed: int) -> None:
-        """Refuse the file `name` if `packed` bytes of it may not unpack to `size`."""
+    def check_unpacked(self, name: str, size: int, packed: int, cells: int = 0) -> None:
+        """Refuse the file `name` if `packed` bytes of it may not unpack to `size` or `cells`."""
         if size > self.unpacked_bytes:
             raise self.exceeded("unpacked_bytes", f"{name} unpacks to {size:,} bytes or more")
-        if size > max(_ANY_RATIO_BYTES, self.compression_ratio * packed):
-            problem = f"{name} unpacks to {size // packed:,} times its size"
+        most = self.compression_ratio * packed
+        if size > max(_ANY_RATIO_BYTES, most) or cells > max(_ANY_RATIO_CELLS, most):
+            problem = f"{name} unpacks to {max(size, cells) // packed:,} times its size"
             raise self.exceeded("compression_ratio", problem)
 
     def checked(self, texts: Sequence[str]) -> list[str]:

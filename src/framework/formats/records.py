@@ -46,15 +46,15 @@ def from_json(source: Source) -> Records:
 
 def parquet_types(source: Source) -> dict[str, Any]:
     """The name and Arrow type of each column of a Parquet file, or of a folder of its parts."""
-    arrow, schemas, size, packed = import_pyarrow(), [], 0, 0
+    arrow, schemas, size, packed, rows = import_pyarrow(), [], 0, 0, 0
     with _reading_parquet(source):
         for path, partition in _parts(source):
             with path.open("rb") as file:
                 part = arrow.parquet.ParquetFile(file)
             groups = map(part.metadata.row_group, range(part.num_row_groups))
             size += sum(group.total_byte_size for group in groups)
-            packed += path.stat().st_size
-            source.options.limits.check_unpacked(source.name, size, packed)
+            packed, rows = packed + path.stat().st_size, rows + part.metadata.num_rows
+            source.options.limits.check_unpacked(source.name, size, packed, rows)
             keys = [
                 (key, arrow.string()) for key in partition if key not in part.schema_arrow.names
             ]
@@ -68,8 +68,12 @@ def from_parquet(source: Source) -> Records:
     arrow, numbers = import_pyarrow(), itertools.count(1)
     with _reading_parquet(source):
         for path, partition in _parts(source):
+            size, packed = 0, path.stat().st_size
             with path.open("rb") as file:
-                for batch in arrow.parquet.ParquetFile(file).iter_batches(batch_size=1024):
+                # A repeated value is stored once, so its true size shows only here, batch by batch.
+                for batch in arrow.parquet.ParquetFile(file).iter_batches(32, use_threads=False):
+                    size += batch.get_total_buffer_size()
+                    source.options.limits.check_unpacked(source.name, size, packed)
                     names = batch.schema.names
                     for row in zip(*map(_values, batch.columns), strict=True):
                         yield next(numbers), partition | dict(zip(names, row, strict=True))
