@@ -19,7 +19,7 @@ from framework.formats.source import Source
 from framework.formats.writing import OUTPUT_FORMATS, write_table
 from framework.inference.files import Output, predict_file
 from framework.tasks.files import read_rows
-from support import SAVED
+from support import SAVED, write_csv
 
 MODEL = framework.load(SAVED / "lookup" / "model")
 
@@ -159,7 +159,27 @@ def test_a_cell_too_long_for_a_workbook_is_counted_as_excel_does(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_defused_formulas_are_counted(tmp_path, capsys):
-    write_table(["phone", "tags"], [["+49 30 1234", ["a|b", "c"]]], tmp_path / "a.csv")
-    assert opened(tmp_path / "a.csv") == [{"phone": "'+49 30 1234", "tags": '["a|b", "c"]'}]
-    assert re.search("1 cells .*--verbatim", capsys.readouterr().err)
+def test_labels_that_a_bar_would_blur_are_written_as_json(tmp_path):
+    write_table(["tags"], [[["a|b", "c"]]], tmp_path / "a.csv")
+    assert opened(tmp_path / "a.csv") == [{"tags": '["a|b", "c"]'}]
+
+
+def test_other_columns_get_an_apostrophe_only_before_a_formula_that_works(tmp_path, capsys):
+    numbers = ["-5", "-1.5e+3", "+3%", "+49 30 123", "+1 (555) 123-4567", "-", "@sam"]
+    idle = ["- an item", "-5 kg", "-$5.00", "+1-555-1234", "--", "+ve, great!"]
+    working = ["=1", "-2+3", "+SUM(A1)", "@SUM(A1)", "-cmd|' /C calc'!A0", " =A1", "+Sheet2!A1"]
+    path = write_csv(tmp_path / "a.csv", [(c, c) for c in numbers + idle + working], ("text", "x"))
+    predict_file(MODEL, Source(path, ReadOptions()), Output(tmp_path / "b.csv"), jobs=1)
+    found = opened(tmp_path / "b.csv")
+    assert [row["x"] for row in found] == numbers + idle + ["'" + cell for cell in working]
+    assert [row["text"] for row in found] == numbers + ["'" + cell for cell in idle + working]
+    assert re.search(r"\d+ cells .*--verbatim", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    ("content", "notes"),
+    [("text,note\nu, indented\nr,plain\n", " indented"), ('text, note\nu, "a, b"\n', "a, b")],
+)
+def test_a_space_after_a_comma_is_kept_unless_it_is_layout(tmp_path, content, notes):
+    (tmp_path / "a.csv").write_text(content)
+    assert opened(predict(tmp_path / "a.csv", tmp_path / "b.csv"))[0]["note"] == notes

@@ -26,6 +26,7 @@ def find_delimiter(source: Source) -> str:
     if declared := re.fullmatch(r'"?sep=(.)"?', source.first_line()):
         return declared[1]
     lines = [line[:200_000] for line in itertools.islice(source.lines(), layout.SAMPLE_ROWS)]
+    sure = layout.is_sure_header([source.first_line().strip('"')], source.options)
 
     def evidence(delimiter: str) -> tuple[int, float]:
         rows = list(_reader(source, lines, delimiter, strict=False))
@@ -34,7 +35,13 @@ def find_delimiter(source: Source) -> str:
             return 0, 0
         width, cells = len(rows[0]), filled(rows[0])
         regular = sum(len(row) == width or filled(row) == cells > 1 for row in rows) / len(rows)
-        return layout.familiar(rows[0], source.options), regular if width > 1 else 0
+        names = layout.familiar(rows[0], source.options)
+        if width == 1:
+            return names, 0
+        # Even rows outweigh a lone usual name above them, unless a space shows punctuation.
+        spaced = sum(delimiter + " " in line for line in lines) > len(lines) / 2
+        titled = regular > 0.9 and len(rows) > 2 and not spaced and not sure
+        return max(names, titled), regular
 
     usual = "\t" if source.format == "tsv" else ","
     scores = {d: evidence(d) for d in dict.fromkeys(usual + ";,\t|" + NO_DELIMITER)}
@@ -49,8 +56,10 @@ def rows(source: Source, delimiter: str) -> Rows:
     if quoted is None:
         # Tab-separated files often know no quoting, and a text may start with a quotation mark.
         quoted = delimiter not in ("\t", NO_DELIMITER) or _uses_quoting(source, delimiter)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader, line = _reader(source, source.lines(), delimiter, quoting=quoting), 1
+    dialect = {"quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE}
+    if options.keep_rows and not _is_padded(source, delimiter):
+        dialect["skipinitialspace"] = False  # the cells are to be written back as they are
+    reader, line = _reader(source, source.lines(), delimiter, **dialect), 1
     try:
         for row in reader:
             if len(row) > _MOST_CELLS:
@@ -74,6 +83,15 @@ def rows(source: Source, delimiter: str) -> Rows:
             'Write a quotation mark inside a quoted cell twice: "".'
             + options.hint("If no cell is quoted", "quoted", False)
         ) from error
+
+
+def _is_padded(source: Source, delimiter: str) -> bool:
+    """Whether a space after a delimiter is layout: it is in most rows, or before a quoted cell."""
+    lines = itertools.islice(source.lines(), layout.SAMPLE_ROWS)
+    rows = _reader(source, lines, delimiter, strict=False, skipinitialspace=False)
+    starts = [{cell[:2] for cell in row[1:]} for row in rows if len(row) > 1]
+    padded = sum(all(start[:1] in " " for start in row) for row in starts)
+    return padded > len(starts) / 2 or any(' "' in row for row in starts)
 
 
 def _uses_quoting(source: Source, delimiter: str) -> bool:

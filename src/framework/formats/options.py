@@ -16,7 +16,7 @@ class ReadOptions:
         remembered: How the training file was read (`Examples.facts`), and under "labels" the
             labels known so far. It stands in for guesses, and yields to the settings.
         training: Whether the file is training data, to which `limits.classes` applies.
-        keep_rows: Whether examples keep their whole rows.
+        keep_rows: Whether the rows are to be written out again, so that examples keep them whole.
         origin: How the user gives options; None where there is no way to.
     """
 

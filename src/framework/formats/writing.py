@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -23,8 +23,14 @@ from framework.formats.tables import FileTable
 
 OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 
-# A spreadsheet evaluates these. It leaves a signed number, a lone dash and a mention alone.
-_FORMULA = re.compile(r"\s*(=|[+-](?![\d.,]*([eE][+-]?\d+)?%?\s*$)|@(?=[\w.]*\s*\(|[^|]*\|.*!))")
+_NUMBER = r"([\d.,]*([eE][+-]?\d+)?%?\s*|\d+[ (][\d ()./-]*\d\s*)$"  # a phone's, too
+_CALL = r"@([\w.]*\s*\(|[^|]*\|.*!)"  # which a mention is not
+# What a spreadsheet takes for a formula, if only to show an error in its place.
+_FORMULA = re.compile(rf"\s*(=|[+-](?!{_NUMBER})|{_CALL})")
+# Those that can also do something: a sign must lead to a function, an operator or a link.
+_WORKING_FORMULA = re.compile(
+    rf"\s*(=|[+-](?!{_NUMBER})(?s:.*?)([+*^&=|]|![\w$']|[^\W\d][\d.]{{0,9}}\s*\()|{_CALL})"
+)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _DEFUSED = "would run as formulas, and got a leading apostrophe. To leave it out: --verbatim"
 
@@ -118,6 +124,7 @@ def write_rows(
 ) -> None:
     """The part of `write_table` that follows the choice of a format, and `opened`."""
     changes: Changes = Counter()
+    leads = like and all(map(str.startswith, columns, like.columns))
     if file.isatty() and form in ("xlsx", "parquet"):
         raise UserError(f"A terminal can't show a .{form} file. Name one: --output FILE.")
     if file.isatty() and form in ("csv", "tsv"):
@@ -131,14 +138,13 @@ def write_rows(
     elif form == "xlsx":
         typed_writing.write_xlsx(file.buffer, columns, rows, changes)
     elif form == "parquet":
-        leads = like and all(map(str.startswith, columns, like.columns))
         types = like.types if like and leads else []
         typed_writing.write_parquet(file.buffer, distinct(columns), rows, types, changes)
     else:
         own = like.delimiter if like and like.source.format == form else None
-        write_delimited(
-            file, columns, rows, own or ("\t" if form == "tsv" else ","), verbatim, changes
-        )
+        delimiter = own or ("\t" if form == "tsv" else ",")
+        others = {*range(len(like.columns))} - {*like.text_columns} if like and leads else ()
+        write_delimited(file, columns, rows, delimiter, verbatim, changes, others)
     for change, count in changes.items():
         console.say(f"{count:,} cells {change}.")
 
@@ -162,8 +168,12 @@ def write_delimited(
     delimiter: str = ",",
     verbatim: bool = False,
     changes: Changes | None = None,
+    others: Container[int] = (),
 ) -> None:
-    """CSV has no types, so what a spreadsheet would run gets an apostrophe, unless `verbatim`."""
+    """CSV has no types, so what a spreadsheet would run gets an apostrophe, unless `verbatim`.
+
+    In the columns `others`, which are only passed through, a formula that does nothing is left.
+    """
     changes = Counter() if changes is None else changes
     writers = [
         csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=quoting)
@@ -178,7 +188,7 @@ def write_delimited(
         if _UNSTORABLE.search(whole):
             cells = [storable(cell, _UNSTORABLE, changes) for cell in cells]
         for i, cell in enumerate(() if verbatim else cells):
-            if _FORMULA.match(cell):
+            if _FORMULA.match(cell) and (i not in others or _WORKING_FORMULA.match(cell)):
                 cells[i] = "'" + cell
                 changes[_DEFUSED] += 1
         delicate = bool(breaks.search(whole)) or any(cell[:1] == " " for cell in cells)

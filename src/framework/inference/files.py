@@ -3,7 +3,7 @@
 import io
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     """Write the rows of `source` to `output` with `model`'s answers, in up to `jobs` processes."""
     writing.refuse_to_overwrite(source, output.path)
     task = tasks.named(model.task)
+    source.options = replace(source.options, keep_rows=True)
     inputs = task.inputs(source)
     batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs)
     form = writing.output_format(output.path, output.format, source.format)
