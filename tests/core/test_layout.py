@@ -8,7 +8,7 @@ from typing import NamedTuple
 import openpyxl
 import pytest
 
-from framework import UserError, read_examples
+from framework import UserError, load, read_examples
 from framework.formats.options import ReadOptions
 from framework.formats.source import Source
 from framework.tasks.examples import read_labelled
@@ -52,6 +52,11 @@ def test_a_legend_is_not_taken_for_the_data(capsys):
     assert "Data is read. To change that: data.sheet=" in capsys.readouterr().err
 
 
+def test_a_table_whose_classes_repeat_is_no_legend():
+    notes = [(f"Note {i}",) for i in range(30)]
+    assert read(workbook(Notes=notes, Data=[("Message", "Class"), *ROWS])) == ROWS
+
+
 def test_stray_quotation_marks_swallow_no_row_in_silence(tmp_path, capsys):
     rows = [('"never again', "no"), ("lovely", "yes"), ('it is 15"', "yes"), ("bad", "no")]
     for name, mark in (("a.tsv", "\t"), ("a.csv", ",")):
@@ -90,6 +95,34 @@ def test_a_later_row_of_usual_words_is_no_header(tmp_path, header):
     assert read(write_csv(tmp_path / "a.csv", rows, ("Subject", "Kind")), header=header) == rows
     (tmp_path / "b.csv").write_text("Feedback\ngreat\nquestion\nbad thing\n")
     assert read_texts("b.csv", header=header) == ["great", "question", "bad thing"]
+
+
+@pytest.mark.parametrize(
+    ("content", "notice"),
+    [
+        ("Review\nid,Feedback\n1,so slow\n2,love it\n3,fine\n", "skipped 1 title"),
+        ("Review\n\ntext\nso slow\nlove it\nfine\n", "skipped 1 title"),
+        ("Review\nso slow\nlove it\nfine\n", "data.header=false"),
+        ("review,a\nso slow,b\nlove it,c\nfine,d\n", "data.header=false"),
+    ],
+)
+def test_a_lone_usual_name_may_be_a_title_or_a_text(tmp_path, capsys, content, notice):
+    (tmp_path / "a.csv").write_text(content)
+    column = {"text_column": "Feedback"} if "Feedback" in content else {}
+    assert read_texts("a.csv", **column) == ["so slow", "love it", "fine"]
+    assert notice in capsys.readouterr().err
+
+
+def test_commas_below_a_title_part_cells_unless_they_are_punctuation(tmp_path):
+    (tmp_path / "a.csv").write_text("Review\nid,Feedback\n1,it is so slow\n2,I do love it\n")
+    assert read_texts("a.csv") == ["it is so slow", "I do love it"]
+    (tmp_path / "a.csv").write_text("Review\nfine, but slow\nno, thanks\nwell, well\n")
+    assert read_texts("a.csv") == ["fine, but slow", "no, thanks", "well, well"]
+
+
+def test_a_usual_name_above_no_prose_is_announced(tmp_path, capsys):
+    read(write_csv(tmp_path / "a.csv", [("web", "ok", "a")] * 3, ("source", "said", "label")))
+    assert "taken from 'source'. To change that: data.text_column" in capsys.readouterr().err
 
 
 def test_a_stated_header_may_name_few_columns(tmp_path):
@@ -145,6 +178,16 @@ def test_the_commands_read_the_columns_of_training(cli, lookup, tmp_path, monkey
     write_csv(tmp_path / "a.csv", [("r",)], ("body",))
     with pytest.raises(SystemExit, match=r"lacks 'subject'.*--text-column"):
         answer()
+
+
+def test_a_model_reads_a_data_frame_by_the_columns_of_training(lookup):
+    pandas, model = pytest.importorskip("pandas"), load(lookup)
+    frame = pandas.DataFrame({"body": ["r", "u"], "text": ["no", "ok"], "subject": ["u", None]})
+    assert model.predict(frame) == ["no", "ok"]
+    model.saved_metadata["text_columns"] = ["subject", "body"]
+    assert model.predict(frame) == model.predict(frame.to_dict("list")) == ["you\nare", "you"]
+    with pytest.raises(UserError, match="lacks 'subject'"):
+        model.predict(frame[["body"]])
 
 
 def test_rows_keep_their_lines_and_cells(tmp_path):

@@ -4,6 +4,7 @@ What the user states wins, and then what the training file showed. A guess rests
 or is announced with the setting that changes it, or becomes a question.
 """
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -44,9 +45,8 @@ def plain(name: Any) -> str:
 def familiar(row: Row, options: ReadOptions, usual: set[str] = _USUAL) -> int:
     """How many of a row's cells are `usual` column names, or ones given or remembered."""
     given = [*options.text_column, *options.label_column, options.group_column or "0"]
-    given += options.remembered.get("text_columns", []) + options.remembered.get(
-        "label_columns", []
-    )
+    for key in ("text_columns", "label_columns"):
+        given += options.remembered.get(key, ())
     return len(set(map(plain, row)) & (usual | {plain(n) for n in given if not n.isdigit()}))
 
 
@@ -59,18 +59,15 @@ def choose_sheet(source: Source, tops: Mapping[str, list[Row]], hidden: set[str]
         )
     sizes = {name: sum(map(bool, map(filled, top))) for name, top in tops.items()}
     used = [name for name in tops if sizes[name]] or list(tops)[:1]
-    used = [name for name in used if name not in hidden] or used
     if options.sheet or len(used) == 1:
         return options.sheet or used[0]
-    headers = {name: tops[name][table_start(tops[name], options)] for name in used}
-    named = [name for name in used if familiar(headers[name], options)]
-    # A legend has usual names too, such as Category and Description, but is shorter than its data.
-    longest = max(sizes[name] for name in used)
-    if len(named) != 1 or not (
-        sizes[named[0]] == longest or familiar(headers[named[0]], options, TEXT[0])
-    ):
+    shown = [name for name in used if name not in hidden] or used
+    tables = {name: tops[name][table_start(tops[name], options) :] for name in shown}
+    named = [name for name in shown if len(shown) == 1 or familiar(tables[name][0], options)]
+    shorter = len(named) == 1 and sizes[named[0]] < max(map(sizes.__getitem__, shown))
+    if len(named) != 1 or (shorter and _may_be_legend(tables[named[0]], options)):
         remedy = options.hint("Choose one", "sheet", "NAME")
-        raise UserError(f"{source.name} has several sheets: {', '.join(used)}.{remedy}")
+        raise UserError(f"{source.name} has several sheets: {', '.join(shown)}.{remedy}")
     remedy = options.hint("To change that", "sheet", "NAME")
     say(f"{source.name}: of the sheets {', '.join(used)}, {named[0]} is read.{remedy}")
     return named[0]
@@ -84,8 +81,13 @@ def table_start(rows: list[Row], options: ReadOptions) -> int:
     least = max(min(width, 2), (width + 1) / 2)
     wide = [i for i in used if widths[i] >= least or _is_sparse_header(rows[i], width, options)]
     start = wide[0] if wide else 0
-    if not wide or options.header is False or _names_columns(rows[start], width, options):
+    if not wide or options.header is False:
         return start
+    if _names_columns(rows[start], width, options):
+        # A title may be a usual name too, such as Review, but yields to a sure one set below it.
+        after = wide[1] if len(wide) > 1 and wide[1] > start + 1 else start
+        sure = [i for i in (start, after) if width == 1 and is_sure_header(rows[i], options)]
+        return sure[0] if sure else start
     if options.header and start and widths[start - 1] and _recurs(rows[start], rows[start + 1 :]):
         return start - 1  # there is a header, and this is data: the narrow row was no title
     # Rows as wide as the table are titles only if a header follows, and they resemble no record.
@@ -112,26 +114,34 @@ def find_header(source: Source, rows: list[Row]) -> tuple[int, bool]:
         doubtful = options.header is None and filled(titles[0]) >= filled(first)
         remedy = options.hint("If that is the header", "header", True) if doubtful else ""
         say(f"{source.name}: skipped {len(titles)} title rows, from {_listing(titles[0])}.{remedy}")
-    known, longest = familiar(first, options), max(map(_words, first))
     if options.header is not None:
         return start, options.header
-    if _names_columns(first, filled(first), options):
-        return start, True
     # Above a column of whole numbers, a word is a name, and one more of their kind is data.
     tops = [
         (as_text(top), as_text(cells[0]))
         for top, *cells in zip(first, *below, strict=False)
         if len(cells) > 1 and all(as_text(cell).isdigit() for cell in cells)
     ]
-    numbered = any(top.isdigit() and len(top) == len(number) for top, number in tops)
     named = any(top[:1].isalpha() for top, _ in tops)
-    if longest > 5 or _recurs(first, below) or (numbered and longest > 2 and not (known or named)):
+    numbered = any(top.isdigit() and len(top) == len(number) for top, number in tops)
+    known, recurs, longest = (
+        familiar(first, options),
+        _recurs(first, below),
+        max(map(_words, first)),
+    )
+    like_data = recurs or longest > 5 or (numbered and longest > 2 and not (known or named))
+    if like_data and not _names_columns(first, filled(first), options):
         say(f"{source.name} seems to have no header.{options.hint('If it has', 'header', True)}")
         return start, False
-    if not named and (not known or longest > 2):
+    if like_data or numbered or not (named or is_sure_header(first, options)):
         remedy = options.hint("If it is data", "header", False)
         say(f"{source.name}: the row {_listing(first)} is taken for the header.{remedy}")
     return start, True
+
+
+def is_sure_header(row: Row, options: ReadOptions) -> bool:
+    """Whether `row` has more to show than one usual name, which may be a title or a text too."""
+    return familiar(row, options) > 1 or familiar(row, options, TEXT[0] | LABEL[0]) > 0
 
 
 @dataclass
@@ -152,8 +162,9 @@ class Columns:
         free = self._free([])
         # A column called "source" or "input" may hold anything, so its content has a say.
         prose = [i for i in free if self._is_prose(i) and not self._repeats(i)]
-        named = self._usual(TEXT[:1], free) or self._usual(TEXT, prose or free)
-        found = self._only(named or prose or (free if len(free) == 1 else []), "text")
+        named = self._usual(TEXT[:1], free) or self._usual(TEXT, prose)
+        likely = prose or self._usual(TEXT, free) or (free if len(free) == 1 else [])
+        found = self._only(named or likely, "text")
         if (not named and len(free) > 1) or len(options.remembered.get("text_columns", ())) > 1:
             self._announce(found, "text")
         return found
@@ -255,6 +266,14 @@ class Columns:
     def _announce(self, found: list[int], role: str) -> None:
         remedy = self.source.options.hint("To change that", f"{role}_column", "NAME")
         say(f"{self.source.name}: the {role} is taken from {self.listing(found)}.{remedy}")
+
+
+def _may_be_legend(table: list[Row], options: ReadOptions) -> bool:
+    """A legend has usual names too, such as Category and Description, but lists each class once."""
+    columns = (list(filter(None, column)) for column in itertools.zip_longest(*table))
+    labels = (cells for cells in columns if cells and plain(cells[0]) in LABEL[0] | LABEL[1])
+    repeats = any(len(set(cells)) < 0.7 * len(cells) for cells in labels)
+    return not (repeats or familiar(table[0], options, TEXT[0]))
 
 
 def _recurs(row: Row, below: list[Row]) -> bool:

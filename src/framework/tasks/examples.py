@@ -1,14 +1,16 @@
 """From a table's rows to a task's examples, or to a model's inputs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from framework.core.console import say
+from framework.core.contracts import Predictor
 from framework.core.errors import UserError, excerpt
 from framework.formats import layout
 from framework.formats.cells import Row, as_single, as_text, filled
-from framework.formats.source import Source
+from framework.formats.options import ReadOptions
+from framework.formats.source import RowsInMemory, Source
 from framework.formats.tables import FileTable, open_table
 
 Example = TypeVar("Example")
@@ -25,6 +27,10 @@ class Inputs:
 
     table: FileTable
     tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.tokens is not None:
+            self.table.text_columns = [self.tokens]
 
     @classmethod
     def of_texts(cls, source: Source) -> Self:
@@ -88,6 +94,25 @@ def read_labelled(
     return collect(table, target, lambda _, text, cells: make(text, as_single(cells[0], "a value")))
 
 
+def texts_for(model: Predictor, data: Any) -> list[str]:
+    """The texts in a list, or in the columns of a data frame that `model` was trained on."""
+    if not (isinstance(data, Mapping) or hasattr(data, "columns")):
+        return model.limits.checked(data)
+    names = list(data if isinstance(data, Mapping) else data.columns)
+    columns = [data[name] for name in names]
+    if any(isinstance(cells, str) or not isinstance(cells, Iterable) for cells in columns):
+        raise UserError(f"Expected a list of texts, or a table of columns, not {excerpt(data)}.")
+    options = ReadOptions(limits=model.limits, remembered=model.saved_metadata, origin=None)
+    rows = zip(*columns, strict=True)
+    table = open_table(RowsInMemory("the table", list(map(str, names)), rows, options))
+    try:
+        return [text for _, _, text in Inputs(table)]
+    except UserError as error:
+        raise UserError(
+            f"{error} To choose the texts, pass them alone, as in table['text']."
+        ) from error
+
+
 def open_labelled(source: Source) -> FileTable:
     """The table in `source`, which must have rows and room for right answers."""
     if source.format == "norm":
@@ -148,7 +173,8 @@ def collect(
     )
     for key, columns in (("text_columns", table.text_columns), ("label_columns", target)):
         names = [table.columns[i] for i in columns]
-        numbered = names == [str(i + 1) for i in columns]  # as in a table without a header
+        # In another table without a header, a lone column is better found anew than by number.
+        numbered = names == [str(columns[0] + 1)]
         if not numbered and all(table.columns.count(name) == 1 for name in names):
             examples.facts[key] = names
     return examples

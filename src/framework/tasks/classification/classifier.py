@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from framework.core.contracts import Predictor
 from framework.core.errors import UserError, suggest
 from framework.tasks.classification.abstaining import OPTIONS, DecisionRule
+from framework.tasks.examples import texts_for
 
 if TYPE_CHECKING:
     from framework.tasks.normalization.normalizer import Normalizer
@@ -87,14 +88,14 @@ class Classifier(Predictor):
         """A label for each text, or a list of labels from a multi-label model.
 
         Args:
-            texts: What to classify.
+            texts: What to classify: strings, or a data frame with the columns of training.
             **options: For this call alone: `threshold`, `min_precision`, `fallback` and
                 `at_least_one`. A text without an answer gets the fallback, or an empty label.
         """
         if "top" in options:
             raise UserError("predict gives one answer a text. For more: top_labels(texts, count).")
         model = self.with_options(**options) if options else self
-        texts = self.limits.checked(texts)
+        texts = texts_for(self, texts)
         return model.answers_for(texts, model.probabilities(texts))
 
     def top_labels(
@@ -132,7 +133,7 @@ class Classifier(Predictor):
         return rule.with_fallback(answers, multilabel=self.thresholds is not None)
 
     def _prepared(self, texts: Sequence[str]) -> list[str]:
-        texts = self.limits.checked(texts)
+        texts = texts_for(self, texts)
         return self.preprocess.predict(texts) if self.preprocess else texts
 
 

@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 
 from framework.core.contracts import Predictor
 from framework.core.errors import UserError
+from framework.tasks.examples import texts_for
 from framework.tasks.normalization.casing import carry_case
 from framework.tasks.normalization.phrases import Phrases
 from framework.tasks.normalization.structure import Structure
@@ -85,12 +86,12 @@ class Normalizer(Predictor):
 
     def predict(self, texts: Sequence[str]) -> list[str]:
         """The `texts`, with nothing changed but the replaced words."""
-        texts = self.limits.checked(texts)
+        texts = texts_for(self, texts)
         return list(map(apply_edits, texts, self.edits(texts)))
 
     def edits(self, texts: Sequence[str]) -> list[list[Edit]]:
         """The edits of each of `texts`, in order. Offsets count code points."""
-        texts = self.limits.checked(texts)
+        texts = texts_for(self, texts)
         edits: list[list[Edit]] = [[] for _ in texts]
         structure = Structure("")
         for batch in _batches(texts):
