@@ -49,7 +49,7 @@ class Classifier(Predictor):
         raise UserError("This kind of model can't explain its predictions.")
 
     def uncalibrated_scores(self, texts: list[str]) -> NDArray[np.floating[Any]]:
-        """What `calibrate_on_folds` takes: scores before any calibration, shape (texts, labels, ...)."""
+        """The scores of `texts` that `calibrate_on_folds` takes, shape (texts, labels, ...)."""
         return self.classify(texts)
 
     def calibrate_on_folds(
@@ -61,7 +61,7 @@ class Classifier(Predictor):
         multi-label model may set its `thresholds` here.
 
         Args:
-            raw_scores: As `uncalibrated_scores` gave them, for texts that their model didn't learn from.
+            raw_scores: The `uncalibrated_scores` of texts that their model didn't learn from.
             truth: Shape (texts, labels): whether a text has a label.
         """
         return raw_scores
