@@ -106,3 +106,17 @@ def sandbox(tmp_path):
     )
     # The second is pip's way of spelling --no-build-isolation.
     return os.environ | {"PATH": path, "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a small BERT with random weights."""
+    import huggingface_hub
+
+    from tiny_encoder import write_tiny_encoder
+
+    with pytest.MonkeyPatch.context() as patch:  # converted graphs stay out of the user's cache
+        assets = str(tmp_path_factory.mktemp("assets"))
+        patch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", assets)
+        patch.setenv("HF_ASSETS_CACHE", assets)
+        yield write_tiny_encoder(tmp_path_factory.mktemp("tiny_encoder"))

@@ -1,0 +1,158 @@
+"""Training the kernel head. Lightning learns the kernel, and the coefficients have a closed form.
+
+Kernel ridge regression also has a closed form for what it would answer on each example had that
+one been left out. So the kernel is fitted to out-of-fold scores, at the cost of one inverse a step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+import torch
+from numpy.typing import NDArray
+from pytorch_lightning import LightningModule
+from torch.nn import functional
+
+from altitude_embedding.encoder import Vectors
+from altitude_embedding.head import Floats, centre_of, directions, similarities
+
+# Where learning starts, and the centres of the priors.
+SHARPNESS = 1.0  # summed over the poolings
+RIDGE = 0.05
+SCALE = 10.0
+PRIOR_WIDTH = 0.7  # of each of their logarithms
+LEAST_RIDGE = 0.005  # keeps the system solvable in single precision
+LEARNING_RATE = 0.25
+
+
+class Examples(NamedTuple):
+    """What the head learns from.
+
+    Attributes:
+        vectors: Shape (examples, poolings, width).
+        targets: 1 where an example has a label, shape (examples, labels).
+        weights: Each example's positive weight.
+        is_name: Whether it is a label's own name, rather than a text of the data.
+    """
+
+    vectors: Vectors
+    targets: Floats
+    weights: Floats
+    is_name: NDArray[np.bool_]
+
+
+class Kernel(NamedTuple):
+    """The head's few free settings.
+
+    Attributes:
+        sharpness: γ for each pooling.
+        ridges: The penalty λ for a text, and that for a label's name.
+        scale: Turns the regression's outputs into logits.
+        intercept: Is added to them. It matters only where each label has a sigmoid of its own.
+    """
+
+    sharpness: Floats
+    ridges: Floats
+    scale: float
+    intercept: float
+
+
+class Batch(NamedTuple):
+    """`Examples` as tensors, with cosines of shape (poolings, examples, examples) for vectors."""
+
+    cosines: torch.Tensor
+    targets: torch.Tensor
+    weights: torch.Tensor
+    is_name: torch.Tensor
+
+    @classmethod
+    def of(cls, examples: Examples) -> "Batch":
+        """All `examples` as one batch."""
+        unit = directions(examples.vectors, centre_of(examples.vectors))
+        by_pooling = torch.from_numpy(unit).transpose(0, 1)
+        return cls(by_pooling @ by_pooling.mT, *map(torch.from_numpy, examples[1:]))
+
+
+def leave_one_out(kernel: torch.Tensor, ridges: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """Each example's prediction by the others: yᵢ − (A y)ᵢ / Aᵢᵢ, with A = (K + diag λ)⁻¹.
+
+    Args:
+        kernel: K, shape (examples, examples).
+        ridges: λ for each example.
+        y: The targets, shape (examples, labels).
+    """
+    inverse = torch.linalg.inv(kernel + ridges.diag())
+    return y - inverse @ y / inverse.diagonal()[:, None]
+
+
+def coefficients(examples: Examples, kernel: Kernel) -> Floats:
+    """scale × (K + diag λ)⁻¹ y, shape (examples, labels). A weight divides its example's λ."""
+    unit = directions(examples.vectors, centre_of(examples.vectors))
+    system = similarities(unit, unit, kernel.sharpness)
+    ridges = kernel.ridges[examples.is_name.astype(int)] / examples.weights
+    system[np.diag_indices_from(system)] += ridges + LEAST_RIDGE
+    # The transpose is the same matrix in LAPACK's order, and so is factored without a copy.
+    factor = scipy.linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+    solution: Floats = scipy.linalg.cho_solve(factor, examples.targets, check_finite=False)
+    return solution * np.float32(kernel.scale)
+
+
+class KernelModule(LightningModule):
+    """Learns a `Kernel` by the log loss of the leave-one-out predictions.
+
+    Args:
+        poolings: How many vectors a text has.
+        multilabel: Whether each label has a sigmoid, rather than all one softmax.
+    """
+
+    def __init__(self, poolings: int, multilabel: bool) -> None:
+        super().__init__()
+        self.multilabel = multilabel
+        # Each is the logarithm of a factor on its starting value, and has a normal prior.
+        self.sharpness = torch.nn.Parameter(torch.zeros(poolings))
+        self.ridges = torch.nn.Parameter(torch.zeros(2))
+        self.scale = torch.nn.Parameter(torch.zeros(()))
+        self.midpoint = torch.nn.Parameter(torch.zeros(()))
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        """The leave-one-out logits, shape (examples, labels)."""
+        sharpness, ridges, scale, intercept = self._values()
+        kernel = (torch.tensordot(sharpness, batch.cosines, dims=1) - sharpness.sum()).exp()
+        own_ridges = ridges[batch.is_name.long()] / batch.weights + LEAST_RIDGE
+        return scale * leave_one_out(kernel, own_ridges, batch.targets) + intercept
+
+    def losses(self, batch: Batch) -> torch.Tensor:
+        """The weighted leave-one-out log loss of each text. Labels' names aren't scored."""
+        logits, targets = self(batch), batch.targets
+        if self.multilabel:
+            each = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+            losses = each.sum(dim=1)
+        else:
+            losses = functional.cross_entropy(logits, targets, reduction="none")
+        return (losses * batch.weights)[~batch.is_name]
+
+    def training_step(self, batch: Batch, index: int) -> torch.Tensor:
+        losses = self.losses(batch)
+        prior = sum(each.square().sum() for each in self.parameters()) / (2 * PRIOR_WIDTH**2)
+        self.log("train/loss", losses.mean(), batch_size=len(losses))
+        return (losses.sum() + prior) / len(losses)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        # Little momentum, since there are too few steps to come back from overshooting.
+        return torch.optim.Adam(self.parameters(), LEARNING_RATE, betas=(0.5, 0.99))
+
+    def kernel(self) -> Kernel:
+        """What has been learned."""
+        sharpness, ridges, scale, intercept = (each.detach().float() for each in self._values())
+        return Kernel(sharpness.numpy(), ridges.numpy(), float(scale), float(intercept))
+
+    def _values(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
+        sharpness = SHARPNESS / len(self.sharpness) * self.sharpness.exp()
+        scale = SCALE * self.scale.exp()
+        return sharpness, RIDGE * self.ridges.exp(), scale, -scale * self.midpoint.exp() / 2
+
+
+def first_loss(batch: Batch, multilabel: bool) -> float:
+    """The summed leave-one-out loss before any learning, by which encoders are compared."""
+    with torch.no_grad():
+        return float(KernelModule(len(batch.cosines), multilabel).losses(batch).sum())

@@ -1,0 +1,199 @@
+"""model=embedding as users meet it. All but the slow tests use a tiny random encoder."""
+
+import json
+import os
+import shutil
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+import framework
+from altitude_embedding import conversion, encoder, pretrained
+from framework import Document, UserError
+from framework.testing import check_model
+from support import QUIET, altitude, documents, run
+from tiny_encoder import write_tiny_encoder
+
+ONE_FIT = ["split.cross_validate=false", "trainer=cpu"]
+UNSEEN = documents(30, seed=5)
+TEXTS, LABELS = [d.text for d in UNSEEN], [d.label for d in UNSEEN]
+
+
+@pytest.fixture(scope="module")
+def tiny(tiny_encoder):
+    return ["model=embedding", f"model.encoder={tiny_encoder}", "model.epochs=3"]
+
+
+@pytest.fixture(scope="module")
+def model(tiny):
+    return framework.fit([*tiny, *ONE_FIT], documents())
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """How many texts each call of the encoder's graph was given."""
+    counts, original = [], encoder._run
+
+    def counting(session, ids):
+        counts.append(len(ids))
+        return original(session, ids)
+
+    monkeypatch.setattr(encoder, "_run", counting)
+    return counts
+
+
+def test_it_conforms(tiny):
+    check_model("embedding", [*tiny[1:], "split.cross_validate=false"])
+
+
+def test_the_encoder_alone_learns(tiny):
+    alone = framework.fit([*tiny, *ONE_FIT, "model.ngram_share=0"], documents())
+    assert alone.weights[1] == 0
+    assert alone.predict(TEXTS) == LABELS
+
+
+def test_a_saved_model_predicts_without_torch_or_its_encoders_folder(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "my encoder")
+    trained = framework.fit(["model=embedding", f"model.encoder={folder}", *ONE_FIT], documents())
+    framework.save(trained, "model")
+    shutil.rmtree(folder)
+    program = (
+        "import json, sys; blocked = 'torch transformers huggingface_hub onnx hydra';"
+        "sys.modules.update(dict.fromkeys(blocked.split())); import framework;"
+        "print(json.dumps(framework.load('model').probabilities(json.load(sys.stdin)).tolist()))"
+    )
+    answers = json.loads(run([sys.executable, "-c", program], json.dumps(TEXTS)).stdout)
+    assert np.array(answers) == pytest.approx(trained.probabilities(TEXTS), abs=1e-5)
+
+
+def test_an_export_asks_for_onnx_runtime_and_not_torch(model, cli, tmp_path):
+    framework.save(model, "model")
+    cli("export", "model", "exported")
+    required = (tmp_path / "exported" / "requirements.txt").read_text()
+    assert "onnxruntime" in required and "tokenizers" in required
+    assert "torch" not in required and "transformers" not in required
+
+
+def test_a_cross_validation_embeds_each_text_once(tiny, embedded):
+    examples = documents(30)
+    framework.fit([*tiny, "split.cross_validate=true", "split.folds=3"], examples)
+    names, trial = 2, 1  # `007` has no word; converting tries the graph
+    assert sum(embedded) == len(examples) + names + trial
+
+
+def test_a_sweep_embeds_the_training_texts_once(tiny, tickets, cli, embedded):
+    data = ["data=file", f"data.train={tickets}", "output_dir=sweep"]
+    cli("train", "-m", *tiny, *QUIET, *ONE_FIT, *data, "seed=1,2,3")
+    validation, trial = 9, 1  # each job scores the model that it saved
+    assert sum(embedded) == 90 + 2 + 3 * (validation + trial)
+
+
+def test_several_labels(tiny):
+    pairs = zip(documents(120), documents(121, seed=1)[1:], strict=True)
+    mixed = [Document(f"{a.text} {b.text}", (a.label, b.label)) for a, b in pairs][::2]
+    single = [Document(d.text, (d.label,)) for d in documents(60, seed=2)]
+    trained = framework.fit([*tiny, "split.folds=2"], mixed + single)
+    answers = trained.predict(["my card was stolen and lost", "secret agent spy latte milk beans"])
+    assert answers == [["card lost"], ["007", "café"]]
+
+
+def test_an_example_without_weight_is_not_learned(tiny):
+    wrong = [Document(d.text, "007") for d in documents(150, seed=3) if d.label == "café"]
+    weights = [1] * 60 + [0] * len(wrong)
+    words = [*tiny, *ONE_FIT, "model.ngram_share=0"]
+    trained = framework.fit(words, documents(60) + wrong, UNSEEN[:6], weights=weights)
+    assert trained.predict(TEXTS) == LABELS
+
+
+def test_a_labels_name_is_an_example(tiny):
+    """No training text has the word `wallet`."""
+    topics = {"wallet": ["card", "lost"], "martini": ["spy", "agent"], "latte": ["milk", "beans"]}
+    named = framework.fit([*tiny, *ONE_FIT], documents(30, topics=topics))
+    plain = framework.fit(
+        [*tiny, *ONE_FIT, "model.label_names=false"], documents(30, topics=topics)
+    )
+    chances = [each.probabilities(each.labels).diagonal().mean() for each in (named, plain)]
+    assert chances[0] > 0.8 > 0.6 > chances[1]
+
+
+def test_the_head_learns_from_a_sample_of_large_data(tiny):
+    trained = framework.fit([*tiny, *ONE_FIT, "model.max_examples=100"], documents(400))
+    assert len(trained.head.examples) == 100 + 2
+    assert trained.predict(TEXTS) == LABELS
+
+
+def test_the_better_of_the_default_encoders_is_chosen(tiny_encoder, tmp_path, monkeypatch):
+    blind = write_tiny_encoder(tmp_path / "blind")
+    tokenizer = json.loads((blind / "tokenizer.json").read_text())
+    tokenizer["model"]["max_input_chars_per_word"] = 0  # every word is unknown
+    (blind / "tokenizer.json").write_text(json.dumps(tokenizer))
+    monkeypatch.setattr(pretrained, "candidates_for", lambda _: [str(blind), str(tiny_encoder)])
+    trained = framework.fit(["model=embedding", *ONE_FIT], documents(30))
+    assert trained.encoder_name == str(tiny_encoder)
+
+
+def test_an_encoder_may_come_as_onnx(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "exported")
+    graph = conversion._exported(conversion.TokenStates(folder / "model.safetensors"))
+    del graph.graph.output[:-1]
+    onnx.save(graph, folder / "model.onnx")
+    (folder / "model.safetensors").unlink()
+    words = ["model=embedding", f"model.encoder={folder}", "model.ngram_share=0", *ONE_FIT]
+    assert framework.fit(words, documents()).predict(TEXTS) == LABELS
+
+
+def test_the_ngrams_read_past_the_encoders_end(model):
+    padding = "the a my is " * 50
+    late = model.probabilities([padding + "espresso latte " * 3, padding + "spy agent " * 3])
+    assert late[0, model.labels.index("café")] > late[1, model.labels.index("café")]
+
+
+def test_an_explanation_names_the_telling_words(model):
+    evidence = model.explain("please, my Wallet was so very stolen today", "card lost", 2)
+    assert {phrase for phrase, _ in evidence} == {"wallet", "stolen"}
+    assert model.explain("", "007") == []
+    assert model.explain("spy " * 500, "007")[0][1] > 0
+
+
+def test_a_bad_encoder_is_refused_with_the_remedy(tiny_encoder, tmp_path):
+    def refusal(name):
+        with pytest.raises(UserError) as error:
+            framework.fit(["model=embedding", f"model.encoder={name}"], documents())
+        return str(error.value)
+
+    (tmp_path / "empty").mkdir()
+    assert "needs config.json" in refusal("empty")
+    assert "neither a folder nor a name" in refusal("./no/such/folder")
+    (shutil.copytree(tiny_encoder, tmp_path / "cut") / "model.safetensors").write_text("cut")
+    assert "can't be used as an encoder" in refusal("cut")
+
+
+def test_without_a_network_it_says_what_to_download(tickets, tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    words = ["model=embedding", "data=file", f"data.train={tickets}", *QUIET]
+    done = altitude("train", *words, env=offline, check=False)
+    assert done.returncode and "Traceback" not in done.stderr
+    assert "model.safetensors from https://huggingface.co/" in done.stderr
+    assert "add model.encoder=" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_default_encoder_knows_words_that_training_lacked():
+    examples = [
+        Document(text, label)
+        for label, texts in {
+            "A": ["my dog barks all night", "the kitten is asleep", "horses eat hay"],
+            "B": ["the bus was late again", "my car won't start", "trains are fast"],
+        }.items()
+        for text in texts
+    ]
+    try:
+        trained = framework.fit(["model=embedding", "trainer=cpu"], examples)
+    except UserError as error:
+        if "couldn't be downloaded" not in str(error):
+            raise
+        pytest.skip("the Hugging Face Hub can't be reached")
+    new = ["a hungry rabbit", "two puppies", "a rusty truck", "taxi fare"]
+    assert trained.predict(new) == ["A", "A", "B", "B"]
