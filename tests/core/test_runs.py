@@ -77,6 +77,13 @@ def test_the_report_warns_of_validation_texts_that_were_learned_from():
     assert "90 validation texts also occur" in (run.path / "report.html").read_text()
 
 
+def test_training_says_why_no_test_answer_can_be_right(tmp_path, capsys):
+    write_csv(tmp_path / "test.csv", [("my card", "Card Lost"), ("a spy", "7")])
+    framework.train([*QUIET, *LINEAR, "data.test=test.csv", "test=true"])
+    said = capsys.readouterr().err
+    assert "knows none of these labels" in said and "'Card Lost'" in said
+
+
 def test_runs_that_were_validated_on_different_data_have_no_best(cli, tmp_path):
     write_csv(tmp_path / "other.csv", documents(seed=9))
     words = ["-m", *QUIET, *LINEAR, "model=naive_bayes", "seed=0,1"]

@@ -127,6 +127,13 @@ def test_what_a_format_cannot_store_is_replaced_aloud(tmp_path, capsys, form, ex
     assert "U+FFFD" in capsys.readouterr().err
 
 
+def test_missing_texts_are_answered_and_counted(tmp_path, capsys):
+    records = [{"text": text} for text in ("u", float("nan"), None, "nan")]
+    found = opened(converted(records, "jsonl", tmp_path))
+    assert [record["prediction"] for record in found] == ["you", "", "", "nan"]
+    assert "2 rows have no text" in capsys.readouterr().err
+
+
 def test_nan_is_null_in_json(tmp_path):
     record = {"text": "u", "score": float("nan"), "all": [1, float("inf")], "half": "\ud83d"}
     (found,) = opened(converted([record], "jsonl", tmp_path))

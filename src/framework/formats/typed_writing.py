@@ -15,8 +15,9 @@ from framework.core.errors import UserError, excerpt
 from framework.formats.cells import ErrorValue, Row, is_missing
 from framework.formats.records import ArrowValue, import_pyarrow
 from framework.formats.rendering import Changes, flat, storable
+from framework.formats.workbooks import MOST_ROWS
 
-_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL_UNITS = 1_048_576, 16_384, 32_767
+_XLSX_COLUMNS, _XLSX_CELL_UNITS = 16_384, 32_767
 _XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}[_\x00-\x1f])")
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")
@@ -52,7 +53,7 @@ def write_xlsx(file: IO[bytes], columns: Row, rows: Iterable[Row], changes: Chan
 
     try:
         for number, row in enumerate(itertools.chain([columns], rows), 1):
-            if number > _XLSX_ROWS or len(row) > _XLSX_COLUMNS:
+            if number > MOST_ROWS or len(row) > _XLSX_COLUMNS:
                 raise UserError("The table is too large for a workbook. Write .csv instead.")
             sheet.append(list(map(cell, row)))
     finally:

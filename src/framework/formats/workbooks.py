@@ -13,6 +13,7 @@ from framework.formats import layout
 from framework.formats.cells import ErrorValue, Rows
 from framework.formats.source import Source
 
+MOST_ROWS = 1_048_576
 _DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError)
 
 
@@ -37,6 +38,8 @@ def rows(source: Source) -> Rows:
             hidden = {name for name, sheet in sheets.items() if sheet.sheet_state != "visible"}
             name = layout.choose_sheet(source, tops, hidden)
             for number, row in enumerate(sheets[name].iter_rows(), 1):
+                if number > MOST_ROWS:
+                    raise ValueError(f"it has over {MOST_ROWS:,} rows, which no sheet can")
                 errors += sum(cell.data_type == "e" for cell in row)
                 empty = (c for c in row if c.value is None and c is not EMPTY_CELL)
                 if bits := sum(1 << cell.column for cell in empty if cell.data_type == "n"):

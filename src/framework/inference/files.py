@@ -88,16 +88,18 @@ def _line_batches(source: Source) -> Batches:
 def _row_batches(inputs: Inputs) -> Batches:
     rows: list[Row] = []
     texts: list[Any] = []
-    size = 0
+    size = empty = 0
     for _, row, text in inputs:
         rows.append(row)
         texts.append(text)
-        size += len(text)
+        size, empty = size + len(text), empty + (not text)
         if len(rows) == BATCH_ROWS or size > BATCH_CHARACTERS:
             yield rows, texts
             rows, texts, size = [], [], 0
     if rows:
         yield rows, texts
+    if empty:
+        console.say(f"{inputs.table.source.name}: {empty:,} rows have no text, yet get an answer.")
 
 
 def _streamed(batches: Batches, file: "io.TextIOWrapper[Any]") -> Answered:

@@ -171,7 +171,10 @@ class Job:
         reloaded = saved.load(folder.model, limits=limits)
         if not test:
             return {"val": val}
-        return {"val": val, "test": pipeline.task.evaluate(reloaded, test, detailed=False)}
+        tested = pipeline.task.evaluate(reloaded, test, detailed=False)
+        for note in tested.notes:
+            console.say(f"Test: {note}")
+        return {"val": val, "test": tested}
 
     def _publish(
         self,
