@@ -55,6 +55,9 @@ def labels(path, **options):
         ("csv", ["[a, b c]", "[a]", "[]"], [("a", "b c"), ("a",), ()]),
         ("csv", ["[\"it's\", 'a, b']", "['a' 'b']"], [("it's", "a, b"), ("a", "b")]),
         ("csv", ["[np.str_('a'), np.str_('b')]", '["\\u00e9"]'], [("a", "b"), ("é",)]),
+        ("csv", ["array(['a', 'b'], dtype=object)", "['a', nan]"], [("a", "b"), ("a",)]),
+        ("csv", ["[a; b]", "[‘a’, ‘b’]", "[a]"], [("a", "b"), ("a", "b"), ("a",)]),
+        ("csv", ["0,1,1", "1 0 0"], [("1", "2"), ("0",)]),
         ("csv", ["[spam]", "[ham]"], ["[spam]", "[ham]"]),
         ("csv", ["(none)", "(red, white)", "blue"], ["(none)", "(red, white)", "blue"]),
         ("csv", ["(0, 10]", "(10, 20]"], ["(0, 10]", "(10, 20]"]),
@@ -88,6 +91,8 @@ def test_a_missing_value_is_an_empty_cell(tmp_path, capsys, form, missing):
         ("csv", ["[{'name': 'a'}]"], "line 2: expected a label"),
         ("csv", ['{"name": "a"}'], "line 2: expected a label"),
         ("jsonl", [[0, 1, 0], [1, 0]], "line 2 has a vector of 2"),
+        ("jsonl", [[0.2, 0.8], [1.0, 0.0]], "look like scores, such as 0.2"),
+        ("jsonl", [[1, -1, -1], [-1, 1, 1]], "look like scores"),
         ("parquet", [b"\xff"], "row 1: 'utf-8' codec"),
     ],
 )
@@ -106,6 +111,12 @@ def test_a_column_for_each_label(tmp_path):
     write_csv(path, [*rows, (3, "one more", -1, 0, 0)], header)
     with pytest.raises(UserError, match="line 5: expected 0 or 1"):
         labels(path, label_column=["toxic", "rude"])
+
+
+def test_a_usual_name_among_columns_of_bits_is_announced(tmp_path, capsys):
+    path = write_csv(tmp_path / "a.csv", [("x", 0, 1), ("y", 1, 0)], ("text", "topic", "spam"))
+    assert labels(path) == ["0", "1"]
+    assert "data.label_column" in capsys.readouterr().err
 
 
 def test_a_mark_that_may_part_labels_is_mentioned(tmp_path, capsys):
@@ -131,12 +142,14 @@ def test_labels_that_look_alike_are_named():
     assert not lookalike_notices(["C", "C++"])
 
 
-def test_a_folder_of_parquet_parts():
+@pytest.mark.parametrize("folder", ["data.parquet", "data"])
+def test_a_folder_of_parquet_parts(folder):
     table = pyarrow.table({"text": ["a", "b", "c"], "label": ["007", "x y", "007"]})
-    pyarrow.parquet.write_to_dataset(table, "data.parquet", partition_cols=["label"])
-    open("data.parquet/_SUCCESS", "w").close()
+    pyarrow.parquet.write_to_dataset(table, folder, partition_cols=["label"])
+    for name in ("_SUCCESS", "README.md"):
+        open(f"{folder}/{name}", "w").close()
     expected = [("a", "007"), ("c", "007"), ("b", "x y")]
-    assert read_examples("data.parquet", "classification") == expected
+    assert read_examples(folder, "classification") == expected
 
 
 def test_cells_of_numpy_in_memory():

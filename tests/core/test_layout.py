@@ -68,8 +68,24 @@ def test_stray_quotation_marks_swallow_no_row_in_silence(tmp_path, capsys):
     assert "a.csv, line 2" in said and "data.quoted=false" in said
 
 
+def test_swallowed_rows_may_have_commas_of_their_own(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text('text,label\n"no,a\nwell, yes,b\nso, so,b\nit is 15",b\n')
+    assert len(read("a.csv")) == 1
+    assert "swallowed" in capsys.readouterr().err
+
+
+def test_text_without_spaces_is_text_too(tmp_path):
+    rows = [(f"A{i}", f"我的包裹到现在还没有送到{i}") for i in range(4)]
+    assert read_texts(write_csv(tmp_path / "a.csv", rows, ("编号", "内容"))) == [r[1] for r in rows]
+
+
+def test_one_line_that_ends_like_a_fasttext_label_makes_no_format(tmp_path):
+    (tmp_path / "a.txt").write_text("what is __label__x\n\nplain\nmore\n")
+    assert read_texts("a.txt") == ["what is __label__x", "", "plain", "more"]
+
+
 def test_a_comma_in_a_text_of_two_lines_raises_no_alarm(tmp_path, capsys):
-    rows = [("Hello, I think my card was stolen\nthanks", "lost"), *ROWS]
+    rows = [("Hello, I think my card was stolen\nthanks", "lost"), ("Hi,\nhelp", "lost"), *ROWS]
     assert read(write_csv(tmp_path / "a.csv", rows)) == rows
     assert "swallowed" not in capsys.readouterr().err
 

@@ -14,11 +14,12 @@ from framework.core.errors import excerpt
 Row = list[Any]
 Rows = Iterator[tuple[int, Row]]  # each with the number of the line on which it starts
 
-BITS = {"0": False, "0.": False, "0.0": False, "false": False, "no": False, "": False}
-BITS |= {"1": True, "1.": True, "1.0": True, "true": True, "yes": True, "x": True}
+BITS = {"0": False, "0.": False, "0.0": False, "false": False, "no": False, "n": False, "": False}
+BITS |= {"1": True, "1.": True, "1.0": True, "true": True, "yes": True, "y": True, "x": True}
 
 _BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}", re.DOTALL)
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'""")
+_NUMPY_ARRAY = re.compile(r"\Aarray\((\[.*\])(,\s+dtype=[^,]+)?\)\Z", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"\bnp\.\w+\((.*?)\)(?=,|$)")
 
 
@@ -77,7 +78,8 @@ def as_label(cell: Any, known: Container[str] = ()) -> str:
 
 def as_list(text: str) -> list[Any] | None:
     """The items of a list that JSON, Python, NumPy or a person wrote into a cell, if it is one."""
-    if not _BRACKETED.fullmatch(text := text.strip().replace("set()", "[]")):
+    text = _NUMPY_ARRAY.sub(r"\1", text.strip()).replace("set()", "[]")
+    if not _BRACKETED.fullmatch(text):
         return None
     with suppress(ValueError, RecursionError):
         found = json.loads(text) or []
@@ -86,10 +88,11 @@ def as_list(text: str) -> list[Any] | None:
     between = _QUOTED.sub("", inner)
     if between != inner and re.search(r"\{\s*:", text[0] + between):
         return [{"": text}]  # a dict, which `as_label` refuses
-    if not between.strip(", \n"):
+    if between != inner and not re.sub(r"nan|None|[,\s]", "", between):
         return [re.sub(r"\\(['\"\\])", r"\1", a or b) for a, b in _QUOTED.findall(inner)]
-    items = inner.split() if re.fullmatch(r"([\d.\s]|True|False)+", inner) else inner.split(",")
-    return [item.strip().strip('"') for item in items]
+    spaced = re.fullmatch(r"([\d.\s]|True|False)*", inner)
+    items = inner.split() if spaced else re.split("," if "," in inner else "[;|]", inner)
+    return [item.strip().strip("\"'‘’“”") for item in items]
 
 
 def filled(row: Row | tuple[Any, ...]) -> int:

@@ -118,7 +118,9 @@ def _swallows_rows(row: Row, delimiter: str) -> bool:
     lines = [line.split(delimiter) for line in re.split("[\r\n]", delimiter.join(row)) if line]
     # Prose has commas too, but what follows one is seldom as short as a label or an ID.
     words, column = min((len(cell.split()), i) for i, cell in enumerate(row))
-    whole = sum(len(line) == len(row) and len(line[column].split()) < words + 3 for line in lines)
+    column = -1 if column == len(row) - 1 else column
+    short = range(min(words, 1), words + 3)
+    whole = sum(len(line) >= len(row) and len(line[column].split()) in short for line in lines)
     return whole > max(1, 0.7 * len(lines))
 
 

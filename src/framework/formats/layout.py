@@ -35,6 +35,7 @@ SAMPLE_ROWS = 300
 _USUAL = {name for role in (TEXT, LABEL, CLEAN) for tier in role for name in tier}
 _HEADINGS = {"subject", "title", "headline", "summary"}
 _TITLE_ROWS = 30
+_UNSPACED_WORD = re.compile(r"[\u0e00-\u0e7f]{8}|[\u3040-\u9fff]{3}")  # Thai, Japanese, Chinese
 
 
 def plain(name: Any) -> str:
@@ -173,18 +174,20 @@ class Columns:
         """The column of right answers, usually named as in `tiers`; or `several` of 0 and 1."""
         stated = self._stated(self.source.options.label_column, "label")
         others = [i for i in self._free(text) if self.names[i].strip()]
+        varying = [i for i in others if len(self._values(i)) > 1]
+        bits = [i for i in others if {v.casefold() for v in self._values(i)} <= BITS.keys()]
+        one_hot = several and len({*bits} & {*varying}) > 1
         if several and stated:
             found = stated
         elif named := stated or self._usual(tiers, others):
             found = self._only(named, "label")
+            if one_hot and found[0] in bits:  # which may be one label of several, such as "topic"
+                self._announce(found, "label")
         elif len(others) == 1:
             found = others
         else:
-            varying = [i for i in others if len(self._values(i)) > 1]
             repeating = list(filter(self._repeats, varying))
-            bits = [i for i in others if {v.casefold() for v in self._values(i)} <= BITS.keys()]
-            one_hot = several and len({*bits} & {*varying}) > 1 and {*repeating} <= {*bits}
-            found = bits if one_hot else self._only(repeating, "label")
+            found = bits if one_hot and {*repeating} <= {*bits} else self._only(repeating, "label")
             self._announce(found, "label")
         if set(found) & set(text):
             raise UserError(f"{self.source.name}: the text and the label can't be the same column.")
@@ -250,7 +253,9 @@ class Columns:
         return len(self._values(column)) <= len(self.sample) / 2
 
     def _is_prose(self, column: int) -> bool:
-        return sum(_words(row[column]) for row in self.sample) > 2.5 * len(self.sample)
+        cells = [row[column] for row in self.sample]
+        unspaced = sum(len(_UNSPACED_WORD.findall(c, 0, 1000)) for c in cells if type(c) is str)
+        return sum(map(_words, cells)) + unspaced > 2.5 * len(cells)
 
     def _only(self, found: list[int], role: str) -> list[int]:
         if len(found) != 1:

@@ -101,7 +101,7 @@ def _parts(source: Source) -> Iterator[tuple[Path, dict[str, Any]]]:
     assert source.path
     for path in sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]:
         names = path.relative_to(source.path).parts
-        if path.is_file() and not any(name.startswith((".", "_")) for name in names):
+        if path.is_file() and not any(name.startswith((".", "_", "README")) for name in names):
             pairs = (map(unquote, name.split("=", 1)) for name in names[:-1] if "=" in name)
             yield path, {k: None if v == "__HIVE_DEFAULT_PARTITION__" else v for k, v in pairs}
 

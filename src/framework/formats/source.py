@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import itertools
 import os
 import re
 import shutil
@@ -23,7 +24,6 @@ BLOCK_BYTES = 1 << 20
 FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "norm", "fasttext", "lines", "folder")
 _SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
 _SUFFIXES |= {name: name for name in FORMATS}
-_FASTTEXT_LINE = re.compile(r"^__label__\S|\s__label__\S+$")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Suggested, and never assumed. They need a word to go by, since a lone é or £ passes for any.
 _OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
@@ -68,19 +68,23 @@ class Source:
 
     @cached_property
     def format(self) -> str:
-        """One of `FORMATS`: as stated, or as the name's ending or the first line shows."""
+        """One of `FORMATS`: as stated, or as the name's ending or the first lines show."""
         suffix = _suffix(self.name)
         if self.options.format:
             return self.options.format
         if self.path and self.path.is_dir():
-            parts = suffix == "parquet" or any(self.path.glob("*.parquet"))
-            return "parquet" if parts else "folder"
+            parts = (any(self.path.glob(f"{place}*.parquet")) for place in ("", "*=*/**/"))
+            return "parquet" if suffix == "parquet" or any(parts) else "folder"
         if suffix in ("xls", "ods", "zip", "tar", "tgz"):
             remedy = "Save it as .xlsx or .csv" if suffix in ("xls", "ods") else "Unpack it first"
             raise UserError(f"{self.name}: .{suffix} files aren't read. {remedy}.")
         if suffix in _SUFFIXES or self.is_stream:
             return _SUFFIXES.get(suffix, "lines")
-        return "fasttext" if _FASTTEXT_LINE.search(self.first_line()) else "lines"
+        top = list(itertools.islice(filter(str.strip, self.lines()), 10))
+        labelled = (
+            sum(line.rsplit(None, 1)[-1].startswith("__label__") for line in top) > len(top) / 2
+        )
+        return "fasttext" if labelled or self.first_line().startswith("__label__") else "lines"
 
     def first_line(self) -> str:
         """The first line that isn't blank, stripped; empty if there is none."""

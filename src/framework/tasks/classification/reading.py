@@ -16,6 +16,7 @@ from framework.tasks.examples import Examples, collect, open_labelled
 
 Cell = str | tuple[str, ...]  # a label, or the items of a list
 _SEPARATORS = "|;,"
+_BARE_VECTOR = re.compile(r"[01]([ ,;|]+[01])+")
 _LOOKALIKES_SHOWN = 10
 
 
@@ -85,7 +86,8 @@ def _labels(
     facts["label_form"] = "lists"
     if not (from_columns or plain or form == "lists") and _are_vectors(source, lists, lines):
         facts["label_form"] = "vectors"
-        say(f"{source.name}: the labels are vectors of 0 and 1, and are named by position, from 0.")
+        remedy = options.hint("To keep a text whole", "label_separator", "none")
+        say(f"{source.name}: the labels are vectors of 0 and 1, named by position from 0.{remedy}")
         lists = {c: tuple(str(i) for i, x in enumerate(v) if _bit(x)) for c, v in lists.items()}
     lists = {cell: (cell,) for cell in plain} | lists
     return {c: tuple(dict.fromkeys(filter(None, map(str.strip, v)))) for c, v in lists.items()}
@@ -96,9 +98,11 @@ def _written_lists(
 ) -> dict[Cell, tuple[str, ...]]:
     """The cells that are lists written as text. A class may be called [spam] or (none), too."""
     texts = {cell for cell in lines if isinstance(cell, str)}
+    if all(map(_BARE_VECTOR.fullmatch, texts)):
+        return {cell: tuple(re.findall("[01]", cell)) for cell in texts}
     found = {cell: items for cell in texts if (items := as_list(cell)) is not None}
     # Nobody calls a class [] or ['a'], or [{'a': 1}], which is then refused.
-    certain = {cell for cell in found if re.match(r"""\[\s*\]|.[\s{]*['"]""", cell)}
+    certain = {cell for cell in found if re.match(r"""\[\s*\]|(array\()?.[\s{]*['"]""", cell)}
     pieces = {as_text(item) for items in found.values() for item in items}
     in_keeping = len(found) == len(texts) or len(pieces & texts) > len(pieces) / 2
     if not (in_keeping and (expected or certain or any(len(v) > 1 for v in found.values()))):
@@ -121,7 +125,14 @@ def _are_vectors(
     """Whether the lists have a 0 or 1 for each label, rather than naming the labels 0 and 1."""
     items = {item.casefold() for each in lists.values() for item in each}
     lengths = {len(each) for each in lists.values()}
-    if not items <= BITS.keys() - {"x", "yes", "no"} or max(lengths) < 2:
+    if max(lengths) < 2:
+        return False
+    if not items <= BITS.keys() - {"x", "y", "yes", "n", "no"}:
+        if len(lengths) == 1 and all(re.fullmatch(r"-?1|0(\.\d+)?|.*\de-\d+", x) for x in items):
+            raise UserError(
+                f"{source.name}: the labels look like scores, such as {min(items - BITS.keys())}. "
+                "Give every row a 0 or 1 for each label, or a list of its labels' names."
+            )
         return False
     if len(lengths) > 1 and max(lengths) > 2:
         short = min(lists, key=lambda cell: len(lists[cell]))
