@@ -6,6 +6,7 @@ that a later Python, with a later Unicode, doesn't change the model's answers.
 
 import functools
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,9 @@ SPACE = 0
 LETTER = 1  # runs of these make a word
 SINGLE = 2  # a token on its own: punctuation, emoji, and scripts written without spaces
 APOSTROPHE = 3  # part of a word between letters, else a token on its own
-INVISIBLE = 4  # joiners, variation selectors and soft hyphens, which are passed over
+INVISIBLE = 4  # passed over: soft hyphens, variation selectors, skin tones, optional vowel marks
+JOINER = 5  # makes one token of the emoji on its two sides, and is passed over elsewhere
+FLAG_HALF = 6  # a regional indicator: two of them make one token
 
 KIND_BITS = 3
 TABLE_SIZE = 0x20000  # later planes hold only ideographs, tags and private use: all SINGLE
@@ -26,12 +29,37 @@ _UNSPACED_SCRIPTS = (
     (0x3400, 0x9FFF),  # Han
     (0xF900, 0xFAFF),
 )
+_OPTIONAL_MARKS = (
+    (0x0591, 0x05C7),  # Hebrew points
+    (0x0610, 0x061A),  # Arabic vowel and recitation marks
+    (0x064B, 0x065F),
+    (0x0670, 0x0670),
+    (0x06D6, 0x06ED),
+)
+_TATWEEL = 0x0640  # only stretches an Arabic word
+_SKIN_TONES = slice(0x1F3FB, 0x1F400)
+_REGIONAL_INDICATORS = slice(0x1F1E6, 0x1F200)
+# Greek in capitals has no accents and no final sigma, so small letters lose theirs too.
+_FOLDED = dict(zip("’ςάέήίόύώΐΰ", "'σαεηιουωϊϋ", strict=True))
 _KIND_OF_CATEGORY = {"L": LETTER, "M": LETTER, "N": LETTER, "Z": SPACE}
 
 
+def is_turkic(texts: Sequence[str]) -> bool:
+    """Whether `texts` use the dotless ı as a letter of their own, as Turkish and Azeri do.
+
+    Those have more than one ı for every two i; a tenth allows for text that mixes languages.
+    """
+    sample = "".join(text[:1000] for text in texts[:: max(1, len(texts) // 1000)])
+    return sample.count("ı") > sample.count("i") / 10
+
+
 @functools.cache
-def character_table() -> NDArray[np.int32]:
-    """For each code point: (its lower case - itself) << KIND_BITS | its kind."""
+def character_table(turkic: bool = False) -> NDArray[np.int32]:
+    """For each code point: (the character that it stands for − itself) << KIND_BITS | its kind.
+
+    Args:
+        turkic: I is the capital of ı. Otherwise I, İ, ı and i are all one letter.
+    """
     characters = list(map(chr, range(TABLE_SIZE)))
     categories = np.array(list(map(unicodedata.category, characters)))
     kinds = np.full(TABLE_SIZE, SINGLE, np.int32)
@@ -43,15 +71,32 @@ def character_table() -> NDArray[np.int32]:
     kinds[(categories == "Cc") | (categories == "Cs")] = SPACE
     kinds[categories == "Cf"] = INVISIBLE
     kinds[0xFE00:0xFE10] = INVISIBLE
+    for first, last in _OPTIONAL_MARKS:
+        kinds[first : last + 1][categories[first : last + 1] == "Mn"] = INVISIBLE
+    kinds[_TATWEEL] = kinds[_SKIN_TONES] = INVISIBLE
+    kinds[_REGIONAL_INDICATORS] = FLAG_HALF
     kinds[0x200B] = SPACE
+    kinds[0x200D] = JOINER
     kinds[[ord("'"), 0x2019]] = APOSTROPHE
 
+    capitals = np.flatnonzero((categories == "Lu") | (categories == "Lt")).tolist()
+    lower = {characters[code]: characters[code].lower()[0] for code in capitals}
+    folded = {capital: _FOLDED.get(small, small) for capital, small in lower.items()} | _FOLDED
+    folded |= {"I": "ı"} if turkic else {"ı": "i"}
     shifts = np.zeros(TABLE_SIZE, np.int32)
-    for code in np.flatnonzero((categories == "Lu") | (categories == "Lt")).tolist():
-        shifts[code] = ord(characters[code].lower()[0]) - code
-    shifts[0x2019] = ord("'") - 0x2019
-    shifts[0x3C2] = 1  # a final sigma has no capital of its own
+    for character, replacement in folded.items():
+        shifts[ord(character)] = ord(replacement) - ord(character)
     return shifts << KIND_BITS | kinds
+
+
+def normalized(text: str, version: int) -> str:
+    """NFKC and, from the tokenizer's second `version`, the case folding that changes a length."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKC", text)
+    if version > 1:
+        text = text.replace("ß", "ss").replace("ẞ", "ss").replace("i\u0307", "i")
+    return text
 
 
 def to_runs(table: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -61,4 +106,5 @@ def to_runs(table: NDArray[np.int32]) -> NDArray[np.int32]:
 
 
 def from_runs(runs: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The table whose run-length form is `runs`."""
     return np.repeat(runs[0], runs[1])

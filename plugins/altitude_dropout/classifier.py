@@ -4,16 +4,30 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from altitude_dropout import characters
-from altitude_dropout.calibration import Floats
-from altitude_dropout.features import Features, Featurizer, length_factors
-from altitude_dropout.kernels import Ints
-from framework import Classifier, Document, Table, to_probabilities
+from altitude_dropout.features import (
+    Features,
+    Featurizer,
+    Rows,
+    length_factors,
+    phrase,
+    worth_compiling,
+)
+from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.weights import Weights
+from framework import (
+    Classifier,
+    Document,
+    Table,
+    best_thresholds,
+    fit_temperature,
+    to_probabilities,
+)
 
 
 @dataclass(eq=False)
@@ -21,61 +35,105 @@ class LinearClassifier(Classifier):
     """A score is x·w, times a factor for the text's length, plus b.
 
     Two classes share one score, and else each has its own.
+
+    Attributes:
+        character_runs: The tokenizer's table of characters, run-length coded.
+        features: The fields of `Features`.
+        typical_length: The training texts' mean number of features.
+        length_power: As in `length_factors`.
+        vocabulary: The features' keys, sorted.
+        weights: Shape (features, scores) or, if they are sparse, the entries feature by feature.
+        intercepts: Shape (scores,).
+        temperature: Scores are divided by it to give probabilities.
+        top_features: For each label, the phrases that speak most for it, with their weights.
+        sparsity: For sparse weights, the `sizes` of the features' rows, and the entries' `scores`.
+        steps: For quantized weights, what one unit of each score's weights is worth.
+        calibrates: Whether a cross-validation may set the temperature.
     """
 
+    requirements: ClassVar[tuple[str, ...]] = ("numba",)
+
     character_runs: Ints
-    features: dict[str, Any]  # the fields of `Features`
+    features: dict[str, Any]
     typical_length: float
     length_power: float
     vocabulary: Ints
-    weights: NDArray[np.float32]  # (features, scores)
-    intercepts: NDArray[np.float32]  # (scores,)
+    weights: NDArray[Any]
+    intercepts: Floats
     temperature: float = 1.0
     top_features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
+    sparsity: dict[str, Ints] = field(default_factory=dict)
+    steps: Floats | None = None
+    calibrates: bool = True
 
-    @cached_property
-    def featurizer(self) -> Featurizer:
-        table = characters.from_runs(self.character_runs)
-        return Featurizer(table, Features(**self.features), self.vocabulary)
+    def scores(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        """The scores of `texts` before the temperature, shape (texts, scores)."""
+        weights = self._weights
+        compiled = worth_compiling(texts, effort=1 + weights.width // 16)
 
-    def scores(self, texts: Sequence[str]) -> Floats:
-        blocks = self.featurizer.blocks(texts, lambda x, n: x @ self.weights * self._factors(n))
-        return np.concatenate(list(blocks), dtype=np.float64) + self.intercepts
+        def scored(block: Rows, lengths: Ints) -> Floats:
+            sums = weights.product(block, np.arange(len(lengths)), compiled)
+            return sums * self._factors(lengths)
 
-    def classify(self, texts: list[str]) -> Floats:
+        blocks = list(self._featurizer.blocks(texts, scored, compiled))
+        return np.concatenate(blocks, dtype=np.float64) + self.intercepts
+
+    def classify(self, texts: list[str]) -> NDArray[np.float64]:
         return to_probabilities(self.scores(texts) / self.temperature, self.thresholds is not None)
+
+    def uncalibrated_scores(self, texts: list[str]) -> NDArray[np.float64]:
+        scores = self.scores(texts)
+        return scores if scores.shape[1] > 1 else np.c_[np.zeros(len(scores)), scores]
+
+    def calibrate_on_folds(
+        self, raw_scores: NDArray[Any], truth: NDArray[np.bool_]
+    ) -> NDArray[np.float64]:
+        multilabel = self.thresholds is not None
+        if self.calibrates:
+            self.temperature, _ = fit_temperature(raw_scores, truth, multilabel)
+        probabilities = to_probabilities(raw_scores / self.temperature, multilabel)
+        if multilabel:
+            self.thresholds = best_thresholds(probabilities, truth)
+        return probabilities
 
     def evidence(self, text: str, label: str, count: int) -> list[tuple[str, float]]:
         """A character n-gram is credited to its word, and a pair reads `first … second`."""
-        stream, columns, spans = self.featurizer.located(text)
-        scale = self._factors(np.array([len(columns)]))[0] / self.temperature
-        counted = np.flatnonzero(columns >= 0)
-        if not self.featurizer.features.counts:
-            counted = counted[np.unique(columns[counted], return_index=True)[1]]
-        columns, spans = columns[counted], spans[counted]
-        tokens = stream.astype("<i4").tobytes().decode("utf-32-le")
+        tokens, positions, spans = self._featurizer.located([text])
+        scale = self._factors(np.array([len(positions)]))[0] / self.temperature
+        known = np.flatnonzero(positions >= 0)
+        found, firsts, counts = np.unique(positions[known], return_index=True, return_counts=True)
+        features = self._featurizer.features
+        counts = features.capped(counts)
+        weights = self._weights.for_label(found, self.labels.index(label))
+        weights = weights * features.values(counts)[counts] * scale
+        order = np.argsort(firsts)
         totals: dict[str, float] = defaultdict(float)
-        weights = label_weights(self.weights[columns] * scale, self.labels.index(label))
-        for (i, j, k, m), weight in zip(spans.tolist(), weights.tolist(), strict=True):
-            totals[f"{tokens[i:j]} … {tokens[k:m]}" if k > j + 1 else tokens[i : max(j, m)]] += (
-                weight
-            )
+        for span, weight in zip(spans[known[firsts[order]]].tolist(), weights[order], strict=True):
+            totals[phrase(tokens, span)] += float(weight)
         ranked = sorted(totals.items(), key=lambda item: -item[1])[:count]
-        return [(phrase, weight) for phrase, weight in ranked if weight > 0]
+        return [(words, weight) for words, weight in ranked if weight > 0]
 
     def analyze(self, examples: Sequence[Document]) -> list[Table]:
         rows: list[list[Any]] = [
-            [label, " · ".join(phrase for phrase, _ in features)]
+            [label, " · ".join(words for words, _ in features)]
             for label, features in self.top_features.items()
         ]
         return [Table("Top features", ["class", "words that speak most for it"], rows)]
 
-    def _factors(self, lengths: Ints) -> NDArray[np.float32]:
-        return length_factors(lengths, self.typical_length, self.length_power)
+    @cached_property
+    def _featurizer(self) -> Featurizer:
+        table = characters.from_runs(self.character_runs)
+        return Featurizer(table, Features(**self.features), self.vocabulary)
 
+    @cached_property
+    def _weights(self) -> Weights:
+        values, scores, starts = self.weights, self.sparsity.get("scores"), None
+        if scores is not None:
+            starts = np.append(0, self.sparsity["sizes"].cumsum(dtype=np.int64))
+        if self.steps is not None:
+            values = values * (self.steps if scores is None else self.steps[scores])
+        return Weights(values, len(self.intercepts), scores, starts)
 
-def label_weights(weights: NDArray[Any], label: int) -> NDArray[Any]:
-    """How much each feature speaks for a label. A lone score speaks for the second of two."""
-    if weights.shape[1] == 1:
-        return weights[:, 0] if label else -weights[:, 0]
-    return weights[:, label]
+    def _factors(self, lengths: Ints) -> Floats:
+        factors: Floats = length_factors(lengths, self.typical_length, self.length_power)
+        return factors

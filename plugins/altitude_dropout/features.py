@@ -1,164 +1,164 @@
 """From texts to a sparse matrix of n-gram counts, on all cores."""
 
-import itertools
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from altitude_dropout import kernels
-from altitude_dropout.kernels import Ints, runnable
+from altitude_dropout import characters, kernels
+from altitude_dropout.compiling import runnable
+from altitude_dropout.kernels import Floats, Ints
 from framework import thread_map
 
-CHUNK_CHARACTERS = 150_000  # a chunk's arrays stay in the cache, and are reused by the allocator
-INTERPRETED_CHARACTERS = 4_000  # fewer are done before Numba would have been imported
-SHARES = 32  # ranges of keys, which are counted apart
-SLAB_CHUNKS = 16  # kept in one array: large ones get huge pages, and so far fewer page faults
+Result = TypeVar("Result")
 
-_SHARE_BOUNDS = [(share - SHARES // 2) * (2**64 // SHARES) for share in range(1, SHARES)]
+VERSION = 2  # of the tokenizer and the hashes. A saved model keeps the one it was trained with
+CHUNK_CHARACTERS = 100_000  # a chunk's arrays stay in the cache, and are reused by the allocator
+INTERPRETED_CHARACTERS = 4_000  # fewer are done before Numba would have been imported
+
 _characters_seen = 0
 
 
 class Features(NamedTuple):
-    """Which features a text has. conf/model/dropout.yaml says what each field means."""
+    """Which features a text has. conf/model/dropout.yaml says what each setting means.
+
+    The defaults are those of a saved model that lacks the field.
+    """
 
     word_ngrams: int
     char_ngrams: int
     pair_window: int
-    counts: bool
+    counts: bool | Literal["log"]
+    edges: bool = False
+    version: int = 1
+
+    def capped(self, counts: Ints) -> Ints:
+        """`counts` in as few bytes as their values need. Above 255, a logarithm hardly grows."""
+        if self.counts is True:
+            return counts
+        return np.minimum(counts, 255 if self.counts else 1).astype(np.uint8)
+
+    def values(self, counts: Ints) -> Floats:
+        """A table of a feature's value by its count, long enough for all of `counts`."""
+        if self.counts is True:
+            return np.arange(counts.max(initial=0) + 1, dtype=np.float32)
+        return _LOGARITHMS
+
+
+_LOGARITHMS = np.append(0, 1 + np.log(np.arange(1, 256))).astype(np.float32)
+
+
+class Rows(NamedTuple):
+    """A matrix of shape (documents, features) in CSR form, whose entries are `values`[`counts`]."""
+
+    counts: Ints
+    columns: Ints
+    offsets: Ints
+    values: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Featurizer:
-    """A feature is an n-gram's 64-bit hash: no strings are made, and in practice none collide."""
+    """A feature is an n-gram's 64-bit hash: no strings are made, and in practice none collide.
 
-    table: Ints  # see `characters`
+    Attributes:
+        table: The kind of each character, as `characters.character_table` gives it.
+        features: Which features a text has.
+        vocabulary: The known features' keys, sorted. If 32-bit, they are the keys' leading halves.
+    """
+
+    table: Ints
     features: Features
-    vocabulary: Ints  # the features' keys, sorted
+    vocabulary: Ints
 
-    def learn(self, texts: Sequence[str], min_count: int, max_features: int) -> dict[str, Any]:
-        """The n-grams that occur `min_count` times, or the most frequent of them, and their matrix.
+    def blocks(
+        self, texts: Sequence[str], transform: Callable[[Rows, Ints], Result], compiled: bool = True
+    ) -> Iterator[Result]:
+        """Featurize `texts` in chunks, and yield `transform(matrix, lengths)` for each.
 
-        Returns the sorted `vocabulary`, the `ranks` that are its keys' columns, the matrix's
-        `values`, `columns` and `offsets`, and the texts' `lengths`. Frequent features get
-        neighbouring columns, which keeps their weights in the processor's cache and makes products
-        several times as fast.
+        A text's length is its number of features, known or not. Unless `compiled`, the kernels are
+        interpreted.
         """
-        vocabulary, frequencies = self._frequent(texts, min_count)
-        order = np.argsort(-np.minimum(frequencies, 30_000).astype(np.int16), kind="stable")
-        ranks = np.empty(len(order), np.int32)
-        ranks[order] = np.arange(len(order))
-        kept = ranks < max_features
-        vocabulary, ranks, room = vocabulary[kept], ranks[kept], frequencies[kept].sum()
 
-        def ranked(block: csr_array, lengths: Ints) -> tuple[Any, Ints, Ints, Ints]:
-            return block.data, ranks.take(block.indices), np.diff(block.indptr), lengths
+        def block(chunk: Sequence[str]) -> Result:
+            keys, offsets = self.keys(chunk, compiled)
+            ids = self._positions(keys, compiled)
+            counts, columns, rows = runnable(kernels.count, compiled)(ids, offsets)
+            counts = self.features.capped(counts)
+            matrix = Rows(counts, columns, rows, self.features.values(counts))
+            return transform(matrix, np.diff(offsets))
 
-        values, columns, end = np.empty(room, np.float32), np.empty(room, np.int32), 0
-        sizes, lengths = [np.zeros(1, np.int64)], []
-        for block in replace(self, vocabulary=vocabulary).blocks(texts, ranked):
-            start, end = end, end + len(block[0])
-            values[start:end], columns[start:end] = block[:2]
-            sizes.append(block[2])
-            lengths.append(block[3])
-        for array in (values, columns):  # SciPy would copy a view of a much larger array
-            array.resize(end, refcheck=False)
-        return {
-            "vocabulary": vocabulary,
-            "ranks": ranks,
-            "values": values,
-            "columns": columns,
-            "offsets": np.concatenate(sizes).cumsum(),
-            "lengths": np.concatenate(lengths),
-        }
+        parts = list(chunks(texts))
+        if len(parts) == 1:
+            return map(block, parts)
+        _ = self._index  # built once, before the threads need it
+        return thread_map(block, parts)
 
-    def blocks(self, texts: Sequence[str], then: Callable[[csr_array, Ints], Any]) -> Iterator[Any]:
-        """`then` of each run of the matrix's rows, and of their texts' lengths.
+    def keys(self, texts: Sequence[str], compiled: bool = True) -> tuple[Ints, Ints]:
+        """The keys of all features of `texts`, `compiled` or not, and each text's offset in them."""
+        return self._hashed(*self._tokens(texts, compiled), compiled, locate=False)[:2]
 
-        A text's length is its number of features, known or not. The matrix is never held whole.
+    def located(self, texts: Sequence[str]) -> tuple[str, Ints, Ints]:
+        """The tokens of `texts`, their features' positions in the vocabulary, and their spans.
+
+        An unknown feature's position is -1. `phrase` reads a span.
         """
-        compiled, buckets = _worth_compiling(texts), self._buckets
-
-        def block(chunk: Sequence[str]) -> Any:
-            keys, offsets, _ = self._keys(chunk, compiled)
-            ids = runnable(kernels.find, compiled)(keys, self.vocabulary, buckets)
-            values, columns, rows = runnable(kernels.count, compiled)(ids, offsets)
-            if not self.features.counts:
-                values.fill(1)
-            return then(sparse_rows(values, columns, rows, len(self.vocabulary)), np.diff(offsets))
-
-        chunks = list(_chunks(texts))
-        return thread_map(block, chunks) if len(chunks) > 1 else map(block, chunks)
-
-    def located(self, text: str) -> tuple[Ints, Ints, Ints]:
-        """A text's tokens as code points, its features' columns (-1: unknown), and their spans."""
-        compiled = _worth_compiling([text])
-        stream, offsets = self._tokens([text], compiled)
-        hashed = runnable(kernels.hash_ngrams, compiled)
-        keys, _, spans = hashed(stream, offsets, *self.features[:3], True)
-        ids = runnable(kernels.find, compiled)(keys, self.vocabulary, self._buckets)
-        return stream, ids, spans
+        compiled = worth_compiling(texts)
+        stream, offsets = self._tokens(texts, compiled)
+        keys, _, spans = self._hashed(stream, offsets, compiled, locate=True)
+        tokens = stream.astype("<i4", copy=False).tobytes().decode("utf-32-le")
+        return tokens, self._positions(keys, compiled), spans
 
     @cached_property
-    def _buckets(self) -> Ints:
-        bits = max(len(self.vocabulary).bit_length(), 2)
-        leading = (self.vocabulary >> 64 - bits) + (1 << bits - 1)
-        return np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.int32)
+    def _index(self) -> tuple[Ints, Ints]:
+        """The vocabulary as 64-bit keys, and the buckets that `kernels.find` takes."""
+        keys = self.vocabulary
+        keys = keys.astype(np.int64) << 32 if keys.itemsize == 4 else keys
+        bits = max(len(keys).bit_length(), 2)
+        sizes = np.bincount((keys >> 64 - bits) + (1 << bits - 1), minlength=1 << bits)
+        buckets = np.zeros(len(sizes) + 1, np.int32)
+        np.cumsum(sizes, out=buckets[1:])
+        return keys, buckets
 
-    def _frequent(self, texts: Sequence[str], min_count: int) -> tuple[Ints, Ints]:
-        """The sorted keys that occur at least `min_count` times, and how often."""
-        compiled = _worth_compiling(texts)
-
-        def shares(chunk: Sequence[str]) -> list[Ints]:
-            keys = np.sort(self._keys(chunk, compiled)[0])
-            return np.split(keys, np.searchsorted(keys, _SHARE_BOUNDS))
-
-        def recurring(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
-            keys = np.concatenate(parts)
-            keys.sort()
-            starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
-            frequencies = np.diff(starts, append=len(keys))
-            return keys[starts[frequencies >= min_count]], frequencies[frequencies >= min_count]
-
-        slabs, shared_out = [], thread_map(shares, _chunks(texts))
-        while chunks := list(itertools.islice(shared_out, SLAB_CHUNKS)):
-            by_share = list(zip(*chunks, strict=True))
-            slab = np.concatenate([part for parts in by_share for part in parts])
-            slabs.append(np.split(slab, np.cumsum([sum(map(len, p)) for p in by_share[:-1]])))
-        keys, frequencies = zip(*thread_map(recurring, zip(*slabs, strict=True)), strict=True)
-        return np.concatenate(keys), np.concatenate(frequencies)
+    def _positions(self, keys: Ints, compiled: bool) -> Ints:
+        keys = keys >> 32 << 32 if self.vocabulary.itemsize == 4 else keys
+        return runnable(kernels.find, compiled)(keys, *self._index)
 
     def _tokens(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints]:
-        texts = [text if text.isascii() else unicodedata.normalize("NFKC", text) for text in texts]
+        texts = [characters.normalized(text, self.features.version) for text in texts]
         codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
         ends = np.cumsum([len(text) for text in texts])
         return runnable(kernels.tokenize, compiled)(codes, ends, self.table)
 
-    def _keys(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints, Ints]:
+    def _hashed(
+        self, stream: Ints, offsets: Ints, compiled: bool, locate: bool
+    ) -> tuple[Ints, Ints, Ints]:
+        words, letters, window, _, edges, version = self.features
         hashed = runnable(kernels.hash_ngrams, compiled)
-        return hashed(*self._tokens(texts, compiled), *self.features[:3], False)
+        return hashed(stream, offsets, words, letters, window, edges, version, locate)
 
 
-def length_factors(lengths: Ints, typical_length: float, power: float) -> NDArray[Any]:
-    """(length / typical length + 0.1)^(−power), by which w·x is multiplied. Shape (texts, 1).
+def phrase(tokens: str, span: Sequence[int]) -> str:
+    """What a `span` of `tokens` reads: a character n-gram as its word, a pair as `first … second`."""
+    start, end, second_start, second_end = span
+    if second_start > end + 1:
+        return f"{tokens[start:end]} … {tokens[second_start:second_end]}"
+    return tokens[start : max(end, second_end)]
 
-    At a power of ½ this is nearly to scale x to unit length, but leaves whole counts to be thinned.
+
+def length_factors(lengths: Ints, typical_length: float, power: float) -> Any:
+    """(`lengths` / `typical_length` + 0.1)^(−`power`), by which w·x is multiplied: (texts, 1).
+
+    At a power of ½ this is nearly to scale x to unit length, but leaves whole counts to be thinned,
+    and doesn't change when features are pruned.
     """
     return ((lengths / typical_length + 0.1) ** -power).astype(np.float32)[:, None]
 
 
-def sparse_rows(values: Any, columns: Ints, offsets: Ints, width: int) -> csr_array:
-    # SciPy would widen the columns to the offsets' type, doubling their memory.
-    offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64, copy=False)
-    return csr_array((values, columns, offsets), shape=(len(offsets) - 1, width))
-
-
-def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """`texts` in runs of about `CHUNK_CHARACTERS`."""
     start = size = 0
     for end, text in enumerate(texts, 1):
         size += len(text) + 1
@@ -167,9 +167,12 @@ def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
             start, size = end, 0
 
 
-def _worth_compiling(texts: Sequence[str]) -> bool:
-    """Whether this process has by now met more text than is quick to interpret."""
+def worth_compiling(texts: Sequence[str], effort: int = 1) -> bool:
+    """Whether this process has by now met more text than is quick to interpret.
+
+    Each character of `texts` counts `effort` times.
+    """
     global _characters_seen
     if _characters_seen <= INTERPRETED_CHARACTERS:
-        _characters_seen += sum(map(len, texts)) + len(texts)
+        _characters_seen += effort * (sum(map(len, texts)) + len(texts))
     return _characters_seen > INTERPRETED_CHARACTERS

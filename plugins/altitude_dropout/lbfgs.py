@@ -18,12 +18,15 @@ class LBFGS(torch.optim.Optimizer):
     """For a smooth convex loss. `progress` is its relative fall in the last two iterations."""
 
     def __init__(self, parameter: Tensor, iterations: int, first_step: float) -> None:
-        super().__init__([parameter], {"iterations": iterations, "first_step": first_step})
+        # As in torch's own, `lr` scales the step from which the line search starts.
+        settings = {"lr": 1.0, "iterations": iterations, "first_step": first_step}
+        super().__init__([parameter], settings)
         self.progress = float("inf")
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
-        (point,) = self.param_groups[0]["params"]
+        (group,) = self.param_groups
+        (point,) = group["params"]
         state = self.state[point]
 
         def evaluate() -> tuple[float, Tensor]:
@@ -35,8 +38,8 @@ class LBFGS(torch.optim.Optimizer):
         if not state:
             loss, gradient = evaluate()
             state.update(losses=[loss], gradient=gradient, moves=[], changes=[], curvatures=[])
-        for _ in range(self.param_groups[0]["iterations"]):
-            move = _direction(state, self.param_groups[0]["first_step"])
+        for _ in range(group["iterations"]):
+            move = _direction(state, group["first_step"]).mul_(group["lr"])
             slope, before = _dot(move, state["gradient"]), state["losses"][-1]
             for _ in range(BACKTRACKS if slope < 0 else 0):
                 point += move

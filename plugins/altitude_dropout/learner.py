@@ -1,220 +1,145 @@
-"""The training half: featurize, minimize the dropout loss, recalibrate, calibrate."""
+"""The training half: featurize, minimize the dropout loss, calibrate, and make a classifier."""
 
 import dataclasses
-import math
-from itertools import compress
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from altitude_dropout import calibration, defaults, objectives
-from altitude_dropout.calibration import Floats
+from altitude_dropout import compression, packing
 from altitude_dropout.classifier import LinearClassifier
-from altitude_dropout.corpus import Corpus
-from altitude_dropout.features import Features
-from altitude_dropout.kernels import Ints
-from altitude_dropout.modules import Batch, DropoutModule, Marginalized, Sampled
-from framework import (
-    Document,
-    LabelScores,
-    Learner,
-    Run,
-    Table,
-    TrainingData,
-    best_thresholds,
-    fit_temperature,
-    say,
-    to_probabilities,
-)
+from altitude_dropout.corpus import Corpus, texts_of
+from altitude_dropout.dual import block_width
+from altitude_dropout.features import VERSION, Features
+from altitude_dropout.hinge import Hinge
+from altitude_dropout.logistic import Logistic
+from altitude_dropout.objectives import MAX_DENSE_WEIGHTS
+from altitude_dropout.rules import Calibration, Rule, calibrated, validation_f1
+from altitude_dropout.settings import Settings, suited_to
+from framework import Document, Run, SelectingLearner, Table, TrainingData, say
 
-Rate = Annotated[float, Field(ge=0, lt=1)]
+MAX_BLOCK_WEIGHTS = 24_000_000  # features times a block's scores; a thread holds two such arrays
+FEW_LABELS = 20  # a class. Up to here a pretrained encoder is far ahead of n-grams
 
 
 @dataclasses.dataclass
-class Fit:
-    """A linear rule, and how it did on validation data."""
+class Choices:
+    """What the first fit leaves to the refit.
 
-    dropout_rate: float
-    solution: torch.Tensor  # from which the next fit may start
-    weights: NDArray[np.float32]
-    intercepts: Floats
-    temperature: float = 1.0
-    thresholds: list[float] | None = None
-    f1: float = math.nan
-    log_loss: float = math.nan
+    Attributes:
+        settings: All of them, with those that the data decided.
+        corpus: The featurized data.
+        rule: To start from.
+        calibration: As fitted on the validation data.
+    """
+
+    settings: dict[str, Any]
+    corpus: Corpus
+    rule: Rule
+    calibration: Calibration
 
 
-@dataclass(config=ConfigDict(coerce_numbers_to_str=True))
-class DropoutLearner(Learner[Document]):
-    """conf/model/dropout.yaml says what each setting means."""
+@dataclass(config=ConfigDict(coerce_numbers_to_str=True), kw_only=True)
+class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
+    """Trains `model=dropout`. conf/model/dropout.yaml says what each setting means."""
 
     distributable: ClassVar[bool] = True
     multilabel: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = True
+    teachable: ClassVar[bool] = True
+    precisions: ClassVar[tuple[str, ...]] = ("32-true", "64-true", "bf16-mixed", "16-mixed")
 
-    dropout_rate: Rate | Literal["auto"] | None
-    dropout_path: Annotated[list[Rate], Field(min_length=1)]
-    noise: Literal["binomial", "blankout"]
-    method: Literal["marginalized", "sampled"]
-    l2: NonNegativeFloat | None
-    nb_power: NonNegativeFloat | None
-    class_weight: Literal["balanced", "none"] | dict[str, PositiveFloat] | None
-    recalibrate: bool
-    calibrate: bool
-    word_ngrams: Annotated[int, Field(ge=1, le=8)] | None
-    char_ngrams: Annotated[int, Field(ge=0, le=12)] | None
-    pair_window: Annotated[int, Field(ge=0, le=32)] | None
-    counts: bool | None
-    min_count: PositiveInt | None
-    length_power: Annotated[float, Field(ge=0, le=1)]
-    epochs: PositiveInt
-    tolerance: NonNegativeFloat
-    learning_rate: PositiveFloat
-    batch_size: PositiveInt
-    patience: PositiveInt | None
+    def select(self, data: TrainingData[Document], run: Run) -> tuple[LinearClassifier, Choices]:
+        settings = self._settled(data)
+        corpus = _featurized(data, run, settings)
+        if self.hints and corpus.truth.sum() <= FEW_LABELS * len(corpus.labels):
+            say("With so few examples a class, model=embedding is likely to do much better.")
+        method = _method(corpus, settings)
+        if self.dropout_rate == "auto":
+            settings["dropout_rate"], rule = self._search(method, run)
+        else:
+            rule = method.fit(run, "fit", settings["dropout_rate"], None, validates=True)
+        kept, quantized = _within_size(method, rule, run, "fit", validates=True)
+        calibration = calibrated(corpus, _validation_scores(corpus, kept), self.calibrate)
+        model = packing.classifier(corpus, kept, calibration, self.calibrate, quantized)
+        return model, Choices(settings, corpus, dataclasses.replace(rule, weights=None), calibration)
 
-    def fit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:
-        suited = defaults.suited_to(data.train)
-        chosen = {name: value for name, value in suited.items() if getattr(self, name) is None}
-        self._settings: dict[str, Any] = {name: getattr(self, name) for name in suited} | chosen
+    def retrain(self, data: TrainingData[Document], run: Run, choices: Choices) -> LinearClassifier:
+        settings, earlier = choices.settings, None
+        if texts_of(data) == choices.corpus.texts:
+            corpus, earlier = choices.corpus.relabelled(data), choices.rule
+        else:
+            corpus = _featurized(data, run, settings)
+        method = _method(corpus, settings)
+        rule = method.fit(run, "refit", settings["dropout_rate"], earlier, validates=False)
+        rule, quantized = _within_size(method, rule, run, "refit", validates=False)
+        return packing.classifier(corpus, rule, choices.calibration, self.calibrate, quantized)
+
+    def _settled(self, data: TrainingData[Document]) -> dict[str, Any]:
+        """The settings, with the defaults for `data` in place of those that are null."""
+        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        texts = [document.text for document in data.train]
+        texts += data.soft_labels.texts if data.soft_labels else []
+        classes = len({label for document in data.train for label in document.labels})
+        suited = suited_to(texts, classes, data.train[0].multilabel, self.method)
+        chosen = {name: value for name, value in suited.items() if given[name] is None}
         if chosen:
             shown = (
                 f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items()
             )
             say(f"Chosen from the data: {', '.join(shown)}.")
-        settings = self._settings
-        features = Features(*(settings[name] for name in Features._fields))
-        corpus = Corpus.of(data, run, features, settings["min_count"], self.length_power)
-        self._corpus = corpus
+        return given | chosen
 
-        if self.dropout_rate == "auto":
-            self._best = self._search(run)
-        else:
-            fit = self._minimize(run, "fit", corpus.train_rows, settings["dropout_rate"], None)
-            self._best = self._validated(fit)
-        return self._classifier(self._best)
-
-    def refit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:
-        best = self._best
-        fit = self._minimize(run, "refit", self._corpus.all_rows, best.dropout_rate, best)
-        return self._classifier(
-            dataclasses.replace(best, weights=fit.weights, intercepts=fit.intercepts)
-        )
-
-    def _search(self, run: Run) -> Fit:
-        """From the most dropout to the least, each fit starting from the one before."""
-        fit = best = None
+    def _search(self, method: Hinge | Logistic, run: Run) -> tuple[float, Rule]:
+        """The best rate and its rule. From the most dropout to the least, each starts from the last."""
+        corpus, rule, best = method.corpus, None, None
         rows: list[list[Any]] = []
         for rate in sorted(set(self.dropout_path), reverse=True):
-            fit = self._validated(
-                self._minimize(run, f"rate_{rate}", self._corpus.train_rows, rate, fit)
-            )
-            rows.append([rate, fit.f1, fit.log_loss])
-            if best is None or (fit.f1, -fit.log_loss) > (best.f1, -best.log_loss):
-                best = fit
+            rule = method.fit(run, f"rate_{rate}", rate, rule, validates=True)
+            scores = _validation_scores(corpus, rule)
+            f1 = validation_f1(corpus, scores, self.calibrate)
+            log_loss = calibrated(corpus, scores, self.calibrate).log_loss
+            rows.append([rate, f1, log_loss])
+            if best is None or (f1, -log_loss) > best[0]:
+                best = (f1, -log_loss), rate, rule
         assert best
-        note = f"Chose dropout_rate={best.dropout_rate}."
-        run.show(
-            Table(
-                "Dropout rates tried",
-                ["dropout_rate", "val/f1", "log loss"],
-                rows,
-                note,
-                ["val/f1"],
-            )
-        )
-        return best
+        columns, note = ["dropout_rate", "val/f1", "log loss"], f"Chose dropout_rate={best[1]}."
+        run.show(Table("Dropout rates tried", columns, rows, note, ["val/f1"]))
+        return best[1:]
 
-    def _minimize(self, run: Run, stage: str, rows: Ints, rate: float, earlier: Fit | None) -> Fit:
-        corpus, settings = self._corpus, self._settings
-        objective = objectives.objective(
-            corpus,
-            rows,
-            rate,
-            self.noise,
-            settings["l2"],
-            settings["nb_power"],
-            settings["min_count"],
-        )
-        weights = objectives.document_weights(corpus, rows, settings["class_weight"])
-        start = earlier.solution if earlier else self._prior(rows, weights)
-        module: DropoutModule
-        if self.method == "marginalized":
-            module, batch_size = Marginalized(objective, start, self.tolerance), None
-        else:
-            steps, batch_size = (
-                self.epochs * math.ceil(len(rows) / self.batch_size),
-                self.batch_size,
-            )
-            module = Sampled(objective, start, self.learning_rate, steps)
 
-        blanks_counts = self.noise == "blankout" and settings["counts"]
+def _featurized(data: TrainingData[Document], run: Run, settings: dict[str, Any]) -> Corpus:
+    features = Features(*(settings[name] for name in Features._fields[:-1]), VERSION)
+    classes = len({label for document in data.train for label in document.labels})
+    if settings["method"] == "dual":
+        max_features = MAX_BLOCK_WEIGHTS // block_width(classes)
+    else:
+        max_features = MAX_DENSE_WEIGHTS // classes
+    min_count, length_power = settings["min_count"], settings["length_power"]
+    return Corpus.of(data, run, features, min_count, max_features, length_power)
 
-        def collate(items: list[int]) -> Batch:
-            chosen = np.array(items)
-            squares = corpus.squares[chosen] if blanks_counts else None
-            signs = torch.tensor(2.0 * corpus.targets[chosen] - 1, dtype=torch.float32)
-            weighted = torch.tensor(weights[chosen], dtype=torch.float32)
-            factors = torch.tensor(corpus.factors[chosen])
-            return Batch(corpus.counts[chosen], squares, factors, signs, weighted)
 
-        val = corpus.val_rows.tolist() if rows is corpus.train_rows else None
-        schedule: dict[str, Any] = {"epochs": self.epochs, "patience": self.patience}
-        run.fit(
-            module,
-            rows.tolist(),
-            val,
-            collate=collate,
-            batch_size=batch_size,
-            stage=stage,
-            **schedule,
-        )
+def _method(corpus: Corpus, settings: dict[str, Any]) -> Hinge | Logistic:
+    return (Hinge if settings["method"] == "dual" else Logistic)(corpus, settings)
 
-        with torch.no_grad():
-            solution, (learned, thinned_intercepts) = module.solution(), module.rule()
-        fit = Fit(rate, solution, learned.numpy(), thinned_intercepts.double().numpy())
-        if self.recalibrate:
-            # The weights aren't rescaled, so whole documents score further out than thinned ones.
-            scores = corpus.scores(fit.weights, rows)
-            fit.intercepts = calibration.recalibrated_intercepts(
-                scores, corpus.targets[rows], weights[rows]
-            )
-        return fit
 
-    def _validated(self, fit: Fit) -> Fit:
-        corpus = self._corpus
-        scores, truth = (
-            corpus.scores(fit.weights, corpus.val_rows) + fit.intercepts,
-            corpus.truth[corpus.val_rows],
-        )
-        temperature, fit.log_loss = fit_temperature(scores, truth, corpus.multilabel)
-        fit.temperature = temperature if self.calibrate else 1.0
-        probabilities = to_probabilities(scores / fit.temperature, corpus.multilabel)
-        if corpus.multilabel:
-            fit.thresholds = best_thresholds(probabilities, truth)
-            decided = probabilities >= fit.thresholds
-        else:
-            decided = np.arange(len(corpus.labels)) == probabilities.argmax(axis=1, keepdims=True)
-        metric = LabelScores(corpus.labels, sync_on_compute=False)  # each process has all rows
-        metric.update(
-            *(
-                [list(compress(corpus.labels, row)) for row in side.tolist()]
-                for side in (decided, truth)
-            )
-        )
-        fit.f1 = metric.compute()["f1"]
-        return fit
+def _within_size(
+    method: Hinge | Logistic, rule: Rule, run: Run, stage: str, validates: bool
+) -> tuple[Rule, bool]:
+    """`rule`, pruned as `max_megabytes` demands, and whether it must be quantized too."""
+    megabytes, rate = method.settings["max_megabytes"], method.settings["dropout_rate"]
+    if megabytes is None:
+        return rule, False
+    budget = compression.budget(megabytes, method.corpus)
+    if compression.plain_bytes(rule.weights) <= budget:
+        return rule, False
+    pruned = compression.pruned(rule.weights, rule.frequencies, budget)
+    if isinstance(method, Logistic):
+        return dataclasses.replace(rule, weights=pruned), True
+    # The weights that are left learn to make up for the others.
+    rule = method.fit(run, f"{stage}_pruned", rate, rule, validates=validates, allowed=pruned)
+    return rule, True
 
-    def _prior(self, rows: Ints, weights: Floats) -> torch.Tensor:
-        """No weights, and each class's log odds."""
-        targets = self._corpus.targets[rows]
-        start = torch.zeros(len(self._corpus.ranks) + 1, targets.shape[1])
-        odds = (weights[rows] @ targets + 0.5) / (weights[rows] @ ~targets + 0.5)
-        start[-1] = torch.from_numpy(np.log(odds))
-        return start
 
-    def _classifier(self, fit: Fit) -> LinearClassifier:
-        return self._corpus.classifier(fit.weights, fit.intercepts, fit.temperature, fit.thresholds)
+def _validation_scores(corpus: Corpus, rule: Rule) -> Any:
+    return corpus.scores(rule.weights, corpus.val_rows) + rule.intercepts

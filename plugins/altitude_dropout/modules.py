@@ -1,19 +1,21 @@
-"""The dropout classifier as a LightningModule: on the marginalized loss, or by sampling."""
+"""The logistic methods as LightningModules: on the marginalized loss, or by sampling."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.nn.functional import softplus
-from torchmetrics.classification import MulticlassF1Score, MultilabelF1Score
 
 from altitude_dropout.lbfgs import LBFGS
 from altitude_dropout.losses import expected_logistic_loss, thin
 from altitude_dropout.products import SparseRows
 
 ITERATIONS = 3  # of L-BFGS, in an epoch
+
+Judge = Callable[["DropoutModule"], float]
 
 
 @dataclasses.dataclass
@@ -35,7 +37,6 @@ class Objective:
     means: Tensor  # (features,): scores are centred, which makes b nearly independent of w
     scales: Tensor  # (features + 1, 1): w, then b, is the parameter times this; 0 drops a feature
     documents: int
-    multilabel: bool
 
 
 class DropoutModule(LightningModule):
@@ -43,18 +44,19 @@ class DropoutModule(LightningModule):
     means: Tensor
     scales: Tensor
 
-    def __init__(self, objective: Objective, start: Tensor) -> None:
-        """`start` holds the weights and, in its last row, the intercepts of the centred scores."""
+    def __init__(self, objective: Objective, start: Tensor, judge: Judge) -> None:
+        """`start` holds the weights and, in its last row, the intercepts of the centred scores.
+
+        `judge` gives the module's F1 on validation data, as the finished model would score.
+        """
         super().__init__()
-        self.objective = objective
+        self.objective, self.judge = objective, judge
         for name in ("penalties", "means", "scales"):
             self.register_buffer(name, getattr(objective, name), persistent=False)
-        self.scaled = torch.nn.Parameter(torch.where(self.scales > 0, start / self.scales, 0))
-        classes = max(start.shape[1], 2)
-        self.f1 = MultilabelF1Score(classes) if objective.multilabel else MulticlassF1Score(classes)
+        self.coordinates = torch.nn.Parameter(torch.where(self.scales > 0, start / self.scales, 0))
 
     def solution(self) -> Tensor:
-        return self.scaled * self.scales
+        return self.coordinates * self.scales
 
     def rule(self) -> tuple[Tensor, Tensor]:
         """w and b, such that a thinned document's score is w·x̃ + b."""
@@ -69,24 +71,15 @@ class DropoutModule(LightningModule):
         data = batch.weights @ losses.sum(dim=1) * self.trainer.world_size / share
         return (data + (self.penalties.T @ squared_weights).sum() / 2) / self.objective.documents
 
-    def validation_step(self, batch: Batch) -> None:
-        weights, intercepts = self.rule()
-        kept = (1 - self.objective.dropout_rate) * batch.factors
-        scores = kept * (batch.counts @ weights) + intercepts
-        if self.objective.multilabel:
-            self.f1.update((scores > 0).long(), (batch.signs > 0).long())
-        elif scores.shape[1] == 1:
-            self.f1.update((scores[:, 0] > 0).long(), (batch.signs[:, 0] > 0).long())
-        else:
-            self.f1.update(scores.argmax(dim=1), batch.signs.argmax(dim=1))
-        self.log("val/f1", self.f1, batch_size=1)
+    def validation_step(self, _: Batch) -> None:
+        self.log("val/f1", self.judge(self), batch_size=1)
 
 
 class Marginalized(DropoutModule):
-    """The fast path: a deterministic loss over all the data, minimized until it stops falling."""
+    """A deterministic loss over all the data, minimized until it stops falling."""
 
-    def __init__(self, objective: Objective, start: Tensor, tolerance: float) -> None:
-        super().__init__(objective, start)
+    def __init__(self, objective: Objective, start: Tensor, judge: Judge, tolerance: float) -> None:
+        super().__init__(objective, start, judge)
         self.tolerance = tolerance
 
     def training_step(self, batch: Batch) -> Tensor:
@@ -109,7 +102,7 @@ class Marginalized(DropoutModule):
             self.trainer.should_stop = True
 
     def configure_optimizers(self) -> LBFGS:
-        self.optimizer = LBFGS(self.scaled, ITERATIONS, first_step=self.objective.documents)
+        self.optimizer = LBFGS(self.coordinates, ITERATIONS, first_step=self.objective.documents)
         return self.optimizer
 
 
@@ -117,9 +110,9 @@ class Sampled(DropoutModule):
     """The reference: every step sees its documents thinned afresh."""
 
     def __init__(
-        self, objective: Objective, start: Tensor, learning_rate: float, steps: int
+        self, objective: Objective, start: Tensor, judge: Judge, learning_rate: float, steps: int
     ) -> None:
-        super().__init__(objective, start)
+        super().__init__(objective, start, judge)
         self.learning_rate, self.steps = learning_rate, steps
 
     def training_step(self, batch: Batch) -> Tensor:
@@ -136,5 +129,6 @@ class Sampled(DropoutModule):
 
     def configure_optimizers(self) -> Any:
         optimizer = torch.optim.Adam(self.parameters(), self.learning_rate)
-        falling = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, self.steps)
+        # A checkpoint doesn't keep the function, so a run that is resumed for longer learns on.
+        falling = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / self.steps)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": falling, "interval": "step"}}

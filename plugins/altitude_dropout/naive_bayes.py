@@ -3,21 +3,25 @@
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_dropout import calibration
-from altitude_dropout.calibration import Floats
+from altitude_dropout import calibration, packing
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.features import Features
+from altitude_dropout.features import VERSION, Features
 from altitude_dropout.kernels import Ints
-from framework import Document, Learner, Run, TrainingData, fit_temperature
+from altitude_dropout.objectives import MAX_DENSE_WEIGHTS, Counts
+from altitude_dropout.rules import Calibration, Rule, calibrated
+from framework import Document, Run, SelectingLearner, TrainingData
+
+Choices = tuple[Counts, Calibration]
 
 
 @dataclass
-class NaiveBayesLearner(Learner[Document]):
+class NaiveBayesLearner(SelectingLearner[Document, Choices]):
+    """Trains `model=naive_bayes`. conf/model/dropout.yaml says what the settings mean."""
+
     smoothing: PositiveFloat
     recalibrate: bool
     calibrate: bool
@@ -26,23 +30,25 @@ class NaiveBayesLearner(Learner[Document]):
     counts: bool
     min_count: PositiveInt
 
-    def fit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:
-        features = Features(self.word_ngrams, self.char_ngrams, 0, self.counts)
-        self._corpus = corpus = Corpus.of(data, run, features, self.min_count)
-        weights, intercepts = self._count(corpus.train_rows)
-        self._temperature = 1.0
-        if self.calibrate:
-            scores = corpus.scores(weights, corpus.val_rows) + intercepts
-            self._temperature, _ = fit_temperature(scores, corpus.truth[corpus.val_rows], False)
-        return corpus.classifier(weights, intercepts, self._temperature, None)
+    def select(self, data: TrainingData[Document], run: Run) -> tuple[LinearClassifier, Choices]:
+        features = Features(self.word_ngrams, self.char_ngrams, 0, self.counts, version=VERSION)
+        classes = len({label for document in data.train for label in document.labels})
+        corpus = Corpus.of(data, run, features, self.min_count, MAX_DENSE_WEIGHTS // classes)
+        counts = Counts(corpus)
+        rule = self._count(counts, corpus.train_rows)
+        scores = corpus.scores(rule.weights, corpus.val_rows) + rule.intercepts
+        scaling = calibrated(corpus, scores, self.calibrate)
+        return packing.classifier(corpus, rule, scaling, self.calibrate), (counts, scaling)
 
-    def refit(self, data: TrainingData[Document], run: Run) -> LinearClassifier:
-        return self._corpus.classifier(*self._count(self._corpus.all_rows), self._temperature, None)
+    def retrain(self, data: TrainingData[Document], run: Run, choices: Choices) -> LinearClassifier:
+        counts, scaling = choices
+        rule = self._count(counts, counts.corpus.all_rows)
+        return packing.classifier(counts.corpus, rule, scaling, self.calibrate)
 
-    def _count(self, rows: Ints) -> tuple[NDArray[np.float32], Floats]:
+    def _count(self, counts: Counts, rows: Ints) -> Rule:
         """w = log P(feature | class) and b = log P(class), less what all classes share."""
-        corpus = self._corpus
-        in_class, overall = corpus.totals(rows)
+        corpus = counts.corpus
+        in_class, overall = counts.totals(rows)
         binary, used = in_class.shape[1] == 1, overall >= self.min_count
         smoothed = (np.c_[overall - in_class, in_class] if binary else in_class) + self.smoothing
         likelihoods = used * np.log(smoothed / (smoothed * used).sum(axis=0))
@@ -54,4 +60,4 @@ class NaiveBayesLearner(Learner[Document]):
         if self.recalibrate:
             scores, ones = corpus.scores(weights, rows), np.ones(len(rows))
             intercepts = calibration.recalibrated_intercepts(scores, corpus.targets[rows], ones)
-        return weights, intercepts
+        return Rule(weights, intercepts, overall[:, 0])

@@ -16,8 +16,8 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from altitude_dropout.features import sparse_rows
-from altitude_dropout.kernels import Ints, runnable
+from altitude_dropout.compiling import compiled
+from altitude_dropout.kernels import Ints
 from framework import available_cores, thread_map
 
 COMPILED_ENTRIES = 200_000  # below this, threads and Numba cost more than they save
@@ -26,8 +26,15 @@ COMPILED_SHARE = 0.25  # of the rows; for fewer, a pass over all of them doesn't
 Pairs = NDArray[np.float32]
 
 
+def sparse_rows(values: Any, columns: Ints, offsets: Ints, width: int) -> csr_array:
+    """The CSR array of `values`, `columns` and `offsets`, with `width` columns and without copies."""
+    # SciPy would widen the columns to the offsets' type, doubling their memory.
+    offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64, copy=False)
+    return csr_array((values, columns, offsets), shape=(len(offsets) - 1, width))
+
+
 class CountMatrix:
-    """Whole counts of shape (documents, features), with compiled products for two dense columns.
+    """Features' values of shape (documents, features), with compiled products for two dense columns.
 
     Two classes need just two, the mean's and the variance's. Both products walk the transpose: its
     scattered reads and writes then fall on the documents' few numbers, which stay in the cache,
@@ -41,7 +48,7 @@ class CountMatrix:
         return SparseRows(self, rows)
 
     def times(self, weights: Pairs) -> Pairs:
-        scatter = runnable(_scatter, compiled=True)
+        scatter = compiled(_scatter)
 
         def product(band: csr_array) -> Pairs:
             return scatter(band.data, band.indices, band.indptr, weights, band.shape[1])
@@ -49,7 +56,7 @@ class CountMatrix:
         return np.concatenate(list(thread_map(product, self._bands.values())))
 
     def transpose_times(self, dense: Pairs) -> Pairs:
-        gather = runnable(_gather, compiled=True)
+        gather = compiled(_gather)
 
         def product(start: int) -> Pairs:
             band = self._bands[start]
@@ -64,7 +71,8 @@ class CountMatrix:
     def _bands(self) -> dict[int, csr_array]:
         """For each core, the first of a run of documents and the transpose of their rows."""
         matrix, (height, width) = self.by_document, self.by_document.shape
-        kind = np.uint8 if matrix.data.max() < 256 else np.float32
+        small = matrix.data.max() < 256 and not (matrix.data != matrix.data.round()).any()
+        kind = np.uint8 if small else np.float32
 
         def transposed(bounds: tuple[int, int]) -> tuple[int, csr_array]:
             offsets = matrix.indptr[bounds[0] : bounds[1] + 1]

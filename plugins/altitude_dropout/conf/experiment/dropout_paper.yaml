@@ -4,6 +4,7 @@ defaults:
   - override /model: dropout
 
 model:
+  method: marginalized
   dropout_rate: 0.5
   l2: 0.001  # the paper has none, and then no optimum on separable data at δ = 0
   nb_power: 0

@@ -1,0 +1,158 @@
+"""The inner loops of `dual.py`, which has the mathematics. They serve one block of scores.
+
+A block's `table` has two rows for each feature, which lie side by side in memory: its weights, and
+the inverses of their penalties. `rows` are numbers among all documents, and every `stride`-th
+document is in the matrix. Arrays of documents have shape (documents, lanes).
+"""
+
+import numpy as np
+
+from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.lanes import add_scaled, divide, filled, load, multiply, store
+
+Lanes = tuple[int, ...]
+
+FULLY_ACTIVE = 255  # an activity, from 0 to 1, is kept in a byte
+
+
+def add_up(
+    matrix: tuple[Ints, Ints, Ints, Floats],
+    spreads: Floats,
+    rows: Ints,
+    stride: int,
+    firsts: Floats,
+    seconds: Floats,
+    table: Floats,
+    lanes: Lanes,
+) -> None:
+    """Add Xᵀ·`firsts` to the table's first rows, and Vᵀ·`seconds` to its second.
+
+    An entry of V is `spreads`[its count]. A document whose `seconds` are all 0 is passed over.
+    """
+    counts, columns, offsets, values = matrix
+    for row in rows:
+        if not seconds[row].any():
+            continue
+        first, second, own = load(firsts, row, lanes), load(seconds, row, lanes), row // stride
+        # Unsigned indices spare Numba's test for wrapping round.
+        for entry in range(np.uint64(offsets[own]), np.uint64(offsets[own + 1])):
+            at, count = 2 * columns[entry], counts[entry]
+            store(table, at, add_scaled(load(table, at, lanes), values[count], first))
+            store(table, at + 1, add_scaled(load(table, at + 1, lanes), spreads[count], second))
+
+
+def solve_weights(table: Floats, penalties: Floats, lanes: Lanes) -> None:
+    """Turn each feature's sums (a, c) into w = a / (λ + c) and 1 / (λ + c)."""
+    for feature, penalty in enumerate(penalties):
+        total = add_scaled(filled(penalty, lanes), 1, load(table, 2 * feature + 1, lanes))
+        inverse = divide(filled(1, lanes), total)
+        store(table, 2 * feature, multiply(load(table, 2 * feature, lanes), inverse))
+        store(table, 2 * feature + 1, inverse)
+
+
+def product(
+    matrix: tuple[Ints, Ints, Ints, Floats], rows: Ints, stride: int, table: Floats, lanes: Lanes
+) -> Floats:
+    """X[rows]·W, shape (rows, lanes)."""
+    counts, columns, offsets, values = matrix
+    sums = np.empty((len(rows), len(lanes)), np.float32)
+    for i, row in enumerate(rows):
+        total, own = filled(0, lanes), row // stride
+        for entry in range(np.uint64(offsets[own]), np.uint64(offsets[own + 1])):
+            total = add_scaled(total, values[counts[entry]], load(table, 2 * columns[entry], lanes))
+        store(sums, i, total)
+    return sums
+
+
+def sweep(
+    matrix: tuple[Ints, Ints, Ints, Floats],
+    spreads: Floats,
+    rows: Ints,
+    stride: int,
+    factors: Floats,
+    costs: Floats,
+    margins: Floats,
+    duals: Floats,
+    activities: Ints,
+    table: Floats,
+    intercepts: Floats,
+    intercept_ease: float,
+    lanes: Lanes,
+) -> tuple[float, float, float]:
+    """Give each of `rows` in turn its best dual variables, and move the weights with them.
+
+    `costs` have the signs of the labels. Each of `stride` processes takes its steps as if all the
+    others took the same, which makes it safe to add them up (Ma et al., 2015).
+
+    Returns:
+        The summed loss of the documents as they were met, Σ Δα², and Σ α².
+    """
+    counts, columns, offsets, values = matrix
+    sums, steps = np.empty((3, len(lanes)), np.float32), np.empty((1, len(lanes)), np.float32)
+    loss = moved = size = 0.0
+    for row in rows:
+        factor, own = factors[row], row // stride
+        entries = range(np.uint64(offsets[own]), np.uint64(offsets[own + 1]))
+        mean = variance = reach = filled(0, lanes)
+        for entry in entries:
+            at, count = 2 * columns[entry], counts[entry]
+            weights, value = load(table, at, lanes), values[count]
+            mean = add_scaled(mean, value, weights)
+            variance = add_scaled(variance, spreads[count], multiply(weights, weights))
+            reach = add_scaled(reach, value * value, load(table, at + 1, lanes))
+        store(sums, 0, mean)
+        store(sums, 1, variance)
+        store(sums, 2, reach)
+
+        changed = False
+        for k in range(len(lanes)):
+            sign, cost = np.sign(costs[row, k]), abs(costs[row, k])
+            shortfall = margins[row, k] - sign * (factor * sums[0, k] + intercepts[k])
+            radius = factor * np.sqrt(np.float32(3) * sums[1, k]) + np.float32(1e-6)
+            steps[0, k] = activities[row, k] = 0
+            if duals[row, k] == 0 and (shortfall <= -radius or cost == 0):
+                continue
+            if shortfall >= radius:
+                loss += cost * (shortfall**2 + radius**2 / 3) / 2
+            elif shortfall > -radius:
+                loss += cost * (shortfall + radius) ** 3 / (12 * radius)
+
+            # Solve α = cost·L′(u), where u = unaided − q·α is the shortfall after the step.
+            q = stride * (factor * factor * sums[2, k] + intercept_ease)
+            unaided = shortfall + q * sign * duals[row, k]
+            if unaided >= radius * (1 + cost * q):
+                dual, share = cost * unaided / (1 + cost * q), 1.0
+            else:
+                reached = max(unaided / radius + 1, 0)
+                share = reached / (1 + np.sqrt(1 + cost * q * reached))
+                dual = cost * radius * share**2
+            activities[row, k] = np.ceil(FULLY_ACTIVE * min(share**2 * (3 - 2 * share), 1))
+            step = sign * dual - duals[row, k]
+            duals[row, k] = sign * dual
+            intercepts[k] += stride * intercept_ease * step
+            steps[0, k], changed = stride * factor * step, True
+            moved, size = moved + step**2, size + dual**2
+
+        if changed:
+            move = load(steps, 0, lanes)
+            for entry in entries:
+                at, value = 2 * columns[entry], values[counts[entry]]
+                eased = multiply(move, load(table, at + 1, lanes))
+                store(table, at, add_scaled(load(table, at, lanes), value, eased))
+    return loss, moved, size
+
+
+def raise_ratios(
+    table: Floats, frequencies: Floats, odds: Floats, smoothing: float, ratios: Floats
+) -> None:
+    """Raise each feature's entry of `ratios` to its largest naive Bayes ratio in this block.
+
+    The table's first rows count the documents of each class that have the feature, and `odds` are
+    the classes' own. A ratio below 1 counts as its inverse, and a class without the feature not.
+    """
+    for feature, frequency in enumerate(frequencies):
+        for k in range(len(odds)):
+            inside = table[2 * feature, k]
+            if inside > 0:
+                ratio = (inside + smoothing) / (frequency - inside + smoothing) / odds[k]
+                ratios[feature] = max(ratios[feature], ratio, 1 / ratio)

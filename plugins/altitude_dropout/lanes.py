@@ -1,0 +1,105 @@
+"""Vectors of float32 for Numba, so that a kernel works on several classes with one instruction.
+
+Numba unrolls a loop over a few classes before it tries to vectorize it, and then leaves it scalar.
+These functions name LLVM's vector type instead, which every processor maps to what it has. They can
+only be called from compiled code. An array is C-contiguous, of shape (rows, lanes).
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """The type of a vector of `lanes` floats."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"Vector({lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(ir.FloatType(), vector.lanes))
+
+
+@intrinsic
+def filled(_: Any, value: Any, lanes: Any) -> Any:
+    """`value` in every lane of the tuple `lanes`. A tuple's length is known when compiling."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _broadcast(builder, arguments[0], len(lanes))
+
+    return Vector(len(lanes))(types.float32, lanes), build
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any, lanes: Any) -> Any:
+    """array[row], which is as long as the tuple `lanes`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, signature.return_type)
+        return builder.load(address, align=4)
+
+    return Vector(len(lanes))(array, types.intp, lanes), build
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
+    """array[row] = vector."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, vector), 4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, vector), build
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
+    """total + factor · vector, for a number `factor`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total, factor, vector = arguments
+        return builder.fadd(
+            total, builder.fmul(_broadcast(builder, factor, vector.type.count), vector)
+        )
+
+    return total(total, types.float32, vector), build
+
+
+@intrinsic
+def multiply(_: Any, first: Any, second: Any) -> Any:
+    """first · second, lane by lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fmul(*arguments)
+
+    return first(first, second), build
+
+
+@intrinsic
+def divide(_: Any, first: Any, second: Any) -> Any:
+    """first / second, lane by lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fdiv(*arguments)
+
+    return first(first, second), build
+
+
+def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    blank = ir.Constant(ir.VectorType(ir.FloatType(), lanes), None)
+    first = builder.insert_element(blank, value, ir.IntType(32)(0))
+    everywhere = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
+    return builder.shuffle_vector(first, first, everywhere)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
+    """Of arguments[0][arguments[1]], as a pointer to a vector."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    start = builder.gep(data, [builder.mul(arguments[1], arguments[1].type(vector.lanes))])
+    return builder.bitcast(start, context.get_value_type(vector).as_pointer())

@@ -1,0 +1,82 @@
+"""The settings of `model=dropout`, and the rules for those that are left to the data.
+
+The rules were chosen on validation data of the corpora in docs/results/classifier.md.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic.dataclasses import dataclass
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+SHORT_CHARACTERS = 400
+SMALL_CHARACTERS = 200_000
+LARGE_CHARACTERS = 15_000_000
+
+
+@dataclass(config=ConfigDict(coerce_numbers_to_str=True), kw_only=True)
+class Settings:
+    """conf/model/dropout.yaml says what each setting means."""
+
+    dropout_rate: Rate | Literal["auto"] | None = None
+    dropout_path: Annotated[Sequence[Rate], Field(min_length=1)] = (0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0)
+    noise: Literal["binomial", "blankout"] = "binomial"
+    method: Literal["dual", "marginalized", "sampled"] = "dual"
+    l2: NonNegativeFloat | None = None
+    idf_power: NonNegativeFloat | None = None
+    nb_power: NonNegativeFloat | None = None
+    class_weight: Literal["balanced", "none"] | dict[str, PositiveFloat] | None = None
+    recalibrate: bool = True
+    calibrate: bool = True
+    word_ngrams: Annotated[int, Field(ge=1, le=8)] | None = None
+    char_ngrams: Annotated[int, Field(ge=0, le=12)] | None = None
+    pair_window: Annotated[int, Field(ge=0, le=32)] | None = None
+    edges: bool | None = None
+    counts: bool | Literal["log"] | None = None
+    min_count: PositiveInt | None = None
+    length_power: Annotated[float, Field(ge=0, le=1)] = 0.5
+    max_megabytes: PositiveFloat | None = None
+    epochs: PositiveInt = 100
+    tolerance: NonNegativeFloat | None = None
+    learning_rate: PositiveFloat = 0.03
+    batch_size: PositiveInt = 256
+    patience: PositiveInt | None = None
+    hints: bool = True
+
+
+def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str) -> dict[str, Any]:
+    """The defaults of `method` for these `texts`, with so many `classes`, `multilabel` or not."""
+    characters = sum(map(len, texts))
+    short = characters < SHORT_CHARACTERS * len(texts)
+    large = characters > LARGE_CHARACTERS
+    features = {
+        # Parts of words and pairs of words help wherever they are affordable. In a large corpus
+        # enough trigrams recur to be of use.
+        "word_ngrams": 3 if large else 2,
+        "char_ngrams": 0 if large else 5,
+        "pair_window": 8 if short and not large else 0,
+        "min_count": 1 + (characters > SMALL_CHARACTERS) + large,
+    }
+    if method == "dual":
+        return features | {
+            "edges": short,
+            "counts": "log",
+            "dropout_rate": 0.3,
+            "idf_power": 1.0,
+            "nb_power": 0.5,
+            "class_weight": "balanced",
+            "tolerance": 0.06,
+        }
+    return features | {
+        "edges": False,
+        "counts": False,
+        "dropout_rate": 0.6 if short else 0.5,
+        "l2": 0.11 * math.sqrt(len(texts) / classes),
+        "idf_power": 0.0,
+        "nb_power": 1.0,
+        "class_weight": "none" if multilabel else "balanced",
+        "tolerance": 0.02,
+    }
