@@ -62,7 +62,9 @@ def pruned(weights: Any, frequencies: Floats, size: int) -> scipy.sparse.csr_arr
     costs = np.full(len(order), 1 + index)
     costs[np.unique(features[order], return_index=True)[1]] += KEY_BYTES + index
     kept = order[costs.cumsum() <= size]
-    return scipy.sparse.csr_array((entries.data[kept], (features[kept], scores[kept])), weights.shape)
+    return scipy.sparse.csr_array(
+        (entries.data[kept], (features[kept], scores[kept])), weights.shape
+    )
 
 
 def quantized(values: Floats, scores: Ints, width: int) -> tuple[Ints, Floats]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,16 @@ import framework
 class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Takes the place of a vectorizer and a linear model. `y` may be an indicator matrix.
 
-    The parameters are settings of `model=dropout`, and None leaves one at its default. Any other
-    setting can be given in `overrides`, as on the command line.
+    Fits in several threads take turns; processes, as `n_jobs` starts by default, run side by side.
+
+    Args:
+        dropout_rate: A setting of `model=dropout`. None leaves it, like the next four, to the data.
+        l2: The penalty.
+        word_ngrams: The longest n-grams of words.
+        char_ngrams: The longest n-grams of characters, or 0.
+        class_weight: "balanced", "none", or a weight for each of some classes.
+        random_state: A seed, a NumPy generator to draw one from, or None for a fresh one each fit.
+        overrides: Any other settings, as on the command line.
     """
 
     def __init__(
@@ -27,7 +36,7 @@ class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         word_ngrams: int | None = None,
         char_ngrams: int | None = None,
         class_weight: str | dict[Any, float] | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         overrides: Sequence[str] = (),
     ) -> None:
         self.dropout_rate = dropout_rate
@@ -38,9 +47,10 @@ class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.overrides = overrides
 
-    def fit(self, X: Iterable[str], y: Any) -> Self:
+    def fit(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> Self:
+        """Learn the classes `y` of the texts `X`. `sample_weight` has a weight for each text."""
         texts = _texts(X)
-        check_consistent_length(texts, y)
+        check_consistent_length(texts, y, sample_weight)
         check_classification_targets(y)
         labels: list[Any]
         if type_of_target(y) == "multilabel-indicator":
@@ -50,10 +60,12 @@ class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             self.classes_, indices = np.unique(column_or_1d(y), return_inverse=True)
             labels = list(map(str, indices))
-        self.model_ = framework.fit(self._words(), list(map(framework.Document, texts, labels)))
+        documents = list(map(framework.Document, texts, labels))
+        self.model_ = framework.fit(self._words(), documents, weights=sample_weight)
         return self
 
     def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
+        """The probabilities for the texts `X`, in the order of `classes_`."""
         check_is_fitted(self)
         texts = _texts(X)
         probabilities = np.zeros((len(texts), len(self.classes_)))
@@ -61,6 +73,7 @@ class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return probabilities
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:
+        """A class for each of the texts `X`, or an indicator matrix."""
         probabilities = self.predict_proba(X)
         if self.model_.thresholds is None:
             return np.asarray(self.classes_[probabilities.argmax(axis=1)])
@@ -81,7 +94,16 @@ class DropoutClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             weights = [float(self.class_weight.get(label, 1)) for label in self.classes_.tolist()]
             given["class_weight"] = json.dumps(dict(enumerate(weights))).replace('"', "")
         words = [f"model.{name}={value}" for name, value in given.items()]
-        return ["model=dropout", f"seed={self.random_state}", *words, *self.overrides]
+        return ["model=dropout", f"seed={_seed(self.random_state)}", *words, *self.overrides]
+
+
+def _seed(random_state: Any) -> int:
+    """None doesn't draw from NumPy's global generator, which is the caller's."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))
 
 
 def _texts(X: Any) -> list[str]:

@@ -62,7 +62,9 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
         kept, quantized = _within_size(method, rule, run, "fit", validates=True)
         calibration = calibrated(corpus, _validation_scores(corpus, kept), self.calibrate)
         model = packing.classifier(corpus, kept, calibration, self.calibrate, quantized)
-        return model, Choices(settings, corpus, dataclasses.replace(rule, weights=None), calibration)
+        return model, Choices(
+            settings, corpus, dataclasses.replace(rule, weights=None), calibration
+        )
 
     def retrain(self, data: TrainingData[Document], run: Run, choices: Choices) -> LinearClassifier:
         settings, earlier = choices.settings, None

@@ -25,7 +25,9 @@ def top_features(corpus: Corpus, rule: Rule) -> dict[str, list[tuple[str, float]
     columns = np.sort(corpus.ranks[np.isin(families, (Family.WORD, Family.PHRASE))])[:CANDIDATES]
     weights = rule.weights[columns]
     if weights.shape[1] == 1:
-        weights = (np if isinstance(weights, np.ndarray) else scipy.sparse).hstack([-weights, weights])
+        weights = (np if isinstance(weights, np.ndarray) else scipy.sparse).hstack(
+            [-weights, weights]
+        )
     speaking = scipy.sparse.csc_array(weights * (weights > 0))
     strengths = speaking.data * np.sqrt(rule.frequencies[columns])[speaking.indices]
     best = []

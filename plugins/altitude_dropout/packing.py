@@ -28,7 +28,9 @@ def classifier(
     dense = isinstance(weights, np.ndarray)
     used = (weights.any(axis=1) if dense else np.diff(weights.indptr) > 0)[corpus.ranks]
     vocabulary, weights = corpus.featurizer.vocabulary[used], weights[corpus.ranks[used]]
-    stored = {"weights": weights.astype(np.float32, copy=False)} if dense else _sparse(weights, quantize)
+    stored = (
+        {"weights": weights.astype(np.float32, copy=False)} if dense else _sparse(weights, quantize)
+    )
     return LinearClassifier(
         labels=corpus.labels,
         thresholds=calibration.thresholds,

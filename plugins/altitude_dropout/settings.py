@@ -22,7 +22,15 @@ class Settings:
     """conf/model/dropout.yaml says what each setting means."""
 
     dropout_rate: Rate | Literal["auto"] | None = None
-    dropout_path: Annotated[Sequence[Rate], Field(min_length=1)] = (0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0)
+    dropout_path: Annotated[Sequence[Rate], Field(min_length=1)] = (
+        0.95,
+        0.9,
+        0.8,
+        0.6,
+        0.4,
+        0.2,
+        0,
+    )
     noise: Literal["binomial", "blankout"] = "binomial"
     method: Literal["dual", "marginalized", "sampled"] = "dual"
     l2: NonNegativeFloat | None = None

@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 import framework
-from altitude_dropout.features import Featurizer
+from altitude_dropout import vocabulary
 from support import QUIET, altitude, wandb_runs, wandb_summary
 
 SMALL = ["data.train_size=100", "data.length=60", "test=false"]
@@ -24,8 +24,8 @@ def test_each_job_has_its_own_folder_and_wandb_run(tmp_path):
 
 
 def test_jobs_featurize_once_and_the_report_pools_folds(cli, tmp_path, monkeypatch):
-    calls, learn = [], Featurizer.learn
-    monkeypatch.setattr(Featurizer, "learn", lambda *given: calls.append(1) or learn(*given))
+    calls, learn = [], vocabulary.learn
+    monkeypatch.setattr(vocabulary, "learn", lambda *given: calls.append(1) or learn(*given))
     best = framework.train(
         ["-m", *QUIET, *SMALL, "model.l2=0.01,1000", "split.fold=0,1,2", "output_dir=s"]
     )

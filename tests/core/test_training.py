@@ -146,7 +146,8 @@ def assert_same_weights(first, second):
 @pytest.mark.parametrize(
     "words",
     [
-        [*SMALL, "model.tolerance=0"],
+        [*SMALL, "model.tolerance=0", "split.cross_validate=false"],
+        [*SMALL, "model.tolerance=0", "split.cross_validate=false", "model.method=marginalized"],
         [*SMALL, "model.method=sampled", "model.batch_size=16"],
         [
             *TINY_NORMALIZER,
@@ -155,7 +156,7 @@ def assert_same_weights(first, second):
             "model.flagger.layers=1",
         ],
     ],
-    ids=["marginalized", "sampled", "normalizer"],
+    ids=["dual", "marginalized", "sampled", "normalizer"],
 )
 def test_two_epochs_a_move_and_two_more_equal_four(words, tmp_path):
     whole = framework.train([*QUIET, *words, "trainer.max_epochs=4"])

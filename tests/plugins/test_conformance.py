@@ -15,7 +15,8 @@ SMALL_NETWORKS = [
     ("name", "overrides"),
     [
         ("dropout", []),
-        ("dropout", ["model.method=sampled", "model.counts=true"]),
+        ("dropout", ["model.method=sampled", "model.counts=true", "model.epochs=20"]),
+        ("dropout", ["model.max_megabytes=0.04"]),
         ("naive_bayes", []),
         ("lookup", []),
         ("normalizer", SMALL_NETWORKS),

@@ -11,14 +11,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 
 import framework
-from altitude_dropout import characters, features
+from altitude_dropout import characters, features, vocabulary
 from altitude_dropout.estimator import DropoutClassifier
+from altitude_dropout.sharding import Shard
 from framework import Document
 from support import QUIET, TOPICS, documents
 
+ONCE = ["split.cross_validate=false", "test=false"]
+
 
 def featurizer(words, chars, window):
-    kinds = features.Features(words, chars, window, counts=True)
+    kinds = features.Features(words, chars, window, counts=True, version=2)
     return features.Featurizer(characters.character_table(), kinds, np.empty(0, np.int64))
 
 
@@ -44,15 +47,15 @@ def test_counts_match_counting_strings(texts, words, chars, window):
             ]
         return Counter(found)
 
-    arrays = featurizer(words, chars, window).learn(texts, 1, 10**6)
-    rows = np.split(arrays["values"], arrays["offsets"][1:-1])
+    arrays = vocabulary.learn(featurizer(words, chars, window), texts, 1, 10**6, Shard())
+    rows = np.split(arrays["counts"], arrays["offsets"][1:-1])
     assert len(arrays["vocabulary"]) == len(sum(map(grams, texts), Counter()))
     assert [sorted(row) for row in rows] == [sorted(grams(text).values()) for text in texts]
 
 
 @given(st.lists(st.text(max_size=30), min_size=1, max_size=3))
 def test_interpreted_and_compiled_kernels_agree(texts):
-    interpreted, compiled = (featurizer(3, 4, 2)._keys(texts, way)[0] for way in (False, True))
+    interpreted, compiled = (featurizer(3, 4, 2).keys(texts, way)[0] for way in (False, True))
     np.testing.assert_array_equal(interpreted, compiled)
 
 
@@ -68,7 +71,7 @@ def test_interpreted_and_compiled_kernels_agree(texts):
 )
 def test_small_differences_in_any_script_are_features(pair):
     examples = [Document(text, str(i)) for i, text in enumerate(pair)] * 5
-    assert framework.fit(["model.char_ngrams=0"], examples).predict(pair) == ["0", "1"]
+    assert framework.fit([*ONCE, "model.char_ngrams=0"], examples).predict(pair) == ["0", "1"]
 
 
 def test_blank_text_gets_a_finite_answer_and_unicode_forms_the_same(classifier):
@@ -88,7 +91,9 @@ def test_top_features_are_the_classes_own_words(classifier):
 
 def test_a_pair_of_words_decides_what_neither_can_alone():
     texts = {"card it lost": "a", "pin it found": "a", "card it found": "b", "pin it lost": "b"}
-    model = framework.fit(["model.pair_window=4"], [Document(*item) for item in texts.items()] * 10)
+    model = framework.fit(
+        [*ONCE, "model.pair_window=4"], [Document(*item) for item in texts.items()] * 10
+    )
     assert model.predict(["lost my new card", "found my new card"]) == ["a", "b"]
     assert model.explain("lost my new card", "a")[0][0] == "lost … card"
 
@@ -118,7 +123,7 @@ def test_class_weights_decide_an_ambiguous_text():
         + [Document("surely", "a")] * 60
     )
     answers = [
-        framework.fit([f"model.class_weight={w}"], examples).predict(["maybe"])
+        framework.fit([*ONCE, f"model.class_weight={w}"], examples).predict(["maybe"])
         for w in ("none", "balanced", "{b:9}")
     ]
     assert answers == [["a"], ["b"], ["b"]]
@@ -141,7 +146,7 @@ def test_calibration_lowers_the_calibration_error():
 
 def test_auto_shows_what_it_tried_and_takes_the_best():
     result = framework.train(
-        [*QUIET, "data.length=100", "data.train_size=300", "test=false", "model.dropout_rate=auto"]
+        [*QUIET, "data.length=100", "data.train_size=300", *ONCE, "model.dropout_rate=auto"]
     )
     tried = result.read("analysis.json")["splits"]["val"]["tables"][-1]["rows"]
     assert [row[0] for row in tried] == [0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0]
@@ -153,7 +158,7 @@ def test_the_estimator_works_with_scikit_learns_tools():
     labels = [10 * (i % 3) for i in range(len(texts))]
     pipeline = make_pipeline(
         FunctionTransformer(lambda x: [t.upper() for t in x]),
-        DropoutClassifier(class_weight={10: 2}),
+        DropoutClassifier(class_weight={10: 2}, overrides=ONCE),
     )
     search = GridSearchCV(pipeline, {"dropoutclassifier__dropout_rate": [0.1, 0.5]}, cv=2).fit(
         texts, labels
@@ -161,7 +166,7 @@ def test_the_estimator_works_with_scikit_learns_tools():
     assert search.predict(["secret agent", "latte"]).tolist() == [10, 20]
     assert (
         cross_val_score(
-            DropoutClassifier(), np.array(texts), labels, cv=2, scoring="roc_auc_ovr"
+            DropoutClassifier(overrides=ONCE), np.array(texts), labels, cv=2, scoring="roc_auc_ovr"
         ).min()
         > 0.95
     )

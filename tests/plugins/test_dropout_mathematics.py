@@ -23,11 +23,14 @@ WORDS = [f"w{number}" for number in range(1, 501)]
 CORPUS = poisson.documents(300, 150, 1.0, np.random.default_rng(0))
 TEXTS, LABELS = zip(*CORPUS, strict=True)
 COUNTS = CountVectorizer(vocabulary=WORDS).transform(TEXTS)
+NO_VALIDATION = "+trainer.limit_val_batches=0"
 
 
 def rule(*settings, corpus=CORPUS):
     words = ["experiment=dropout_paper", "model.tolerance=1e-7", *(f"model.{s}" for s in settings)]
-    intercept, *scores = framework.fit(words, corpus, corpus[:4]).scores(["", *WORDS])[:, 0]
+    intercept, *scores = framework.fit([*words, NO_VALIDATION], corpus, corpus[:4]).scores(
+        ["", *WORDS]
+    )[:, 0]
     return np.array(scores) - intercept, intercept
 
 
@@ -52,7 +55,7 @@ def test_the_weights_turn_toward_naive_bayes_as_dropout_grows():
 @pytest.mark.parametrize("noise", ["binomial", "blankout"])
 def test_the_fast_path_finds_what_sampling_finds(noise):
     shared = ["dropout_rate=0.5", "l2=1", f"noise={noise}"]
-    fast, sampled = rule(*shared)[0], rule(*shared, "method=sampled", "epochs=600")[0]
+    fast, sampled = rule(*shared)[0], rule(*shared, "method=sampled", "epochs=300")[0]
     assert cosine(fast, sampled) > 0.98
     assert np.linalg.norm(fast) == pytest.approx(np.linalg.norm(sampled), rel=0.15)
 
