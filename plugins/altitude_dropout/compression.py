@@ -68,7 +68,7 @@ def pruned(weights: Any, frequencies: Floats, size: int) -> scipy.sparse.csr_arr
 
 
 def quantized(values: Floats, scores: Ints, width: int) -> tuple[Ints, Floats]:
-    """`values` as bytes, and what a unit is worth for each of `width` scores, given their `scores`."""
+    """`values` as bytes, and a unit's worth in each of the `width` columns that `scores` name."""
     largest = np.full(width, 1e-30, np.float32)
     np.maximum.at(largest, scores, np.abs(values))
     steps = largest / np.float32(127)

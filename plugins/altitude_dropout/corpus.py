@@ -139,7 +139,7 @@ class Corpus:
     def scores(self, weights: Any, rows: Ints) -> NDArray[np.float64]:
         """The scores of `rows` under a dense or CSR matrix of `weights`, without intercepts."""
         sums = Weights.of(weights).product(self.matrix, self.shard.local(rows))
-        return (self.shard.assembled(sums, rows) * self.factors[rows]).astype(np.float64)
+        return np.asarray(self.shard.assembled(sums, rows) * self.factors[rows], np.float64)
 
 
 def texts_of(data: TrainingData[Document]) -> list[str]:
@@ -178,7 +178,7 @@ def _supervision(data: TrainingData[Document]) -> dict[str, Any]:
 def _aligned(answers: SoftLabels, labels: list[str]) -> Floats:
     """The teacher's probabilities of `labels`, and 0 for one that it doesn't know."""
     columns = {label: column for column, label in enumerate(answers.labels)}
-    padded = np.c_[answers.probabilities, np.zeros(len(answers.texts))].astype(np.float32)
+    padded: Floats = np.c_[answers.probabilities, np.zeros(len(answers.texts))].astype(np.float32)
     return padded[:, [columns.get(label, -1) for label in labels]]
 
 

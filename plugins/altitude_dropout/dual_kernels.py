@@ -11,12 +11,13 @@ from altitude_dropout.kernels import Floats, Ints
 from altitude_dropout.lanes import add_scaled, divide, filled, load, multiply, store
 
 Lanes = tuple[int, ...]
+Matrix = tuple[Ints, ...]  # the fields of `Rows`
 
 FULLY_ACTIVE = 255  # an activity, from 0 to 1, is kept in a byte
 
 
 def add_up(
-    matrix: tuple[Ints, Ints, Ints, Floats],
+    matrix: Matrix,
     spreads: Floats,
     rows: Ints,
     stride: int,
@@ -50,9 +51,7 @@ def solve_weights(table: Floats, penalties: Floats, lanes: Lanes) -> None:
         store(table, 2 * feature + 1, inverse)
 
 
-def product(
-    matrix: tuple[Ints, Ints, Ints, Floats], rows: Ints, stride: int, table: Floats, lanes: Lanes
-) -> Floats:
+def product(matrix: Matrix, rows: Ints, stride: int, table: Floats, lanes: Lanes) -> Floats:
     """X[rows]·W, shape (rows, lanes)."""
     counts, columns, offsets, values = matrix
     sums = np.empty((len(rows), len(lanes)), np.float32)
@@ -65,7 +64,7 @@ def product(
 
 
 def sweep(
-    matrix: tuple[Ints, Ints, Ints, Floats],
+    matrix: Matrix,
     spreads: Floats,
     rows: Ints,
     stride: int,

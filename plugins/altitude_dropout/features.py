@@ -97,7 +97,7 @@ class Featurizer:
         return thread_map(block, parts)
 
     def keys(self, texts: Sequence[str], compiled: bool = True) -> tuple[Ints, Ints]:
-        """The keys of all features of `texts`, `compiled` or not, and each text's offset in them."""
+        """The keys of the features of `texts`, `compiled` or not, and each text's offset."""
         return self._hashed(*self._tokens(texts, compiled), compiled, locate=False)[:2]
 
     def located(self, texts: Sequence[str]) -> tuple[str, Ints, Ints]:
@@ -141,7 +141,7 @@ class Featurizer:
 
 
 def phrase(tokens: str, span: Sequence[int]) -> str:
-    """What a `span` of `tokens` reads: a character n-gram as its word, a pair as `first … second`."""
+    """A `span` of `tokens`: a character n-gram reads as its word, a pair as `first … second`."""
     start, end, second_start, second_end = span
     if second_start > end + 1:
         return f"{tokens[start:end]} … {tokens[second_start:second_end]}"

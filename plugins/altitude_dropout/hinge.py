@@ -84,7 +84,7 @@ class Hinge:
         return np.divide(np.float32(l2), squared, np.full_like(squared, np.inf), where=squared > 0)
 
     def _costs(self, rows: Ints) -> tuple[Any, Any]:
-        """A class's weight counts for its own score, as in LIBLINEAR, or for the one that two share."""
+        """A class's weight counts for its own score, as in LIBLINEAR. Two classes share one."""
         corpus = self.corpus
         weights = weighting.class_weights(corpus, rows, self.settings["class_weight"])
         if corpus.targets.shape[1] == 1:

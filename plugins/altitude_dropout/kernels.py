@@ -257,7 +257,7 @@ def sparse_product(
     starts: Ints,
     width: int,
 ) -> Floats:
-    """As `dense_product`, for a W of `width` columns whose CSR form is `weights`, `scores`, `starts`."""
+    """As `dense_product`, for a W of `width` columns in CSR form: `weights`, `scores`, `starts`."""
     product = np.zeros((len(rows), width), np.float32)
     for i, row in enumerate(rows):
         sums = product[i]

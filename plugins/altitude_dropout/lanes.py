@@ -9,10 +9,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic as numba_intrinsic
+from numba.extending import models, register_model
+
+intrinsic: Any = numba_intrinsic  # its annotations count the typing context among the arguments
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):
     """The type of a vector of `lanes` floats."""
 
     def __init__(self, lanes: int) -> None:
@@ -21,9 +24,10 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 @register_model(Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(ir.FloatType(), vector.lanes))
+        native = ir.VectorType(ir.FloatType(), vector.lanes)
+        super().__init__(manager, vector, native)  # type: ignore[no-untyped-call]
 
 
 @intrinsic

@@ -93,7 +93,7 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
         return given | chosen
 
     def _search(self, method: Hinge | Logistic, run: Run) -> tuple[float, Rule]:
-        """The best rate and its rule. From the most dropout to the least, each starts from the last."""
+        """The best rate and its rule. Each fit starts from the one with more dropout."""
         corpus, rule, best = method.corpus, None, None
         rows: list[list[Any]] = []
         for rate in sorted(set(self.dropout_path), reverse=True):
@@ -111,7 +111,7 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
 
 
 def _featurized(data: TrainingData[Document], run: Run, settings: dict[str, Any]) -> Corpus:
-    features = Features(*(settings[name] for name in Features._fields[:-1]), VERSION)
+    features = Features(version=VERSION, **{name: settings[name] for name in Features._fields[:-1]})
     classes = len({label for document in data.train for label in document.labels})
     if settings["method"] == "dual":
         max_features = MAX_BLOCK_WEIGHTS // block_width(classes)

@@ -1,4 +1,4 @@
-"""Each class's strongest features, in words. Features are hashes, so it takes a text to name one."""
+"""Each class's strongest features, in words. A feature is a hash, so it takes a text to name it."""
 
 from typing import Any
 

@@ -27,14 +27,14 @@ Pairs = NDArray[np.float32]
 
 
 def sparse_rows(values: Any, columns: Ints, offsets: Ints, width: int) -> csr_array:
-    """The CSR array of `values`, `columns` and `offsets`, with `width` columns and without copies."""
+    """The CSR array of `values`, `columns` and `offsets`, with `width` columns. It copies none."""
     # SciPy would widen the columns to the offsets' type, doubling their memory.
     offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64, copy=False)
     return csr_array((values, columns, offsets), shape=(len(offsets) - 1, width))
 
 
 class CountMatrix:
-    """Features' values of shape (documents, features), with compiled products for two dense columns.
+    """Values of shape (documents, features), with compiled products for two dense columns.
 
     Two classes need just two, the mean's and the variance's. Both products walk the transpose: its
     scattered reads and writes then fall on the documents' few numbers, which stay in the cache,

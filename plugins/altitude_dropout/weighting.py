@@ -1,7 +1,7 @@
 """Term and class weighting for the default method.
 
 To multiply a feature by s is to divide its L2 penalty by s², and dropout doesn't see a feature's
-scale at all. So terms are weighted through their penalties: the matrix keeps its small whole counts,
+scale at all. So terms are weighted through their penalties: the matrix keeps its whole counts,
 and a saved model needs no table of scales.
 """
 
@@ -50,8 +50,8 @@ def squared_scales(
 ) -> Floats:
     """s², shape (features,), for s = family's scale · idf^`idf_power` · |log ratio|^`nb_power`.
 
-    s is 0 for a feature in fewer than `min_count` of the `rows` of `corpus`. The scales leave the matrix's
-    norm as it is, given how the features are `used`.
+    s is 0 for a feature in fewer than `min_count` of the `rows` of `corpus`. The scales leave the
+    matrix's norm as it is, given how the features are `used`.
     """
     families = np.empty(len(corpus.ranks), np.int8)
     families[corpus.ranks] = corpus.featurizer.vocabulary & FAMILY_MASK
@@ -109,7 +109,7 @@ def class_weights(corpus: Corpus, rows: Ints, setting: str | dict[str, float]) -
 
 
 def _added_up(corpus: Corpus, rows: Ints, firsts: Floats, seconds: Floats) -> Floats:
-    """The table of `dual_kernels.add_up`: `firsts` where a feature occurs, `seconds` times its x²."""
+    """The table of `dual_kernels.add_up`: `firsts` where a feature occurs, `seconds` times x²."""
     matrix, shard, width = corpus.matrix, corpus.shard, firsts.shape[1]
     table = np.zeros((2 * len(corpus.ranks), width), np.float32)
     presence = tuple(matrix._replace(values=np.ones_like(matrix.values)))

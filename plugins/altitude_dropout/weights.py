@@ -45,7 +45,7 @@ class Weights(NamedTuple):
         """How much each of `features` speaks for `label`. A lone score speaks for the second."""
         score, sign = (0, 2 * label - 1) if self.width == 1 else (label, 1)
         if self.scores is None or self.starts is None:
-            return sign * self.values[features, score]
+            return np.asarray(sign * self.values[features, score])
         sizes = self.starts[features + 1] - self.starts[features]
         owners = np.repeat(np.arange(len(features)), sizes)
         entries = np.arange(len(owners)) + (self.starts[features] + sizes - sizes.cumsum())[owners]

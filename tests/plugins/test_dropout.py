@@ -136,6 +136,7 @@ def test_calibration_lowers_the_calibration_error():
         "data.topic_mean=0.3",
         "model.dropout_rate=0",
         "model.l2=0.01",
+        "model.method=marginalized",
     ]
     errors = [
         framework.train([*words, f"model.calibrate={on}"]).metrics["test/calibration_error"]

@@ -1,7 +1,10 @@
 """`framework.train`, which is behind train.py and `altitude train`."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+
+import yaml
 
 from framework.core.errors import UserError
 from framework.reports.folder import RunFolder
@@ -46,5 +49,17 @@ def _with_earlier_words(arguments: Arguments, folder: RunFolder) -> Arguments:
         f"{g}." for g in ("trainer", "logger", "callbacks") if g in arguments.overrides
     )
     kept = {key: word for key, word in earlier.overrides.items() if not key.startswith(replaced)}
+    if record.get("format_version", 1) == 1:
+        kept = _recorded_settings(folder.latest()) | kept
     sources = earlier.sources | arguments.sources
     return Arguments(kept | arguments.overrides, sources, arguments.flags)
+
+
+def _recorded_settings(folder: RunFolder) -> dict[str, str]:
+    """The model's plain settings as overrides, since defaults may have changed with the release."""
+    settings = yaml.safe_load((folder.path / "config.yaml").read_bytes())["model"]
+    return {
+        f"model.{name}": f"++model.{name}={json.dumps(value, ensure_ascii=False)}"
+        for name, value in settings.items()
+        if name not in ("_target_", "task") and not isinstance(value, dict | list)
+    }
