@@ -24,6 +24,8 @@ def as_json(value: Any) -> str:
 
 def flat(cell: Any) -> str:
     """`cell` as text: labels with a bar between them, and anything that would blur so as JSON."""
+    if type(cell) is str:
+        return cell
     if isinstance(cell, list | tuple) and all(
         isinstance(item, str) and item and _LABEL_SEPARATOR not in item for item in cell
     ):

@@ -59,7 +59,7 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
         if form == "lines":
             # A normalizer's answer is the user's own text, but a label may hold anything.
             shown = _label_line if hasattr(model, "labels") else flat
-            lines = (list(map(shown, answer.values())) for _, answer in answered)
+            lines = ([*map(shown, answer.values())] for _, answer in answered)
             writing.write_rows(file, form, [], lines, None, output.verbatim)
         elif form == "norm":
             for (tokens,), found in answered:
@@ -117,7 +117,8 @@ def _streamed(batches: Batches, file: "io.TextIOWrapper[Any]") -> Answered:
 
 
 def _label_line(value: Any) -> str:
-    return console.visible(flat(value)).replace("\t", r"\t")
+    text = flat(value)
+    return text if text.isprintable() else console.visible(text).replace("\t", r"\t")
 
 
 def _with_output_filled_in(columns: list[str], answered: Answered) -> tuple[list[str], Answered]:
