@@ -1,7 +1,7 @@
 """`framework.train`, which is behind train.py and `altitude train`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import yaml
@@ -32,11 +32,24 @@ def train(overrides: Sequence[str] | str = ()) -> RunFolder:
     elif not arguments.value("output_dir") and (place := arguments.value("hydra.run.dir")):
         changes_folder = (arguments.value("hydra.job.chdir") or "").lower() == "true"
         arguments.set("output_dir", Path(place).absolute() if changes_folder else place)
-    finished: list[RunFolder] = []
-    jobs.launch(arguments, lambda request: finished.append(Job(request()).run()))
-    if not finished:
+    return _run_one_job(arguments)
+
+
+def _run_one_job(arguments: Arguments) -> RunFolder:
+    outcomes: list[RunFolder | UserError] = []
+
+    def job(make_request: Callable[[], jobs.Request]) -> None:
+        try:
+            outcomes.append(Job(make_request()).run())
+        except UserError as mistake:  # or Hydra would print a heading of its own above it
+            outcomes.append(mistake)
+
+    jobs.launch(arguments, job)
+    if not outcomes:
         raise SystemExit(0)  # Hydra printed what a flag asked for
-    return finished[0]
+    if isinstance(outcomes[0], UserError):
+        raise outcomes[0]
+    return outcomes[0]
 
 
 def _with_earlier_words(arguments: Arguments, folder: RunFolder) -> Arguments:
