@@ -3,11 +3,13 @@
 import json
 import re
 import shutil
+import socket
 import sqlite3
 import sys
 
 import pytest
 
+import framework
 from support import ROOT, documents, run
 
 pytestmark = pytest.mark.slow
@@ -50,6 +52,26 @@ def test_the_readmes_commands(sandbox, tmp_path):
     shown = re.findall(r"^# → (.*)$", commands("README.md"), re.MULTILINE)
     assert shown
     assert set(shown) <= set(printed.splitlines())
+
+
+def test_the_walkthroughs_commands(sandbox, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        script = commands("docs/walkthrough.md").replace("8000", str(free.getsockname()[1]))
+    script = f"trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{script}"
+    direct = sandbox | {"no_proxy": f"127.0.0.1,{sandbox.get('no_proxy', '')}"}
+    printed = run(["bash", "-euo", "pipefail", "-c", script], env=direct).stdout
+
+    served = json.loads(re.search(r'\{"predictions".*\}', printed)[0])["predictions"]
+    assert [answer["prediction"] for answer in served] == ["delivery", "human"]
+    assert "onnxruntime" not in (tmp_path / "runs/service/requirements.txt").read_text()
+    test = framework.read_examples(ROOT / "examples/tickets_test.csv", "classification")
+
+    def right(name):
+        answers = framework.load(f"runs/{name}/model").predict([ticket.text for ticket in test])
+        return sum(answer == ticket.label for answer, ticket in zip(answers, test, strict=True))
+
+    assert right("first") < min(right("taught"), right("second"))
 
 
 def test_the_plugin_tutorials_commands(sandbox, tmp_path):
