@@ -10,7 +10,7 @@ import framework
 from framework import UserError
 from framework.core.interruption import Interrupted
 from framework.reports import folder as folders
-from framework.training.runs import claiming
+from framework.training.running import claiming
 from support import QUIET, altitude, documents, wandb_runs, wandb_summary, write_csv
 
 LINEAR = ["model=linear", "data=file", "data.train=tickets.csv", "split.cross_validate=false"]

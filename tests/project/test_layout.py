@@ -14,7 +14,7 @@ SOURCE = ROOT / "src" / "framework"
 ROOMS = ["core", "formats", "tasks", "models", "inference", "reports", "training"]
 ROOMS += ["commands", "testing"]
 TRAINING = ["cache", "config", "lightning", "splitting", "loading", "preprocessing"]
-TRAINING += ["distillation", "pipeline", "in_memory", "runs", "entry"]
+TRAINING += ["distillation", "pipeline", "in_memory", "running", "entry"]
 LIBRARY_HOMES = {
     "hydra": ["training/config/"],
     "omegaconf": ["training/config/"],

@@ -10,8 +10,8 @@ from framework.core.errors import UserError
 from framework.reports.folder import RunFolder
 from framework.training.config import jobs
 from framework.training.config.arguments import Arguments
-from framework.training.runs import sweeping
-from framework.training.runs.job import Job
+from framework.training.running import sweeping
+from framework.training.running.job import Job
 
 
 def train(overrides: Sequence[str] | str = ()) -> RunFolder:

@@ -18,8 +18,8 @@ from framework.reports.folder import RunFolder
 from framework.training import loading
 from framework.training.config import jobs
 from framework.training.config.arguments import Arguments
-from framework.training.runs import claiming, distributed
-from framework.training.runs.job import SWEEP_CACHE, Job
+from framework.training.running import claiming, distributed
+from framework.training.running.job import SWEEP_CACHE, Job
 
 
 def sweep(arguments: Arguments) -> RunFolder:

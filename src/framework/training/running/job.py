@@ -19,7 +19,7 @@ from framework.training.cache import Cache
 from framework.training.config.building import build
 from framework.training.config.jobs import Request
 from framework.training.pipeline import Pipeline, Plan
-from framework.training.runs import claiming, distributed, records
+from framework.training.running import claiming, distributed, records
 
 if TYPE_CHECKING:
     from framework.training.lightning.processes import Processes
