@@ -27,10 +27,11 @@ def as_words(label: str) -> str:
 
 
 def with_names(data: TrainingData[Document], names: list[Document]) -> TrainingData[Document]:
-    """`data` with `names` as further training examples, each of the average weight."""
+    """The labelled `data`, with `names` as further training examples of the average weight."""
     return replace(
         data,
         examples=data.examples + names,
+        unlabelled=(),
         held_out=data.held_out + [False] * len(names),
         weights=data.weights and data.weights + [float(np.mean(data.weights))] * len(names),
     )
@@ -53,6 +54,14 @@ def sampled(documents: Sequence[Document], limit: int, together: int = 1) -> lis
     return sorted(sorted(rows, key=turns.__getitem__)[:limit])
 
 
+def pooled(data: TrainingData[Document], limit: int) -> list[str]:
+    """Up to `limit` distinct unlabelled texts, without any that validation could be scored on."""
+    labelled = {_comparable(document.text) for document in data.examples} | {""}
+    distinct = {key: text for text in data.unlabelled if (key := _comparable(text)) not in labelled}
+    texts = list(distinct.values())
+    return random.Random(0).sample(texts, limit) if len(texts) > limit else texts
+
+
 def truth_of(documents: Sequence[Document], labels: Sequence[str]) -> NDArray[np.bool_]:
     """Whether each of `documents` has each of `labels`, shape (documents, labels)."""
     columns = {label: column for column, label in enumerate(labels)}
@@ -60,3 +69,7 @@ def truth_of(documents: Sequence[Document], labels: Sequence[str]) -> NDArray[np
     for row, document in enumerate(documents):
         truth[row, [columns[label] for label in document.labels if label in columns]] = True
     return truth
+
+
+def _comparable(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.dataclasses import dataclass
 
 from altitude_embedding import pretrained, ridge
 from altitude_embedding.classifier import EmbeddingClassifier
-from altitude_embedding.examples import label_names, sampled, truth_of, with_names
+from altitude_embedding.examples import label_names, pooled, sampled, truth_of, with_names
 from altitude_embedding.head import KernelClassifier
 from altitude_embedding.ridge import Batch, Examples, Kernel, KernelModule
 from altitude_embedding.vectors import Embedder
@@ -44,6 +44,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
 
     multilabel: ClassVar[bool] = True
     takes_weights: ClassVar[bool] = True
+    semi_supervised: ClassVar[bool] = True
     precisions: ClassVar[tuple[str, ...]] = ("32-true",)
 
     ngrams: Learner  # type: ignore[type-arg]
@@ -52,6 +53,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
     label_names: bool = True
     ngram_share: Annotated[float, Field(ge=0, le=1)] | None = None
     max_examples: Annotated[int, Field(ge=100)] = 16_000
+    max_unlabelled: NonNegativeInt = 6000
     epochs: PositiveInt = 10
 
     def __post_init__(self) -> None:
@@ -67,7 +69,6 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
         module = KernelModule(len(batch.cosines), multilabel)
         run.fit(module, [batch], collate=lambda only: only[0], epochs=self.epochs, stage="kernel")
         kernel = module.kernel()
-        self._embedders[encoder].remember(data.unlabelled, run)  # which a teacher will label
 
         ngrams = self.ngrams.fit(with_names(data, self._names(data)), run.scope("ngrams"))
         assert isinstance(ngrams, Classifier)
@@ -125,17 +126,27 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
         ngrams: Classifier,
         run: Run,
     ) -> KernelClassifier:
-        """The head that is fitted to `data.train`, with the labels of `ngrams`."""
+        """The head that is fitted to `data.train` and the unlabelled texts, with the labels of `ngrams`."""
         rows = sampled(data.examples, self.max_examples)
         examples = self._examples(encoder, data, rows, ngrams.labels, run)
-        return KernelClassifier(
-            encoder=self._embedders[encoder].encoder,
+        embedder = self._embedders[encoder]
+        head = KernelClassifier(
+            encoder=embedder.encoder,
             examples=examples.vectors,
             sharpness=kernel.sharpness,
             coefficients=ridge.coefficients(examples, kernel),
             intercept=kernel.intercept,
             labels=ngrams.labels,
             thresholds=ngrams.thresholds and [0.5] * len(ngrams.labels),
+        )
+        if not (texts := pooled(data, self.max_unlabelled)):
+            return head
+        embedder.remember(texts, run)
+        pool, multilabel = embedder.encoder.embed(texts), data.examples[0].multilabel
+        return replace(
+            head,
+            examples=np.concatenate([examples.vectors, pool]),
+            coefficients=ridge.self_trained(examples, pool, head.logits(pool), kernel, multilabel),
         )
 
     def _examples(

@@ -1,4 +1,4 @@
-"""Finding a pretrained encoder: choosing a default, and downloading it or taking it from a folder."""
+"""Finding a pretrained encoder: the defaults, on the Hugging Face Hub, or in a folder."""
 
 import re
 from collections.abc import Sequence

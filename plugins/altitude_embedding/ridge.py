@@ -4,7 +4,9 @@ Kernel ridge regression also has a closed form for what it would answer on each 
 one been left out. So the kernel is fitted to out-of-fold scores, at the cost of one inverse a step.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -15,6 +17,7 @@ from torch.nn import functional
 
 from altitude_embedding.encoder import Vectors
 from altitude_embedding.head import Floats, centre_of, directions, similarities
+from framework import to_probabilities
 
 # Where learning starts, and the centres of the priors.
 SHARPNESS = 1.0  # summed over the poolings
@@ -23,6 +26,10 @@ SCALE = 10.0
 PRIOR_WIDTH = 0.7  # of each of their logarithms
 LEAST_RIDGE = 0.005  # keeps the system solvable in single precision
 LEARNING_RATE = 0.25
+
+# Of self-training.
+POOL_RIDGE = 0.5
+ROUNDS = 7
 
 
 class Examples(NamedTuple):
@@ -86,15 +93,49 @@ def leave_one_out(kernel: torch.Tensor, ridges: torch.Tensor, y: torch.Tensor) -
 
 
 def coefficients(examples: Examples, kernel: Kernel) -> Floats:
-    """scale × (K + diag λ)⁻¹ y, shape (examples, labels). A weight divides its example's λ."""
-    unit = directions(examples.vectors, centre_of(examples.vectors))
-    system = similarities(unit, unit, kernel.sharpness)
-    ridges = kernel.ridges[examples.is_name.astype(int)] / examples.weights
-    system[np.diag_indices_from(system)] += ridges + LEAST_RIDGE
+    """scale × (K + diag λ)⁻¹ y, shape (examples, labels)."""
+    solve = _solver(examples.vectors, kernel.sharpness, _ridges(examples, kernel))
+    return solve(examples.targets) * np.float32(kernel.scale)
+
+
+def self_trained(
+    examples: Examples, pool: Vectors, guesses: NDArray[np.floating[Any]], kernel: Kernel, multilabel: bool
+) -> Floats:
+    """The coefficients of `examples` and then of an unlabelled `pool`, by self-training.
+
+    The pool's targets are the head's own probabilities, under a heavy penalty. So each round draws
+    a text's label toward those of its neighbours, and the boundaries move to where texts are few.
+
+    Args:
+        examples: The labelled ones.
+        pool: The unlabelled texts' vectors.
+        guesses: Their logits by the head of `examples` alone, shape (pool, labels).
+        kernel: As it was learned on `examples`.
+        multilabel: Whether each label has a sigmoid, rather than all one softmax.
+    """
+    ridges = np.r_[_ridges(examples, kernel), np.full(len(pool), POOL_RIDGE, np.float32)]
+    solve = _solver(np.concatenate([examples.vectors, pool]), kernel.sharpness, ridges)
+    for _ in range(ROUNDS):
+        targets = to_probabilities(guesses.astype(np.float64), multilabel).astype(np.float32)
+        solution = solve(np.concatenate([examples.targets, targets]))
+        fitted = targets - POOL_RIDGE * solution[-len(pool) :]  # since K α = y − λ α
+        guesses = kernel.scale * fitted + kernel.intercept
+    return solution * np.float32(kernel.scale)
+
+
+def _ridges(examples: Examples, kernel: Kernel) -> Floats:
+    """Each example's λ, which its weight divides."""
+    return kernel.ridges[examples.is_name.astype(int)] / examples.weights + np.float32(LEAST_RIDGE)
+
+
+def _solver(vectors: Vectors, sharpness: Floats, ridges: Floats) -> Callable[[Floats], Floats]:
+    """The function y ↦ (K + diag λ)⁻¹ y."""
+    unit = directions(vectors, centre_of(vectors))
+    system = similarities(unit, unit, sharpness)
+    system[np.diag_indices_from(system)] += ridges
     # The transpose is the same matrix in LAPACK's order, and so is factored without a copy.
     factor = scipy.linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-    solution: Floats = scipy.linalg.cho_solve(factor, examples.targets, check_finite=False)
-    return solution * np.float32(kernel.scale)
+    return partial(scipy.linalg.cho_solve, factor, check_finite=False)
 
 
 class KernelModule(LightningModule):
