@@ -1,0 +1,163 @@
+"""Learning from ten labels a class: the figures of docs/results/few-labels.md.
+
+few_labels.py accuracy [CORPUS ...]   our models at ten a class, and with more labels
+few_labels.py train [SYSTEM ...]      ours and their peers on Banking77, kept in --folder
+few_labels.py speed                   times those, and draws accuracy against speed
+"""
+
+import argparse
+import csv
+import random
+import re
+import statistics
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from common import ALTITUDE, Stopwatch, markdown, run, save
+from few_labels_systems import SYSTEMS, Altitude, Data
+
+import framework
+from altitude_corpora.downloads import data_folder
+
+CORPORA = ("banking77", "hwu64", "tweet_emotion")
+PER_CLASS = 10
+DRAWS = 3
+REPEATS = 3
+
+
+def read(corpus: str, split: str) -> list[Any]:
+    """A split of a corpus that lies in the data folder as CSV files."""
+    file = next((data_folder() / corpus).glob(f"{split}.csv*"))
+    return framework.read_examples(file, "classification")
+
+
+def drawn(documents: Sequence[Any], seed: int) -> Data:
+    """Ten documents of each class, and the texts of the others."""
+    seen: Counter[str] = Counter()
+    data = Data([], [], [])
+    for text, label in random.Random(seed).sample(documents, len(documents)):
+        seen[label] += 1
+        if seen[label] <= PER_CLASS:
+            data.texts.append(text)
+            data.labels.append(label)
+        else:
+            data.pool.append(text)
+    return data
+
+
+def labelled(documents: Sequence[Any]) -> Data:
+    return Data([each.text for each in documents], [each.label for each in documents], [])
+
+
+def accuracy(predictions: Sequence[str], test: Data) -> float:
+    return 100 * statistics.mean(map(str.__eq__, map(str, predictions), test.labels))
+
+
+def compare_accuracy(corpora: Sequence[str]) -> None:
+    ours = {name: each for name, each in SYSTEMS.items() if isinstance(each, Altitude)}
+    for corpus in corpora:
+        train, test = read(corpus, "train"), labelled(read(corpus, "test"))
+        sizes = {
+            "ten a class": [drawn(train, seed) for seed in range(DRAWS)],
+            "1,000": [labelled(random.Random(0).sample(train, 1000))],
+            "all": [labelled(train)],
+        }
+        for size, draws in sizes.items():
+            rows = []
+            for name, system in ours.items():
+                if draws[0].pool or not system.with_pool:
+                    models = map(system.fit, draws)
+                    scores = [accuracy(model.predict(test.texts), test) for model in models]
+                    each = ", ".join(f"{score:.1f}" for score in scores)
+                    rows.append([name, f"{statistics.mean(scores):.2f}", each])
+            markdown([f"{corpus}, {size}", "Accuracy", "Draws"], rows)
+
+
+def folder_of(name: str, root: Path) -> Path:
+    return root / re.sub(r"\W+", "-", name)
+
+
+def train(names: Sequence[str], root: Path) -> None:
+    data = drawn(read("banking77", "train"), seed=0)
+    for name in names:
+        folder_of(name, root).mkdir(parents=True, exist_ok=True)
+        SYSTEMS[name].train(data, folder_of(name, root))
+        print(f"Trained {name}.", flush=True)
+
+
+def compare_speed(root: Path) -> None:
+    test = labelled(read("banking77", "test"))
+    results = {}
+    for name, system in SYSTEMS.items():
+        predict = system.load(folder_of(name, root))
+        predict(test.texts[:200])
+        seconds = []
+        for _ in range(REPEATS):
+            with Stopwatch() as watch:
+                predictions = predict(test.texts)
+            seconds.append(watch.seconds)
+        results[name] = accuracy(predictions, test), len(test.texts) / statistics.median(seconds)
+    rows = [
+        [name, f"{score:.1f}", f"{speed:,.0f}", f"{speed / results['SetFit'][1]:.1f}"]
+        for name, (score, speed) in results.items()
+    ]
+    markdown(["System", "Accuracy", "Texts a second", "Times SetFit's"], rows)
+    plot(results)
+    time_training()
+
+
+def time_training() -> None:
+    """The whole command, with its cross-validation, W&B and report."""
+    data = drawn(read("banking77", "train"), seed=0)
+    with tempfile.TemporaryDirectory() as scratch:
+        with Path(scratch, "few.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("text", "label"), *zip(*data[:2], strict=True)])
+        words = ["model=embedding", "data=file", f"data.train={file.name}"]
+        for when in ("the first time, which converts the encoders", "after that"):
+            output = [f"output_dir={scratch}/run", "overwrite=true"]
+            converted = f"HF_ASSETS_CACHE={scratch}/assets"
+            done = run(["env", converted, *ALTITUDE, "train", *words, *output])
+            print(f"Training, {when}: {done.seconds:.1f} s, {done.megabytes:,.0f} MB")
+
+
+def plot(results: dict[str, tuple[float, float]]) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 4.8), layout="constrained")
+    axes = figure.subplots()
+    for name, (score, speed) in results.items():
+        ours = isinstance(SYSTEMS[name], Altitude)
+        style = {"color": "tab:blue" if ours else "dimgray"}
+        axes.scatter(speed, score, s=70, marker="o" if ours else "s", zorder=3, **style)
+        axes.annotate(name, (speed, score), (9, -3), textcoords="offset points", **style)
+    speeds = [speed for _, speed in results.values()]
+    axes.set(
+        xscale="log",
+        xlim=(min(speeds) / 1.6, max(speeds) * 7),
+        xlabel="Texts a second",
+        ylabel="Test accuracy, %",
+        title="Banking77 with ten labels a class (Altitude in blue)",
+    )
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.margins(y=0.1)
+    axes.grid(alpha=0.3)
+    save(figure, "few-labels")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("step", choices=["accuracy", "train", "speed"])
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--folder", type=Path, default=Path("runs/few_labels"))
+    arguments = parser.parse_args()
+    if arguments.step == "accuracy":
+        compare_accuracy(arguments.names or CORPORA)
+    elif arguments.step == "train":
+        train(arguments.names or list(SYSTEMS), arguments.folder)
+    else:
+        compare_speed(arguments.folder)
