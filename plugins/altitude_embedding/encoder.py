@@ -83,7 +83,9 @@ class Encoder(Predictor):
     def tokenize(self, text: str) -> "Encoding":
         """The tokens that the encoder reads of `text`."""
         start = text[: CHARACTERS_PER_TOKEN * self._tokenizer.truncation["max_length"]]
-        return self._tokenizer.encode(start.encode("utf-8", "replace").decode())  # no surrogates
+        valid = start.encode("utf-8", "replace").decode()  # without lone surrogates
+        encoding: Encoding = self._tokenizer.encode(valid)
+        return encoding
 
     @cached_property
     def known(self) -> dict[str, Vectors]:

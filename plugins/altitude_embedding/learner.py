@@ -126,7 +126,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
         ngrams: Classifier,
         run: Run,
     ) -> KernelClassifier:
-        """The head that is fitted to `data.train` and the unlabelled texts, with the labels of `ngrams`."""
+        """The head of `data.train` and the unlabelled texts, with the labels of `ngrams`."""
         rows = sampled(data.examples, self.max_examples)
         examples = self._examples(encoder, data, rows, ngrams.labels, run)
         embedder = self._embedders[encoder]

@@ -9,6 +9,8 @@ from huggingface_hub.errors import HFValidationError
 
 from framework import UserError
 
+# The first is better at tone and at a sentence's form. The second is better at close topics, and
+# twice as fast.
 ENGLISH = ("intfloat/e5-small-v2", "sentence-transformers/all-MiniLM-L6-v2")
 MULTILINGUAL = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",)
 
@@ -18,12 +20,18 @@ SMALL_FILES = ("config.json", "tokenizer*.json", "special_tokens_map.json", "voc
 
 SAMPLE_TEXTS = 300
 COMMON_WORDS = 10_000
-ENGLISH_SHARE = 0.65
+# Everyday English has a share of 0.7 to 0.9, and other languages one of 0.2 or less. Between them
+# lie technical English and mixed languages.
+SURELY_ENGLISH = 0.6
+PERHAPS_ENGLISH = 0.3
 
 
 def candidates_for(texts: Sequence[str]) -> Sequence[str]:
-    """`ENGLISH` if most of the words of `texts` are common English ones, else `MULTILINGUAL`."""
-    return ENGLISH if english_share(texts) >= ENGLISH_SHARE else MULTILINGUAL
+    """The default encoders that suit the language of `texts`. Training tries each."""
+    share = english_share(texts)
+    if share >= SURELY_ENGLISH:
+        return ENGLISH
+    return ENGLISH + MULTILINGUAL if share >= PERHAPS_ENGLISH else MULTILINGUAL
 
 
 def english_share(texts: Sequence[str]) -> float:

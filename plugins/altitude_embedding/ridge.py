@@ -16,7 +16,7 @@ from pytorch_lightning import LightningModule
 from torch.nn import functional
 
 from altitude_embedding.encoder import Vectors
-from altitude_embedding.head import Floats, centre_of, directions, similarities
+from altitude_embedding.head import TINY, Floats, centre_of, directions, similarities
 from framework import to_probabilities
 
 # Where learning starts, and the centres of the priors.
@@ -88,7 +88,7 @@ def leave_one_out(kernel: torch.Tensor, ridges: torch.Tensor, y: torch.Tensor) -
         ridges: λ for each example.
         y: The targets, shape (examples, labels).
     """
-    inverse = torch.linalg.inv(kernel + ridges.diag())
+    inverse: torch.Tensor = torch.linalg.inv(kernel + ridges.diag())
     return y - inverse @ y / inverse.diagonal()[:, None]
 
 
@@ -99,7 +99,11 @@ def coefficients(examples: Examples, kernel: Kernel) -> Floats:
 
 
 def self_trained(
-    examples: Examples, pool: Vectors, guesses: NDArray[np.floating[Any]], kernel: Kernel, multilabel: bool
+    examples: Examples,
+    pool: Vectors,
+    guesses: NDArray[np.floating[Any]],
+    kernel: Kernel,
+    multilabel: bool,
 ) -> Floats:
     """The coefficients of `examples` and then of an unlabelled `pool`, by self-training.
 
@@ -115,12 +119,15 @@ def self_trained(
     """
     ridges = np.r_[_ridges(examples, kernel), np.full(len(pool), POOL_RIDGE, np.float32)]
     solve = _solver(np.concatenate([examples.vectors, pool]), kernel.sharpness, ridges)
+    spread = guesses.std(axis=1).mean()
     for _ in range(ROUNDS):
         targets = to_probabilities(guesses.astype(np.float64), multilabel).astype(np.float32)
         solution = solve(np.concatenate([examples.targets, targets]))
         fitted = targets - POOL_RIDGE * solution[-len(pool) :]  # since K α = y − λ α
         guesses = kernel.scale * fitted + kernel.intercept
-    return solution * np.float32(kernel.scale)
+    # Agreeing with itself makes the head much surer than it makes it right.
+    restraint = 1 if multilabel else spread / max(guesses.std(axis=1).mean(), TINY)
+    return np.asarray(solution * (kernel.scale * restraint), np.float32)
 
 
 def _ridges(examples: Examples, kernel: Kernel) -> Floats:

@@ -1,10 +1,10 @@
 """model=embedding as users meet it. All but the slow tests use a tiny random encoder."""
 
 import json
-import os
 import shutil
 import sys
 
+import huggingface_hub
 import numpy as np
 import onnx
 import pytest
@@ -13,7 +13,7 @@ import framework
 from altitude_embedding import conversion, encoder, pretrained
 from framework import Document, UserError
 from framework.testing import check_model
-from support import QUIET, altitude, documents, run
+from support import QUIET, documents, run
 from tiny_encoder import write_tiny_encoder
 
 ONE_FIT = ["split.cross_validate=false", "trainer=cpu"]
@@ -124,6 +124,13 @@ def test_the_head_learns_from_a_sample_of_large_data(tiny):
     assert trained.predict(TEXTS) == LABELS
 
 
+def test_it_trains_itself_on_distinct_texts_that_have_no_label(tiny):
+    few, pool = documents(12), [document.text for document in documents(100, seed=1)]
+    trained = framework.fit([*tiny, *ONE_FIT], few, unlabelled=[*pool, few[0].text.upper(), *pool])
+    assert len(trained.head.examples) == len(few) + 2 + len(pool)
+    assert trained.predict(TEXTS) == LABELS
+
+
 def test_the_better_of_the_default_encoders_is_chosen(tiny_encoder, tmp_path, monkeypatch):
     blind = write_tiny_encoder(tmp_path / "blind")
     tokenizer = json.loads((blind / "tokenizer.json").read_text())
@@ -170,13 +177,11 @@ def test_a_bad_encoder_is_refused_with_the_remedy(tiny_encoder, tmp_path):
     assert "can't be used as an encoder" in refusal("cut")
 
 
-def test_without_a_network_it_says_what_to_download(tickets, tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
-    words = ["model=embedding", "data=file", f"data.train={tickets}", *QUIET]
-    done = altitude("train", *words, env=offline, check=False)
-    assert done.returncode and "Traceback" not in done.stderr
-    assert "model.safetensors from https://huggingface.co/" in done.stderr
-    assert "add model.encoder=" in done.stderr
+def test_without_a_network_it_says_what_to_download(tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(UserError, match=r"model.safetensors from https://.* add model.encoder="):
+        framework.fit(["model=embedding"], documents())
 
 
 @pytest.mark.slow

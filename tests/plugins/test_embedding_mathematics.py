@@ -70,6 +70,29 @@ def test_the_kernel_learns_which_pooling_tells(examples):
     assert telling > 3 * noisy
 
 
+def test_self_training_finds_the_clusters_that_few_labels_miss():
+    rng = np.random.default_rng(0)
+    classes = np.arange(1000) % 4
+    vectors = (rng.normal(size=(1000, 1, 64)) + 3.5 * np.eye(64)[classes, None]).astype(np.float16)
+    ones, targets = np.ones(12, np.float32), np.eye(4, dtype=np.float32)[classes[:12]]
+    few, pool, test = (
+        Examples(vectors[:12], targets, ones, ones < 0),
+        vectors[12:600],
+        vectors[600:],
+    )
+    kernel = KernelModule(1, multilabel=False).kernel()
+
+    def head(examples, coefficients):
+        return KernelClassifier(None, examples, kernel.sharpness, coefficients, 0, labels=[])
+
+    alone = head(few.vectors, ridge.coefficients(few, kernel))
+    trained = head(vectors[:600], ridge.self_trained(few, pool, alone.logits(pool), kernel, False))
+    before, after = (
+        np.mean(h.logits(test).argmax(axis=1) == classes[600:]) for h in (alone, trained)
+    )
+    assert before < 0.85 and after > 0.93
+
+
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_the_blend_recovers_the_weights_that_made_the_labels(multilabel):
     rng = np.random.default_rng(0)
@@ -132,6 +155,7 @@ def test_a_sample_keeps_rare_classes_and_groups_of_a_class():
     ("text", "expected"),
     [
         ("@bank my card hasnt arrived, where is it?? https://t.co/xq7", ENGLISH),
+        ("Metformin attenuates hepatic output in patients", ENGLISH + MULTILINGUAL),
         ("Meine Karte ist noch nicht angekommen, was soll ich tun?", MULTILINGUAL),
         ("No me ha llegado la tarjeta, ¿qué hago ahora?", MULTILINGUAL),
         ("我的卡还没有到", MULTILINGUAL),
