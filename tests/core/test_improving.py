@@ -49,12 +49,20 @@ def test_audit_handles_a_misspelled_label_and_several_labels():
     examples = [Document(*row) for row in [*rows, ("0.05 0.95", "bb")]]
     first, *others = auditing.audit(examples, [(Echo(labels=["a", "b"]), [0, 1, 2, 3])])
     assert (first.row, first.suggested, first.issue) == (4, "b", auditing.UNIQUE)
-    assert [(other.row, other.issue) for other in others] == [(2, ""), (1, ""), (0, ""), (3, "")]
+    assert others[0].row == 2
+    assert not any(other.issue for other in others)
 
     rows = [("0.9 0.8", ("a", "b")), ("0.9 0.95", ("a",)), ("0.1 0.9", ("b",))]
     model = Echo(labels=["a", "b"], thresholds=[0.5, 0.5])
     first = auditing.audit([Document(*row) for row in rows], [(model, [0, 1, 2])])[0]
     assert (first.row, first.suggested, first.issue) == (1, ["a", "b"], auditing.DISAGREES)
+
+
+def test_audit_undoes_a_models_favour_for_rare_classes():
+    true = np.random.default_rng(0).dirichlet([8, 2, 0.3], size=200)
+    favoured = true * [1, 3, 20]
+    favoured /= favoured.sum(axis=1, keepdims=True)
+    assert auditing.with_class_sizes(favoured, true.sum(axis=0)) == pytest.approx(true, abs=1e-4)
 
 
 def test_suggest_takes_one_of_each_kind_of_uncertain_text():

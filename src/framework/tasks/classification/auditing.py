@@ -15,7 +15,8 @@ from framework.tasks.copies import comparable
 DISAGREES = "the model disagrees"
 CONFLICT = "a copy has another label"
 UNIQUE = "no other text has this label"
-LIKELY_WRONG = 0.9  # the suspicion at which another label is nine times as likely as the given one
+LIKELY_WRONG = 0.9  # the doubt at which another label is nine times as likely as the given one
+RESCALING_ROUNDS = 30
 CONFLICTS_LISTED = 10
 
 
@@ -57,7 +58,7 @@ def audit(
     unique = truth & (texts_with == 1)
     probabilities[unique] = 0
     if not multilabel:
-        probabilities /= np.maximum(probabilities.sum(axis=1, keepdims=True), 1e-300)
+        probabilities = with_class_sizes(probabilities, (truth & ~unique).sum(axis=0))
 
     conflicts = _conflicts(copies, truth)
     for rows in copies:
@@ -67,18 +68,19 @@ def audit(
 
     suggested: list[Any]
     if multilabel:
-        suspicion = np.where(unique, 0.5, np.abs(truth - probabilities)).max(axis=1)
+        suspicion = doubt = np.where(unique, 0.5, np.abs(truth - probabilities)).max(axis=1)
         chosen = (probabilities >= thresholds) | unique
         suggested = [[labels[i] for i in np.flatnonzero(row).tolist()] for row in chosen]
     else:
-        suspicion = np.where(unique.any(1), probabilities.max(1), _suspicion(probabilities, truth))
+        suspicion = np.where(unique.any(1), probabilities.max(1), 1 - probabilities[truth])
+        doubt = _doubt(probabilities, truth)
         suggested = [labels[i] for i in probabilities.argmax(axis=1).tolist()]
 
     def finding(row: int) -> Finding:
         issues = {
             CONFLICT: row in conflicts,
             UNIQUE: unique[row].any(),
-            DISAGREES: suspicion[row] >= LIKELY_WRONG,
+            DISAGREES: doubt[row] >= LIKELY_WRONG,
         }
         issue = next((name for name, holds in issues.items() if holds), "")
         return Finding(row, float(suspicion[row]), suggested[row], issue, conflicts.get(row, []))
@@ -86,11 +88,25 @@ def audit(
     return list(map(finding, np.argsort(-suspicion, kind="stable").tolist()))
 
 
-def _suspicion(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
+def with_class_sizes(probabilities: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.float64]:
+    """`probabilities`, shape (documents, labels), with columns that sum to about `sizes`.
+
+    A model that is trained for macro F1 favours rare classes, and so excuses a row that was put in
+    one by mistake. Scaling columns and rows in turn (iterative proportional fitting) undoes that,
+    whatever weights the model used.
+    """
+    scaled = probabilities.astype(np.float64)
+    for _ in range(RESCALING_ROUNDS):
+        scaled *= sizes / np.maximum(scaled.sum(axis=0), 1e-100)
+        scaled /= np.maximum(scaled.sum(axis=1, keepdims=True), 1e-100)
+    return scaled
+
+
+def _doubt(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
     """q / (p + q), for the probability p of the given label and q of the likeliest other."""
     given, other = probabilities[truth], np.where(truth, 0, probabilities).max(axis=1)
-    suspicion: NDArray[np.float64] = other / np.maximum(given + other, 1e-300)
-    return suspicion
+    doubt: NDArray[np.float64] = other / np.maximum(given + other, 1e-300)
+    return doubt
 
 
 def _out_of_fold(
