@@ -1,94 +1,142 @@
-"""One classifier, trained and tested in a process of its own. classifier_speed.py runs this."""
+"""One classifier, trained and tested in a process of its own. The other classifier_*.py run this.
 
-import csv
+Usage: classifier_systems.py SYSTEM FOLDER, where FOLDER holds what `write` wrote.
+"""
+
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
-from common import Stopwatch
+from common import Stopwatch, run
 
-Predict = Callable[[list[str]], list[str]]
-Train = Callable[[list[str], list[str]], Predict]
+Label = str | list[str]
+Predict = Callable[[list[str]], list[Label]]
+Train = Callable[[list[str], list[Any]], Predict]
+
+SHORT_CHARACTERS = 400
 
 
-def altitude() -> Train:
+def altitude(_: str) -> Train:
     import framework
 
-    def train(texts: list[str], labels: list[str]) -> Predict:
-        return framework.fit(
-            ["model=dropout"], list(map(framework.Document, texts, labels))
-        ).predict
+    def train(texts: list[str], labels: list[Any]) -> Predict:
+        labels = [label if isinstance(label, str) else tuple(label) for label in labels]
+        documents = list(map(framework.Document, texts, labels))
+        return framework.fit(["model=dropout", "trainer=cpu"], documents).predict
 
     # No system's imports are timed. Ours are lazy, as are the compiled kernels: this loads them.
-    words = [f"w{number}" for number in range(1000)]
-    train([" ".join(words[i : i + 500]) for i in range(300)], ["a", "b"] * 150)
+    texts = [f"w{number} v{number % 7} and so on" for number in range(1200)]
+    for classes in (2, 20):
+        train(texts, [str(number % classes) for number in range(len(texts))])(texts)
     return train
 
 
-def scikit_learn(characters: bool = False) -> Train:
+def scikit_learn(corpus: str) -> Train:
     from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.multiclass import OneVsRestClassifier
     from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.preprocessing import MultiLabelBinarizer
     from sklearn.svm import LinearSVC
 
-    def train(texts: list[str], labels: list[str]) -> Predict:
-        features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
-        if characters:
-            parts = TfidfVectorizer(
-                analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2
-            )
+    def train(texts: list[str], labels: list[Any]) -> Predict:
+        weighting = {"sublinear_tf": True, "min_df": 2}
+        features = TfidfVectorizer(ngram_range=(1, 2), **weighting)
+        if sum(map(len, texts)) < SHORT_CHARACTERS * len(texts):
+            lengths = (1, 2) if corpus.endswith("_zh") else (2, 5)
+            parts = TfidfVectorizer(analyzer="char_wb", ngram_range=lengths, **weighting)
             features = make_union(features, parts)
-        svm = LinearSVC(class_weight="balanced" if characters else None)
-        return make_pipeline(features, svm).fit(texts, labels).predict
+        svm = LinearSVC(C=0.5, class_weight="balanced", random_state=0)
+        if isinstance(labels[0], str):
+            return make_pipeline(features, svm).fit(texts, labels).predict
+        binarizer = MultiLabelBinarizer()
+        model = make_pipeline(features, OneVsRestClassifier(svm))
+        model.fit(texts, binarizer.fit_transform(labels))
+        return lambda new: binarizer.inverse_transform(model.predict(new))
 
     return train
 
 
-def fast_text(epochs: int) -> Train:
-    import fasttext
+class FastText:
+    """fastText at settings that suit the `corpus`, with its texts tokenized as its own scripts do."""
 
-    def tokenized(texts: list[str]) -> list[str]:
-        """As fastText's own scripts do, and several times as fast as a regular expression."""
+    def __init__(self, corpus: str) -> None:
+        import fasttext
+
+        self.library, self.corpus = fasttext, corpus
+
+    def __call__(self, texts: list[str], labels: list[Any], quantize: Any = None) -> Predict:
+        self.multilabel = not isinstance(labels[0], str)
+        settings = {"wordNgrams": 2, "lr": 1.0, "epoch": 25, "thread": os.cpu_count(), "verbose": 0}
+        settings |= {"loss": "ova"} if self.multilabel else {}
+        settings |= {
+            "imdb": {"epoch": 5, "lr": 0.5},
+            "langid205": {"minn": 2, "maxn": 4, "dim": 32, "wordNgrams": 1},
+        }.get(self.corpus, {})
+        label_lists = labels if self.multilabel else [[label] for label in labels]
+        self.names = sorted({label for each in label_lists for label in each})
+        marks = {name: f"__label__{number} " for number, name in enumerate(self.names)}
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+            for each, line in zip(label_lists, self.tokenized(texts), strict=True):
+                file.write(f"{''.join(map(marks.get, each))}{line}\n")
+            file.flush()
+            self.model = self.library.train_supervised(file.name, **settings)
+            if quantize:
+                self.model.quantize(input=file.name, retrain=True, qnorm=True, **quantize)
+        return self.predict
+
+    def predict(self, texts: list[str]) -> list[Label]:
+        options = {"k": -1, "threshold": 0.5} if self.multilabel else {}
+        found = self.model.predict(self.tokenized(texts), **options)[0]
+        named = [[self.names[int(mark.removeprefix("__label__"))] for mark in row] for row in found]
+        return named if self.multilabel else [row[0] for row in named]
+
+    def tokenized(self, texts: list[str]) -> list[str]:
+        """Several times as fast as a regular expression. Chinese is split into characters."""
         lines = [text.lower().replace("\n", " ") for text in texts]
         for mark in '.,!?()":;':
             lines = [line.replace(mark, f" {mark} ") for line in lines]
-        return lines
-
-    def train(texts: list[str], labels: list[str]) -> Predict:
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-            file.writelines(map("__label__{} {}\n".format, labels, tokenized(texts)))
-            file.flush()
-            settings = {"wordNgrams": 2, "lr": 0.5, "thread": os.cpu_count(), "verbose": 0}
-            model = fasttext.train_supervised(file.name, epoch=epochs, **settings)
-        return lambda new: [
-            best[0].removeprefix("__label__") for best in model.predict(tokenized(new))[0]
-        ]
-
-    return train
+        return list(map(" ".join, lines)) if self.corpus.endswith("_zh") else lines
 
 
-SYSTEMS: dict[str, Callable[[], Train]] = {
+SYSTEMS: dict[str, Callable[[str], Train]] = {
     "Altitude": altitude,
     "scikit-learn": scikit_learn,
-    "scikit-learn, characters": lambda: scikit_learn(characters=True),
-    "fastText, 5 epochs": lambda: fast_text(5),
-    "fastText, 25 epochs": lambda: fast_text(25),
+    "fastText": FastText,
 }
 
 
-def read(path: Path) -> tuple[list[str], list[str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.reader(file))[1:]
-    return [row[0] for row in rows], [row[1] for row in rows]
+def write(folder: Path, train: Iterable[Any], test: Iterable[Any]) -> None:
+    """Put (text, label) pairs into `folder`, whose name is the corpus's."""
+    folder.mkdir(exist_ok=True)
+    for split, documents in (("train", train), ("test", test)):
+        with (folder / f"{split}.jsonl").open("w") as file:
+            for text, label in documents:
+                print(json.dumps({"text": text, "label": label}), file=file)
+
+
+def measured(system: str, folder: Path) -> dict[str, Any]:
+    """Run `system` in a process: its `training` and `predicting` seconds, `predictions` and `peak`."""
+    process = run([sys.executable, __file__, system, folder])
+    return json.loads(process.output) | {"peak": process.megabytes}
+
+
+def _read(path: Path) -> tuple[list[str], list[Label]]:
+    with path.open() as file:
+        rows = list(map(json.loads, file))
+    return [row["text"] for row in rows], [row["label"] for row in rows]
 
 
 if __name__ == "__main__":
-    system, folder = SYSTEMS[sys.argv[1]](), Path(sys.argv[2])
-    examples, (test_texts, _) = read(folder / "train.csv"), read(folder / "test.csv")
+    folder = Path(sys.argv[2])
+    system = SYSTEMS[sys.argv[1]](folder.name)
+    examples, (test_texts, _) = _read(folder / "train.jsonl"), _read(folder / "test.jsonl")
     with Stopwatch() as training:
         predict = system(*examples)
     with Stopwatch() as predicting:
         predictions = list(predict(test_texts))
-    print(json.dumps([training.seconds, predicting.seconds, predictions]))
+    times = {"training": training.seconds, "predicting": predicting.seconds}
+    print(json.dumps(times | {"predictions": predictions}))

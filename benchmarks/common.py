@@ -21,21 +21,24 @@ class Process(NamedTuple):
 
 
 def corpus(name: str, with_test: bool = True) -> Any:
-    """A corpus's `Splits`. Tweet emotion is looked for beside the others, as three CSV files."""
+    """A corpus's `Splits`. One without a `data=` option is looked for as a folder of CSV files."""
     import framework
     from altitude_corpora import classification, downloads, normalization
 
-    if name == "tweet_emotion":
-        splits = ("train", "val", "test")[: 2 + with_test]
-        files = (downloads.data_folder() / name / f"{split}.csv" for split in splits)
-        return framework.Splits(
-            *(framework.read_examples(file, "classification") for file in files)
-        )
     if name == "wnut2015":
         return normalization.wnut2015("official", with_test, {})
     if name == "banking77":
         return classification.banking77(with_test)
-    return getattr(classification, name)(with_test, {})
+    if name in ("imdb", "polarity"):
+        return getattr(classification, name)(with_test, {})
+    folder = downloads.data_folder() / name
+    if not folder.is_dir():
+        sys.exit(f"{folder} doesn't exist. docs/results/classifier.md says where {name} is from.")
+    splits = ("train", "val", "test")[: 2 + with_test]
+    files = (next(folder.glob(f"{split}.csv*"), None) for split in splits)
+    return framework.Splits(
+        *(file and framework.read_examples(file, "classification") for file in files)
+    )
 
 
 def run(command: Sequence[object], stdin: str = "") -> Process:

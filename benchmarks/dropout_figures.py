@@ -1,12 +1,15 @@
 """The figures of Wager et al. (2014), from `experiment=dropout_paper` and `model=naive_bayes`.
 
-Usage: dropout_figures.py 1b|2a|2b|3a|3b|risk [--repeats N] [--topic-mean M] [--l2 PENALTY]
+Usage: dropout_figures.py 1b|2a|2b|3a|3b|risk [--repeats N] [--topic-mean M] [model.KEY=VALUE ...]
+
+Every δ is optimized alike: to convergence or, with model.method=sampled, for equally many epochs.
 """
 
 import argparse
 import itertools
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,10 +25,10 @@ NAIVE_BAYES = 1.0
 Curves = dict[float, dict[float, list[float]]]  # dropout rate → size → each repeat's error
 
 
-def fit(rate: float, documents: list[Any], l2: float | None = None) -> Any:
+def fit(rate: float, documents: list[Any], settings: Sequence[str] = ()) -> Any:
     """On exactly these documents: the few given for validation decide nothing here."""
     words = ["experiment=dropout_paper", f"model.dropout_rate={rate}"]
-    words += [f"model.l2={l2}"] if l2 is not None else []
+    words += ["model.tolerance=1e-5", "+trainer.limit_val_batches=0", *settings]
     words = ["model=naive_bayes", "model.recalibrate=true"] if rate == NAIVE_BAYES else words
     return framework.fit([*words, "model.calibrate=false"], documents, documents[:4])
 
@@ -194,13 +197,13 @@ def sentiment(corpus_name: str, fractions: list[float], arguments: argparse.Name
     texts, gold = zip(*splits.test, strict=True)
     curves: Curves = defaultdict(lambda: defaultdict(list))
     right = {}
-    for fraction in fractions:
+    for fraction in arguments.fractions or fractions:
         for repeat in range(repeats if fraction < 1 else 1):  # on all the data, fits don't vary
             documents = random.Random(repeat).sample(
                 splits.train, round(fraction * len(splits.train))
             )
             for rate in (0, 0.2, 0.5, 0.8, NAIVE_BAYES):
-                model = fit(rate, documents, arguments.l2)
+                model = fit(rate, documents, arguments.settings)
                 right[rate] = (np.array(model.predict(texts)) == gold).tolist()
                 curves[rate][fraction].append(1 - np.mean(right[rate]))
     figure, axes = axes_of("fraction of the training data", "test error, %")
@@ -223,6 +226,7 @@ if __name__ == "__main__":
     parser.add_argument("figure", choices=FIGURES)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--topic-mean", type=float, default=1 / 3)
-    parser.add_argument("--l2", type=float, help="for 3a and 3b; the paper has no penalty")
-    options = parser.parse_args()
+    parser.add_argument("--fractions", type=float, nargs="+", help="of the data, for 3a and 3b")
+    parser.add_argument("settings", nargs="*", help="for 3a and 3b, such as model.l2=1")
+    options = parser.parse_intermixed_args()
     save(FIGURES[options.figure](options), f"dropout-{options.figure}")

@@ -43,7 +43,7 @@ Result = TypeVar("Result")
 
 WIDTHS = (1, 4, 16)  # of a block. Each is compiled apart, and 16 floats fill a cache line
 MAX_WEIGHTS = 10_000_000  # a model with more keeps only this many, as a sparse matrix
-INTERCEPT_EASE = 0.1  # the inverse of the intercept's penalty, which draws it to the label's mean
+INTERCEPT_EASE = 0.15  # the inverse of the intercept's penalty, which draws it to the label's mean
 LOGIT_SCALE = 4.0  # a margin of 1 is about this much in log odds
 
 

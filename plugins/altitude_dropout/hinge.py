@@ -15,7 +15,7 @@ from altitude_dropout.kernels import Ints
 from altitude_dropout.rules import Rule, validation_f1
 from framework import Run
 
-RELATIVE_L2 = 0.4  # the default penalty, over a document's mean squared norm
+RELATIVE_L2 = 0.33  # the default penalty, over a document's mean squared norm
 LEAST_L2 = 1e-6  # likewise. Without any, a feature that dropout spares would have no bound
 
 

@@ -5,6 +5,7 @@ These functions name LLVM's vector type instead, which every processor maps to w
 only be called from compiled code. An array is C-contiguous, of shape (rows, lanes).
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -12,7 +13,8 @@ from numba import types
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, register_model
 
-intrinsic: Any = numba_intrinsic  # its annotations count the typing context among the arguments
+# Numba's annotations count the typing context among an intrinsic's arguments.
+intrinsic: Callable[[Any], Callable[..., Any]] = numba_intrinsic
 
 
 class Vector(types.Type):

@@ -12,9 +12,10 @@ from pydantic.dataclasses import dataclass
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
-SHORT_CHARACTERS = 400
+SAMPLED_TEXTS = 1_000
+SHORT_BYTES = 400  # in UTF-8, where a Chinese character is about as long as half a word
 SMALL_CHARACTERS = 200_000
-LARGE_CHARACTERS = 15_000_000
+LARGE_CHARACTERS = 12_000_000
 
 
 @dataclass(config=ConfigDict(coerce_numbers_to_str=True), kw_only=True)
@@ -57,14 +58,14 @@ class Settings:
 
 def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str) -> dict[str, Any]:
     """The defaults of `method` for these `texts`, with so many `classes`, `multilabel` or not."""
-    characters = sum(map(len, texts))
-    short = characters < SHORT_CHARACTERS * len(texts)
-    large = characters > LARGE_CHARACTERS
+    characters, sample = sum(map(len, texts)), texts[:: max(1, len(texts) // SAMPLED_TEXTS)]
+    size = sum(len(text.encode("utf-8", "surrogatepass")) for text in sample) / len(sample)
+    short, large = size < SHORT_BYTES, characters > LARGE_CHARACTERS
+    # Parts of words help wherever they are affordable, and most where a text has few words.
+    spelled = characters <= LARGE_CHARACTERS * (4 if short else 1)
     features = {
-        # Parts of words and pairs of words help wherever they are affordable. In a large corpus
-        # enough trigrams recur to be of use.
-        "word_ngrams": 3 if large else 2,
-        "char_ngrams": 0 if large else 5,
+        "word_ngrams": 2 if spelled else 3,
+        "char_ngrams": 5 if spelled else 0,
         "pair_window": 8 if short and not large else 0,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + large,
     }
@@ -72,8 +73,9 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
         return features | {
             "edges": short,
             "counts": "log",
-            "dropout_rate": 0.3,
-            "idf_power": 1.0,
+            # In a short text even `not` or `when` may decide. In a long one they are filler.
+            "dropout_rate": 0.35 if short else 0.25,
+            "idf_power": 0.5 if short else 1.0,
             "nb_power": 0.5,
             "class_weight": "balanced",
             "tolerance": 0.06,

@@ -14,9 +14,10 @@ from framework import thread_map
 
 RANGES = 32  # of keys, which are counted apart
 BUFFERED_CHUNKS = 16  # kept in one array: large ones get huge pages, and so far fewer page faults
-# Holding every occurrence's key takes more memory than the matrix will. Beyond this many characters
-# the texts are hashed several times, and each pass keeps a share of the ranges.
-ONE_PASS_CHARACTERS = 50_000_000
+# Holding every occurrence's key takes more memory than the matrix will. Beyond this many keys the
+# texts are hashed several times, and each pass keeps a share of the ranges.
+ONE_PASS_KEYS = 35_000_000
+SAMPLED_TEXTS = 50
 PASSES = 4
 
 _BOUNDS = [(number - RANGES // 2) * (2**64 // RANGES) for number in range(1, RANGES)]
@@ -78,8 +79,8 @@ def _recurring(
 
     Frequencies stop at what 16 bits hold, which NumPy sorts in linear time.
     """
-    characters = sum(shard.gather(sum(map(len, texts))))
-    step = RANGES if characters <= ONE_PASS_CHARACTERS else RANGES // PASSES
+    expected = max(shard.gather(_expected_keys(blank, texts)))
+    step = RANGES if expected <= ONE_PASS_KEYS else RANGES // PASSES
     vocabulary, frequencies, room = [], [], 0
 
     def tallied(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
@@ -98,6 +99,11 @@ def _recurring(
             vocabulary.append(keys)
             frequencies.append(np.minimum(times, 2**15 - 1).astype(np.int16))
     return np.concatenate(vocabulary), np.concatenate(frequencies), room
+
+
+def _expected_keys(blank: Featurizer, texts: Sequence[str]) -> float:
+    sample = [text[:1000] for text in texts[:: max(1, len(texts) // SAMPLED_TEXTS)]] or [""]
+    return len(blank.keys(sample)[0]) * sum(map(len, texts)) / max(sum(map(len, sample)), 1)
 
 
 def _occurrences(

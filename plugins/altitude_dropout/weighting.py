@@ -20,11 +20,10 @@ from framework import UserError, thread_map
 FAMILY_SCALES = {
     Family.WORD: 1.0,
     Family.PHRASE: 1.0,
-    Family.PAIR: 0.3,
+    Family.PAIR: 0.55,
     Family.CHARACTERS: 0.5,
     Family.EDGE: 1.0,
 }
-SMOOTHING = 1.0  # of naive Bayes's counts
 
 
 class Usage(NamedTuple):
@@ -79,7 +78,8 @@ def log_ratios(corpus: Corpus, rows: Ints, frequencies: Floats) -> Floats:
     """
     shard, labels = corpus.shard, len(corpus.labels)
     sizes = shard.assembled(np.diff(corpus.matrix.offsets), np.arange(len(corpus.texts)))[rows]
-    width, pseudocounts = block_width(labels), SMOOTHING * len(frequencies)
+    smoothing = 2 / labels**0.5  # the more classes, the smaller the counts in each
+    width, pseudocounts = block_width(labels), smoothing * len(frequencies)
 
     def largest(first: int) -> Floats:
         truth = corpus.truth[:, first : first + width]
@@ -88,7 +88,7 @@ def log_ratios(corpus: Corpus, rows: Ints, frequencies: Floats) -> Floats:
         inside = sizes @ truth[rows]
         odds = (inside + pseudocounts) / (sizes.sum() - inside + pseudocounts)
         ratios, table = np.ones_like(frequencies), _added_up(corpus, rows, members, members)
-        compiled(dual_kernels.raise_ratios)(table, frequencies, odds, SMOOTHING, ratios)
+        compiled(dual_kernels.raise_ratios)(table, frequencies, odds, smoothing, ratios)
         return ratios
 
     ratios = np.ones_like(frequencies)

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import framework
-from support import ALTITUDE, QUIET, TINY_NORMALIZER, altitude, wandb_runs, weights
+from support import ALTITUDE, QUIET, TINY_NORMALIZER, altitude, documents, wandb_runs, weights, write_csv
 
 # 91 training documents and 11 for validation, so that no two shards are equal.
 CLASSIFIER = [
@@ -16,7 +16,9 @@ CLASSIFIER = [
     "split.val_fraction=0.11",
     "data.length=100",
     "data.test_size=200",
+    "split.cross_validate=false",
 ]
+MARGINALIZED = [*CLASSIFIER, "model.method=marginalized"]
 NORMALIZER = [*TINY_NORMALIZER, "data=chat_sample", "trainer.max_epochs=1", "refit=false"]
 NORMALIZER += [f"model.{network}.dropout_rate=0" for network in ("normalizer", "flagger")]
 
@@ -39,7 +41,7 @@ def assert_like_one_process(folder, words, tolerance):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("words", "tolerance"), [(CLASSIFIER, 1e-3), (NORMALIZER, 2e-2)], ids=["dropout", "normalizer"]
+    ("words", "tolerance"), [(MARGINALIZED, 1e-3), (NORMALIZER, 2e-2)], ids=["dropout", "normalizer"]
 )
 def test_two_processes_match_one(words, tolerance, tmp_path):
     done = altitude(
@@ -50,11 +52,28 @@ def test_two_processes_match_one(words, tolerance, tmp_path):
 
 
 @pytest.mark.slow
+def test_two_processes_reach_the_dual_solution_of_one(tmp_path):
+    """They take other steps, so only the ends agree. Twenty classes make two blocks."""
+    topics = {f"c{i}": [f"w{i}", f"w{i + 1}", f"v{i % 7}"] for i in range(20)}
+    path = write_csv(tmp_path / "topics.csv", documents(301, topics=topics))
+    words = [*QUIET, "data=file", f"data.train={path}", "split.cross_validate=false"]
+    words += ["model.tolerance=0.001", "model.min_count=2"]
+    single = framework.train(words)
+    altitude("train", *words, "trainer=ddp", "trainer.accelerator=cpu", "output_dir=run")
+    alone, shared = weights(single.model), weights(tmp_path / "run" / "model")
+    np.testing.assert_array_equal(shared["vocabulary"], alone["vocabulary"])
+    assert np.linalg.norm(shared["weights"] - alone["weights"]) < 0.01 * np.linalg.norm(
+        alone["weights"]
+    )
+    np.testing.assert_allclose(shared["intercepts"], alone["intercepts"], atol=0.02)
+
+
+@pytest.mark.slow
 def test_two_nodes_on_loopback_match_one_process(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
     words = [
-        *CLASSIFIER,
+        *MARGINALIZED,
         "trainer=ddp",
         "trainer.accelerator=cpu",
         "trainer.devices=1",
@@ -73,7 +92,7 @@ def test_two_nodes_on_loopback_match_one_process(tmp_path):
         for node in nodes:
             node.terminate()
     assert not (tmp_path / "node1").exists()
-    assert_like_one_process(tmp_path / "node0", CLASSIFIER, 1e-3)
+    assert_like_one_process(tmp_path / "node0", MARGINALIZED, 1e-3)
 
 
 @pytest.mark.gpu
