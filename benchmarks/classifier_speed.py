@@ -74,7 +74,9 @@ if __name__ == "__main__":
         measured("Altitude", Path(scratch, "toy"))  # Numba compiles once an installation
         for name in arguments.corpora:
             results[name] = compare(Path(scratch, name), arguments.systems, arguments.repeats)
-            rows = [[name, system, *map(format, row, formats)] for system, row in results[name].items()]
+            rows = [
+                [name, system, *map(format, row, formats)] for system, row in results[name].items()
+            ]
             markdown(COLUMNS, rows)
     if set(arguments.systems) == set(SYSTEMS):
         summarize(results)

@@ -61,7 +61,7 @@ def scikit_learn(corpus: str) -> Train:
 
 
 class FastText:
-    """fastText at settings that suit the `corpus`, with its texts tokenized as its own scripts do."""
+    """fastText at settings that suit the `corpus`, with texts tokenized as its own scripts do."""
 
     def __init__(self, corpus: str) -> None:
         import fasttext
@@ -119,7 +119,7 @@ def write(folder: Path, train: Iterable[Any], test: Iterable[Any]) -> None:
 
 
 def measured(system: str, folder: Path) -> dict[str, Any]:
-    """Run `system` in a process: its `training` and `predicting` seconds, `predictions` and `peak`."""
+    """Run `system`, for its seconds of `training` and `predicting`, `predictions` and `peak`."""
     process = run([sys.executable, __file__, system, folder])
     return json.loads(process.output) | {"peak": process.megabytes}
 

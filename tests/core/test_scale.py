@@ -8,7 +8,16 @@ import pytest
 import torch
 
 import framework
-from support import ALTITUDE, QUIET, TINY_NORMALIZER, altitude, documents, wandb_runs, weights, write_csv
+from support import (
+    ALTITUDE,
+    QUIET,
+    TINY_NORMALIZER,
+    altitude,
+    documents,
+    wandb_runs,
+    weights,
+    write_csv,
+)
 
 # 91 training documents and 11 for validation, so that no two shards are equal.
 CLASSIFIER = [
@@ -41,7 +50,9 @@ def assert_like_one_process(folder, words, tolerance):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("words", "tolerance"), [(MARGINALIZED, 1e-3), (NORMALIZER, 2e-2)], ids=["dropout", "normalizer"]
+    ("words", "tolerance"),
+    [(MARGINALIZED, 1e-3), (NORMALIZER, 2e-2)],
+    ids=["dropout", "normalizer"],
 )
 def test_two_processes_match_one(words, tolerance, tmp_path):
     done = altitude(

@@ -1,8 +1,9 @@
-"""The classifier as a user meets it: scripts, size, teachers, the bar, threads and installations."""
+"""The classifier as a user meets it: scripts, size, teachers, the bar, threads and installs."""
 
 import dataclasses
 import json
 import os
+import pickle
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import yaml
+from sklearn.utils import check_random_state
 
 import framework
 from altitude_dropout import characters, features, vocabulary
@@ -31,7 +33,13 @@ def tokens(text, turkic=False):
 
 @pytest.mark.parametrize(
     ("text", "same"),
-    [("STRASSE", "straße"), ("SINIR", "sınır"), ("ΟΔΟΣ", "οδός"), ("مَدْرَسَةٌ", "مدرسة"), ("👍🏽", "👍")],
+    [
+        ("STRASSE", "straße"),
+        ("SINIR", "sınır"),
+        ("ΟΔΟΣ", "οδός"),
+        ("مَدْرَسَةٌ", "مدرسة"),
+        ("👍🏽", "👍"),
+    ],
 )
 def test_two_ways_of_writing_a_word_are_one_token(text, same):
     assert tokens(text) == tokens(same)
@@ -68,7 +76,9 @@ def test_counting_in_several_passes_finds_the_same_vocabulary(monkeypatch):
 
 
 def test_the_config_and_the_constructor_have_the_same_defaults():
-    config = yaml.safe_load((ROOT / "plugins/altitude_dropout/conf/model/dropout.yaml").read_bytes())
+    config = yaml.safe_load(
+        (ROOT / "plugins/altitude_dropout/conf/model/dropout.yaml").read_bytes()
+    )
     defaults = json.loads(json.dumps(dataclasses.asdict(DropoutLearner())))
     assert defaults == {key: config[key] for key in config.keys() - {"_target_", "task"}}
 
@@ -78,7 +88,8 @@ def test_a_size_limit_holds_for_the_whole_folder(classes, method, tmp_path):
     rng = random.Random(0)
     topics = {str(i): [f"{rng.getrandbits(32):x}" for _ in range(6)] for i in range(classes)}
     examples = [
-        Document(f"{text} {rng.getrandbits(64):x}", label) for text, label in documents(400, 0, topics)
+        Document(f"{text} {rng.getrandbits(64):x}", label)
+        for text, label in documents(400, 0, topics)
     ]
     words = [*ONCE, "model.max_megabytes=0.06", f"model.method={method}"]
     framework.save(framework.fit(words, examples), tmp_path / "model")
@@ -146,7 +157,7 @@ def test_sample_weights_decide_an_ambiguous_text():
 def test_estimators_in_threads_take_any_random_state_and_spare_the_global_one():
     texts, labels = zip(*documents(), strict=True)
     states = [None, np.random.RandomState(1), np.random.default_rng(1), np.int64(7), 2**32 - 1]
-    before = np.random.get_state()[1].copy()
+    before = pickle.dumps(check_random_state(None))
 
     def score(state):
         model = DropoutClassifier(random_state=state, overrides=ONCE)
@@ -154,7 +165,7 @@ def test_estimators_in_threads_take_any_random_state_and_spare_the_global_one():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(score, states)) == [1] * len(states)
-    np.testing.assert_array_equal(np.random.get_state()[1], before)
+    assert pickle.dumps(check_random_state(None)) == before
 
 
 def test_threads_share_a_model(classifier):
@@ -185,3 +196,12 @@ def test_it_trains_where_numba_has_no_place_for_its_cache():
     )
     variables = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     assert run([sys.executable, "-c", program], env=os.environ | variables).stdout == "['b']\n"
+
+
+def test_a_common_label_has_its_own_threshold_and_a_rare_one_leans_on_the_others():
+    truth = np.zeros((1000, 4), bool)
+    truth[:400, 0] = truth[:400, 1] = truth[0, 2] = True
+    probabilities = np.where(truth, [0.9, 0.45, 0.99, 0], [0.7, 0.05, 0.05, 0.05])
+    high, low, rare, unseen = framework.best_thresholds(probabilities, truth)
+    assert (high, low, unseen) == pytest.approx((0.8, 0.25, 0.25), abs=0.01)
+    assert unseen < rare < 0.35  # alone it would be cut at 0.52

@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Truth = NDArray[np.bool_]
 
+PRIOR_DOCUMENTS = 4  # a label with this many takes its threshold half from them, half from the pool
+
 
 def log_probabilities(scores: Floats, multilabel: bool) -> Floats:
-    """A sigmoid for each label if `multilabel`, else a softmax. A lone score stands against 0."""
+    """Log sigmoids if `multilabel`, else a log softmax. Lone `scores` stand against 0."""
     if multilabel:
         return -np.logaddexp(0, -scores)
     scores = scores if scores.shape[1] > 1 else np.c_[np.zeros(len(scores)), scores]
@@ -18,6 +20,12 @@ def log_probabilities(scores: Floats, multilabel: bool) -> Floats:
 
 
 def to_probabilities(scores: Floats, multilabel: bool) -> Floats:
+    """The labels' probabilities, shape (documents, labels).
+
+    Args:
+        scores: Shape (documents, labels). Two classes may share one score, for the second.
+        multilabel: Whether each label gets its own sigmoid, or all share a softmax.
+    """
     return np.exp(log_probabilities(scores, multilabel))
 
 
@@ -25,6 +33,11 @@ def fit_temperature(scores: Floats, truth: Truth, multilabel: bool) -> tuple[flo
     """The divisor of scores with the least log loss on held-out data, and that loss.
 
     A standard normal prior on its logarithm keeps a few flawless documents from giving certainty.
+
+    Args:
+        scores: As for `to_probabilities`.
+        truth: Shape (documents, labels): whether a document has a label.
+        multilabel: As for `to_probabilities`.
     """
     from scipy.optimize import minimize_scalar
 
@@ -41,15 +54,37 @@ def fit_temperature(scores: Floats, truth: Truth, multilabel: bool) -> tuple[flo
 
 
 def best_thresholds(probabilities: Floats, truth: Truth) -> list[float]:
-    """For each label, the cut with the best F1. A rare label takes the cut of all pooled."""
-    pooled = _best_cut(probabilities.ravel(), truth.ravel())
-    columns = zip(probabilities.T, truth.T, strict=True)
-    return [_best_cut(scores, gold) if gold.sum() >= 10 else pooled for scores, gold in columns]
+    """For each label, the probability from which to give it, for a good macro F1.
+
+    A rare label's own best cut is mostly noise. So it is averaged, in log odds, with the best cut
+    of all labels pooled, which counts as a few documents. In the pool, as in macro F1, a rare
+    label weighs about as much as a common one.
+
+    Args:
+        probabilities: Of held-out documents, shape (documents, labels).
+        truth: Of the same shape: whether a document has a label.
+    """
+    probabilities = probabilities.astype(np.float64, copy=False)
+    sizes, alike = truth.sum(axis=0), np.ones(len(truth))
+    weights = np.tile(1 / (sizes + PRIOR_DOCUMENTS), len(truth))
+    pooled = _best_cut(probabilities.ravel(), truth.ravel(), weights)
+    own = np.array([_best_cut(*each, alike) for each in zip(probabilities.T, truth.T, strict=True)])
+    share = sizes / (sizes + PRIOR_DOCUMENTS)
+    yes = own**share * pooled ** (1 - share)
+    no = (1 - own) ** share * (1 - pooled) ** (1 - share)
+    return [float(threshold) for threshold in yes / (yes + no)]
 
 
-def _best_cut(probabilities: Floats, truth: Truth) -> float:
-    order = np.argsort(-probabilities, kind="stable")
-    ranked, following = probabilities[order], np.r_[probabilities[order][1:], 0]
-    f1 = 2 * truth[order].cumsum() / (np.arange(1, len(order) + 1) + truth.sum())
+def _best_cut(probabilities: Floats, truth: Truth, weights: Floats) -> float:
+    """Halfway between the two probabilities where a cut has the best weighted F1."""
+    if not truth.any():
+        return 0.5
+    # A cut below the least likely positive would only add errors.
+    above = probabilities >= probabilities[truth].min()
+    order = np.flatnonzero(above)[np.argsort(-probabilities[above])]
+    ranked = probabilities[order]
+    following = np.append(ranked[1:], probabilities.max(where=~above, initial=0))
+    correct = (weights[order] * truth[order]).cumsum()
+    f1 = 2 * correct / (weights[order].cumsum() + correct[-1])
     best = np.argmax(np.where(ranked > following, f1, -1))  # a cut can't part equal scores
-    return float((ranked[best] + following[best]) / 2) if truth.any() else 0.5
+    return float(np.clip((ranked[best] + following[best]) / 2, 1e-12, 1 - 1e-12))
