@@ -125,7 +125,7 @@ def test_the_head_learns_from_a_sample_of_large_data(tiny):
 
 
 def test_it_trains_itself_on_distinct_texts_that_have_no_label(tiny):
-    few, pool = documents(12), [document.text for document in documents(100, seed=1)]
+    few, pool = documents(60), [document.text for document in documents(100, seed=1)]
     trained = framework.fit([*tiny, *ONE_FIT], few, unlabelled=[*pool, few[0].text.upper(), *pool])
     assert len(trained.head.examples) == len(few) + 2 + len(pool)
     assert trained.predict(TEXTS) == LABELS
