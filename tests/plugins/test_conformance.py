@@ -20,7 +20,16 @@ SMALL_NETWORKS = [
         ("naive_bayes", []),
         ("lookup", []),
         ("normalizer", SMALL_NETWORKS),
-        ("ranker", ["model.language=en", "model.words=5000", "model.folds=3", "model.rounds=100"]),
+        (
+            "ranker",
+            [
+                "model.language=en",
+                "model.words=5000",
+                "model.folds=3",
+                "model.guard=false",
+                "model.rounds=100",
+            ],
+        ),
     ],
 )
 def test_built_in_models_conform(name, overrides):

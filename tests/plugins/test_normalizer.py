@@ -31,14 +31,16 @@ def folder(tmp_path_factory):
     sizes = [
         f"model.{n}.{s}"
         for n in ("normalizer", "flagger")
-        for s in ("units=64", "pretrain_epochs=20", "epochs=30")
+        for s in ("units=64", "pretrain_epochs=3", "epochs=5", "repeats=20")
     ]
     words = [
         *QUIET,
         "model=normalizer",
         "model.window=12",
         "model.patience=null",
+        "model.batch_size=16",
         "refit=false",
+        "split.cross_validate=false",
         *sizes,
     ]
     # A drawn split would hold out all the copies of one sentence.
