@@ -10,6 +10,7 @@ forest learns to tell those from true edits. Two things keep it from learning th
 
 import itertools
 import math
+import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -31,6 +32,7 @@ MOST_TOKENS = 50_000
 PIECE_TOKENS = 100
 PARAGRAPH = 4  # sentences, which are also shown together
 SWAPS = 4  # for each letter, acronym or unit
+EXCERPT_SHARE = 0.2
 ALARM = 0.05  # an edit that the scorer finds less likely teaches nothing
 # Weights beside 1 for a true edit of the training data.
 EDITED_WEIGHT = 3.0
@@ -88,8 +90,11 @@ def edited_rows(
         *_swapped(edited, featurizer, words),
         *_variants([*edited, *noisy], featurizer, words),
     ]
-    misspelled = _misspelled(edited, featurizer.resources, words)
-    slang = _in_slang([*edited, *noisy[: 2 * len(edited)]], featurizer.resources, words)
+    misspelled = list(_misspelled(edited, featurizer.resources, words))
+    slang = list(_in_slang([*edited, *noisy[: 2 * len(edited)]], featurizer.resources, words))
+    swapped, misspelled, slang = (
+        [_excerpt(example, words.rng) for example in each] for each in (swapped, misspelled, slang)
+    )
     return [
         _false_alarms(Fold.of_sentences(featurizer, edited), scorer, EDITED_WEIGHT),
         _false_alarms(Fold.of_examples(featurizer, swapped, 1.0), scorer, SWAPPED_WEIGHT),
@@ -97,6 +102,15 @@ def edited_rows(
         true_edits(Fold.of_examples(featurizer, misspelled, MISSPELLED_WEIGHT)),
         true_edits(Fold.of_examples(featurizer, slang, SLANG_WEIGHT)),
     ]
+
+
+def _excerpt(example: Example, rng: random.Random) -> Example:
+    """`example`, or now and then only the few words around its place, as in a short message."""
+    if rng.random() > EXCERPT_SHARE:
+        return example
+    (tokens, gold), i = example
+    start, end = max(i - rng.randint(1, 3), 0), i + 1 + rng.randint(1, 3)
+    return Example(Sentence(tokens[start:end], gold[start:end]), i - start)
 
 
 def _paragraphs(sentences: Sequence[Sentence]) -> list[Sentence]:
@@ -171,7 +185,7 @@ def _variants(hosts: Sequence[Sentence], featurizer: Featurizer, words: Words) -
     tokens, lengths = [token for token, _ in pairs], np.array([list(map(len, p)) for p in pairs])
     if hosts and pairs:
         for i in np.flatnonzero(_is_variant(resources.word_list.standard(tokens), *lengths.T)):
-            for host in filter(lambda host: host.tokens, rng.choices(hosts, k=2)):
+            for host in filter(lambda host: host.tokens, rng.choices(hosts, k=SWAPS)):
                 place = Example(host, rng.randrange(len(host.tokens)))
                 yield noise.replaced(place, tokens[i], tokens[i])
 
@@ -196,10 +210,11 @@ def _misspelled(hosts: Sequence[Sentence], resources: Resources, words: Words) -
 def _in_slang(hosts: Sequence[Sentence], resources: Resources, words: Words) -> Iterator[Example]:
     """Each of `hosts` with one word written as the training data had it, and with all."""
     rng, counts, ambiguous = words.rng, resources.counts, _homographs(resources)
-    spellings = defaultdict(list)
-    for token, form in counts.usual.items():
-        if (len(token) > 1 and token not in ambiguous) or counts.uses(token) > 20:
-            spellings[form] += [token] * min(counts.uses(token), 100)
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for token, form in resources.usual.items():
+        is_edited = counts.words.get(token, 0) > counts.kept(token)  # such as `avg` and `hrs`
+        if counts.uses(token) > 20 or not (len(token) == 1 or token in ambiguous or is_edited):
+            spellings[form] += [token] * min(1 + counts.uses(token), 100)
     for host in hosts:
         if rng.random() < 0.3:  # only chat has mentions, and they must not look like harm
             host = Sentence(*(["@name", *side] for side in host))

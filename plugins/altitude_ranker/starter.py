@@ -18,6 +18,7 @@ from altitude_ranker.wordlists import WordList
 from framework import Sentence, Splits, UserError, say
 
 SENTENCES = 2_500
+VALIDATION = 200  # of the made-up sentences: what was written is too scarce to hold out
 SPELLING_EXAMPLES = 5_000  # for a language with written messages, which need no made-up sentences
 # The shares of sentences whose writer has each habit, and of their words that it then affects.
 NO_ACCENTS = 0.3
@@ -45,16 +46,17 @@ def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) ->
     source = noise.Words(vocabulary.assemble(languages, words, None), seed=0)
     if messages := _messages(languages[0]):
         misspellings = list(vocabulary.data_rows(f"misspellings/{languages[0]}.tsv"))
-        made_up = noise.generated(messages, source, [], SPELLING_EXAMPLES)
-        sentences = messages + [_excerpt(example) for example in made_up]
+        sounds = typos.sound_rules(vocabulary.data_rows(f"sounds/{languages[0]}.tsv"))
+        made_up = list(map(_excerpt, noise.generated(messages, source, sounds, SPELLING_EXAMPLES)))
     else:
         misspellings, spells = [], languages[0] not in vocabulary.WITHOUT_SPACES
-        messages = sentences = list(_made_up(source, spells))
+        made_up = list(_made_up(source, spells))
     slang = [[token, *forms] for token, forms in source.word_list.slang.items()]
-    sentences = sentences + list(_listed(slang + misspellings, messages, source.rng))
-    source.rng.shuffle(sentences)
+    val, made_up = made_up[:VALIDATION], made_up[VALIDATION:]
+    train = [*messages, *made_up, *_listed(slang + misspellings, messages or made_up, source.rng)]
+    source.rng.shuffle(train)
     say("The starter's sentences are made up, so its validation scores say nothing of real text.")
-    return Splits(sentences)
+    return Splits(train, val)
 
 
 def _messages(language: str) -> list[Sentence]:

@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from altitude_ranker.spelling import END, START, squeezed, unaccented
 from altitude_ranker.wordlists import WordList
@@ -30,12 +31,26 @@ def reversed_rules(costs: Mapping[str, float]) -> list[Rule]:
     return [(typed, meant, math.exp(-cost)) for (typed, meant), cost in sides if meant]
 
 
+def sound_rules(rows: Iterable[Sequence[str]]) -> list[Rule]:
+    """Rules from `rows` of typed and meant letters, in which ^ and $ are a word's edges.
+
+    A longer pattern is the likelier to be misspelled, and a spelling that is listed earlier.
+    """
+    edges, ranks = str.maketrans("^$", START + END), Counter[str]()
+    rules = []
+    for typed, meant in rows:
+        ranks[meant] += 1
+        rules.append((typed.translate(edges), meant.translate(edges), len(meant) / ranks[meant]))
+    return rules
+
+
 def corrupt(word: str, rules: Sequence[Rule], rng: random.Random) -> str:
     """`word` after one of `rules`, or after a `slip`."""
     framed = f"{START}{word}{END}"
     if rng.random() > SLIP_SHARE and (fitting := [rule for rule in rules if rule[1] in framed]):
         typed, meant, _ = rng.choices(fitting, [rule[2] for rule in fitting])[0]
-        return framed.replace(meant, typed, 1).strip(START + END).replace(" ", "")
+        i = rng.choice([i for i in range(len(framed)) if framed.startswith(meant, i)])
+        return (framed[:i] + typed + framed[i + len(meant) :]).strip(START + END).replace(" ", "")
     return slip(word, rng)
 
 

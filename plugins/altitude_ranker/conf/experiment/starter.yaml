@@ -8,5 +8,6 @@ defaults:
 
 model:
   language: en
-  generated: 8000
+  generated: 4000
+  folds: 4
   threshold: 0.5
