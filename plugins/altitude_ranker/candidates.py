@@ -72,6 +72,14 @@ def rewritten(tokens: list[str], resources: Resources) -> Found:
                 yield token, form, (rank, behind, edits)
 
 
+def analogous(tokens: list[str], resources: Resources) -> Found:
+    """A token with its start or end changed as those of others were, to a known word or not."""
+    for token in tokens if resources.search.analogies else ():
+        rates = {form: rate for rate, form in sorted(resources.analogies.forms(token))}
+        for form in sorted(rates, key=rates.__getitem__)[-resources.search.analogies :]:
+            yield token, form, (rates[form],)
+
+
 def split(tokens: list[str], resources: Resources) -> Found:
     """A token as two words, each in its usual form."""
     parts = resources.parts
@@ -94,6 +102,7 @@ GENERATORS: dict[Callable[[list[str], Resources], Found], tuple[str, ...]] = {
     slang: ("rank", "exact"),
     respelled: ("rank", "total", "edits", "edits_per_letter", "gain", "lead", "indirect"),
     rewritten: ("rank", "behind", "edits"),
+    analogous: ("rate",),
     split: ("cost", "bigram_count", "changed", "shorter"),
 }
 COLUMNS = tuple(f"{g.__name__}.{name}" for g, names in GENERATORS.items() for name in names)
@@ -122,10 +131,13 @@ def merged(first: str, second: str, resources: Resources) -> dict[str, int]:
     """Forms for the tokens `first` and `second` together, with their counts in training."""
     if seen := resources.counts.merges.get(f"{first}\t{second}"):
         return seen
+    forms = {}
     whole = resources.parts.get(first + second)
     if whole and second.isalpha() and whole[1] < resources.cost(first) + resources.cost(second) - 3:
-        return {first + second: 0}
-    return {}
+        forms[first + second] = 0
+    if (suffixes := resources.suffixes.get(second)) and first.isalnum():
+        forms |= {resources.usual.get(first, first) + suffix: 0 for suffix in suffixes}
+    return forms
 
 
 def loses_word(token: str, form: str, resources: Resources) -> bool:

@@ -1,7 +1,7 @@
 """Compiling with Numba, with its cache where there is somewhere to keep one."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numba import njit
 
@@ -10,9 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """`function` as machine code that releases the GIL."""
-    kernel: Function
     try:
-        kernel = njit(cache=True, nogil=True)(function)
+        return cast(Function, njit(cache=True, nogil=True)(function))
     except RuntimeError:  # neither the package's folder nor the home folder is writable
-        kernel = njit(nogil=True)(function)
-    return kernel
+        return cast(Function, njit(nogil=True)(function))

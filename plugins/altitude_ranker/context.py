@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from altitude_ranker.columns import ABSENT, Features
-from altitude_ranker.counts import EDGE, neighbour
+from altitude_ranker.counts import DISTANCES, EDGE, neighbour
 from altitude_ranker.resources import Resources
 from altitude_ranker.spelling import Array, Shape, shape
 
@@ -80,7 +80,7 @@ class Batch:
         return Features.side_by_side(
             Features.of("place", place),
             Features.of("previous", {name: facts[name][positions - 1] for name in names}),
-            Features.of("next", {name: facts[name][positions + 1] for name in names}),
+            Features.of("next", {name: facts[name][positions + 1] for name in (*names, "joins")}),
             self._styles.rows(sentence),
         )
 
@@ -99,6 +99,8 @@ class Batch:
         before = resources.agreement(self._facts["last_ending"][at - 1], first_endings)
         behind = resources.agreement(last_endings, self._facts["first_ending"][after])
         both, own = left + right, (sizes.cumsum() - sizes).repeat(sizes)
+        far_left, far_right = self._distant_agreement(at, last_endings)
+        overall = far_left + far_right + before + behind + both[:, 1]
         seen = np.array(
             [x for p, f in zip(positions.tolist(), forms, strict=True) for x in self._seen(p, f)]
         )
@@ -115,12 +117,29 @@ class Batch:
             "right_endings": behind,
             "endings_gain": before + behind - (before + behind)[own],
             "endings_lead": _lead(before + behind, sizes),
+            "far_left_gain": far_left - far_left[own],
+            "far_right_gain": far_right - far_right[own],
+            "far_lead": _lead(far_left + far_right, sizes),
+            "overall_gain": overall - overall[own],
             "left_uses": seen[0::4],
             "left_share": seen[1::4],
             "right_uses": seen[2::4],
             "right_share": seen[3::4],
         }
         return Features.of("fit", columns)
+
+    def _distant_agreement(self, positions: Array, endings: Array) -> tuple[Array, Array]:
+        """How `endings` at `positions` go with the words beyond their neighbours, on each side."""
+        pmi, others = self.resources.distant_agreement, self._facts["last_ending"]
+        sentence = self.sentence_at(positions)
+        start, end = self.starts[sentence], self.starts[sentence + 1] - 1
+
+        def at(offset: int) -> Array:
+            inside = (start <= positions + offset) & (positions + offset < end)
+            return np.where(inside, others.take(positions + offset, mode="clip"), -1)
+
+        left = np.sum([pmi(at(-distance), endings) for distance in DISTANCES], axis=0)
+        return left, np.sum([pmi(endings, at(distance)) for distance in DISTANCES], axis=0)
 
     def _seen(self, position: int, forms: Sequence[Form]) -> Iterable[float]:
         """For each form and side: how often the token had that neighbour, and became that form."""
@@ -158,6 +177,7 @@ class Batch:
             "last_id": ids[:, 1],
             "first_ending": endings[:, 0],
             "last_ending": endings[:, 1],
+            "joins": np.array([counts.joining.get(word, 0.0) for word in words]),
             "is_alpha": is_alpha,
             "is_noisy": is_noisy,
             "is_plain_noise": is_noisy & (length > 1),  # a lone letter may be a name

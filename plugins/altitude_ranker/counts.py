@@ -1,8 +1,9 @@
 """What the training sentences say, as counts. All words are in lower case, except in `casings`."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -12,6 +13,7 @@ from altitude_ranker.spelling import Array, Shape, fold, shape, squeezed
 from framework import Sentence, is_protected
 
 EDGE = "<s>"
+DISTANCES = (2, 3, 4)
 AFFIXES = ("last2", "last3", "last4", "first2")
 CAPITAL_KEYS = (*AFFIXES, "previous", "next", "previous_ending", "next_ending")
 
@@ -24,6 +26,7 @@ def neighbour(word: str) -> str:
     return f"<{word[0]}>" if is_protected(word) else "<0>" if word[:1].isdigit() else word[:20]
 
 
+@lru_cache(1 << 16)
 def ending(word: str) -> str:
     """The last two letters of `word`. A short word, likely a function word, stands for itself."""
     return f"-{word[-2:]}" if len(word) > 3 and word.isalpha() else neighbour(word)
@@ -67,6 +70,7 @@ class Counts:
         contexts: By "<" or ">", the neighbour on that side, a token, and optionally its form.
         casings: A form → how it is written inside a sentence.
         capitals: One of `capital_keys` → how often it went with a capital, and in all.
+        distant: Pairs of gold words that are one of `DISTANCES` apart, each as its `ending`.
     """
 
     forms: dict[str, dict[str, int]]
@@ -76,6 +80,7 @@ class Counts:
     contexts: dict[str, int]
     casings: dict[str, dict[str, int]]
     capitals: dict[str, list[int]]
+    distant: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -119,6 +124,9 @@ class Counts:
         words: Counter[str] = Counter()
         for bigram, count in bigrams.items():
             words[bigram.partition("\t")[2]] += count
+        distant: Counter[str] = Counter()
+        for text, distance in itertools.product([list(map(ending, t)) for t in texts], DISTANCES):
+            distant.update(map("{}\t{}".format, text, text[distance:]))
         casings, capitals = _capitals(sentences if cased else (), fold)
         return cls(
             forms=dict(forms),
@@ -128,6 +136,7 @@ class Counts:
             contexts=contexts,
             casings=casings,
             capitals=capitals,
+            distant=distant,
         )
 
     def uses(self, token: str) -> int:
@@ -160,10 +169,25 @@ class Counts:
         return ids, unigrams @ members, csr_array(members.T @ bigrams @ members)
 
     @cached_property
+    def distant_endings(self) -> tuple[Array, Array, csr_array]:
+        """`distant` by the ids of `endings`: its sums by first and by second, and itself."""
+        ids = self.endings[0]
+        at = [ids[each] for pair in self.distant for each in pair.split("\t")]
+        cells = np.array(list(self.distant.values()), float), (at[::2], at[1::2])
+        pairs = csr_array(cells, shape=(len(ids),) * 2)
+        return pairs.sum(axis=1), pairs.sum(axis=0), pairs
+
+    @cached_property
     def usual(self) -> dict[str, str]:
         """The tokens that mostly change, with what they mostly become."""
         best = {token: max(counts, key=counts.__getitem__) for token, counts in self.forms.items()}
         return {token: form for token, form in best.items() if form != token}
+
+    @cached_property
+    def joining(self) -> dict[str, float]:
+        """A token → the smoothed share of its uses in which it merged with the one before."""
+        tails = Counter(pair.partition("\t")[2] for pair in self.merges)
+        return {token: n / (n + self.uses(token) + 1) for token, n in tails.items()}
 
     @cached_property
     def sources(self) -> Counter[str]:

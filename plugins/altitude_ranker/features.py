@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
 from rapidfuzz.process import cpdist
 
-from altitude_ranker import candidates
+from altitude_ranker import analogies, candidates
 from altitude_ranker.candidates import Candidates
 from altitude_ranker.columns import ABSENT, Features
 from altitude_ranker.counts import AFFIXES, affixes_of
@@ -15,7 +15,12 @@ from altitude_ranker.spelling import Array, squeezed, unaccented
 
 _NO_VOWELS = str.maketrans("", "", "aeiouy")
 # Each candidate also learns the best value of these among all that compete with it.
-_COMPARED = ("remembered.share", "stretched.share", "respelled.gain", "slang.exact")
+_COMPARED = (
+    *("remembered.share", "stretched.share", "respelled.gain", "slang.exact"),
+    "edit.both_rate",
+)
+# And of these, how far its own value is from that.
+_RANKED = ("form.zipf", "form.distance", "form.surprisal_gain", "form.gold_count", "edit.both_rate")
 
 
 def of_tokens(tokens: list[str], resources: Resources) -> Features:
@@ -53,6 +58,7 @@ def of_tokens(tokens: list[str], resources: Resources) -> Features:
         "changes": uses - kept,
         "kept_share": share(kept, uses),
         "gold_count": [counts.words.get(token, 0) for token in tokens],
+        "other_count": np.array([counts.words.get(token, 0) for token in tokens]) - kept,
         "sources": [counts.sources.get(token, 0) for token in tokens],
         "skeleton_forms": [len(counts.by_skeleton.get(skeleton, ())) for skeleton in bare],
         **{f"{affix}_rate": rate for affix, rate in zip(AFFIXES, rates.T, strict=True)},
@@ -68,19 +74,24 @@ def of_candidates(found: Sequence[Candidates], resources: Resources) -> Features
     sizes = np.array(list(map(len, found)))
     starts = sizes.cumsum() - sizes
     values = np.array([row for each in found for row in each.values()], np.float32)
-    generated = Features(candidates.COLUMNS, values)
-    compared = _compared([form for each in found for form in each], starts, sizes, resources)
+    forms = [form for each in found for form in each]
+    tokens = [forms[start] for start in starts.repeat(sizes).tolist()]
+    rates = np.array(list(map(resources.analogies.row, tokens, forms)), np.float32)
+    table = Features.side_by_side(
+        Features(candidates.COLUMNS, values),
+        Features(analogies.COLUMNS, rates),
+        _compared(forms, starts, sizes, resources),
+    )
 
     def best(column: Array) -> Array:
         competing = column.copy()
         competing[starts] = ABSENT
         return np.maximum.reduceat(competing, starts).repeat(sizes)
 
-    bests = {name: best(generated[name]) for name in _COMPARED}
-    bests["standard_gain"] = best(
-        np.where(compared["form.standard"], generated["respelled.gain"], ABSENT)
-    )
-    return Features.side_by_side(generated, compared, Features.of("best", bests))
+    bests = {name: best(table[name]) for name in _COMPARED}
+    bests["standard_gain"] = best(np.where(table["form.standard"], table["respelled.gain"], ABSENT))
+    leads = {name: table[name] - best(table[name]) for name in _RANKED}
+    return Features.side_by_side(table, Features.of("best", bests), Features.of("lead", leads))
 
 
 def share(part: Array, whole: Array) -> Array:
@@ -115,6 +126,7 @@ def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resource
         "gold_count": [counts.words.get(word, 0) for word in rarest],
         "sources": [counts.sources.get(form, 0) for form in forms],
         "kept_share": share(kept, uses),
+        "last3_rate": [counts.change_rates.get(f"{form[-3:]}>>", 0.1) for form in forms],
         "distance": distance,
         "relative_distance": distance / length[own],
         "deleted": length[own] - shared,
@@ -124,6 +136,7 @@ def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resource
         "accents_only": plain == plain[own],
         "repeats_only": bare == bare[own],
         "apostrophe_only": [form.replace("'", "") == token for token, form in pairs],
+        "order_only": [len(t) == len(form) and sorted(t) == sorted(form) for t, form in pairs],
         "spaces_only": [form.replace(" ", "") == token for token, form in pairs],
         "length": length,
         "surprisal_gain": surprisal - surprisal[own],

@@ -88,6 +88,7 @@ class Featurizer:
             if merge_rows is not None:
                 rows = merge_rows if rows is None else np.vstack([rows, merge_rows[1:]])
             forms.append([*own, *((form, 2) for form in seen)] if seen else own)
+            assert rows is not None, "a chosen token has candidates or a merge"
             blocks.append(rows)
             merge_counts += [ABSENT] * len(own) + list(seen.values())
 

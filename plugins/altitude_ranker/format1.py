@@ -51,4 +51,4 @@ _CAPITALIZER = [
 
 
 COLUMNS = {"gate": _TOKEN, "scorer": _SCORER, "capitalizer": _CAPITALIZER}
-SEARCH = {"gate": 0.05, "beam": 28, "margin": 13.0}
+SEARCH = {"gate": 0.05, "beam": 28, "margin": 13.0, "analogies": 0, "neighbours": False}

@@ -96,7 +96,8 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
         return self._learn(data.examples, choices, run, "_refit")
 
     def _learn(self, given: list[Sentence], outside: Outside, run: Run, suffix: str) -> Ranker:
-        cased, sentences = corrects_case(given), [s.folded(cased=True) for s in given]
+        cased = corrects_case(given)
+        joiner, sentences = _with_spaces([s.folded(cased=True) for s in given])
         word_list, edited = outside.word_list, outside.edited
         alphabet, typed_letters = _letters(sentences, word_list)
 
@@ -170,6 +171,7 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
             search=whole.search._asdict(),
             **{name: _fields(forest) for name, forest in forests.items()},
             calibrated=True,
+            joiner=joiner,
             cased=cased,
             threshold=self.threshold,
         )
@@ -200,6 +202,17 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
                 )
 
 
+def _with_spaces(sentences: list[Sentence]) -> tuple[str, list[Sentence]]:
+    """What parts the words of a split in `sentences`, a space or `_`, and them with spaces."""
+    forms = [form for s in sentences for token, form in s.pairs if "_" not in token]
+    if sum("_" in form for form in forms) <= sum(" " in form for form in forms):
+        return " ", sentences
+    return "_", [
+        Sentence(s.tokens, [f if "_" in t else f.replace("_", " ") for t, f in s.pairs])
+        for s in sentences
+    ]
+
+
 def _deal(
     sentences: list[Sentence], folds: int, seed: int
 ) -> tuple[list[list[Sentence]], list[list[Sentence]]]:
@@ -216,7 +229,7 @@ def _compile(resources: Resources) -> None:
     small = dataclasses.replace(resources, word_list=vocabulary.assemble([], 1, None))
     steps = [
         lambda: small.surprisal(["a"]),
-        lambda: list(small.respellings(["a"], [1.0], 1)),
+        lambda: list(small.respellings(["a"], [1.0], 2)),
         lambda: list(small.rewritings(["a"], 1, 1.0)),
     ]
     for step in progress(iterable=steps, desc="Compiling, on first use only", leave=False):

@@ -47,6 +47,7 @@ class Ranker(Normalizer):
         guard: Of the one that tells noise from edited text that looks like it. May be empty.
         search: The fields of the `Search`.
         calibrated: Whether confidence in raw text is the probability that the edit is right.
+        joiner: What the corpus writes between the words of a split. Raw text gets a space.
     """
 
     requirements: ClassVar[tuple[str, ...]] = ("numba", "scipy", "wordfreq")
@@ -64,6 +65,7 @@ class Ranker(Normalizer):
     guard: dict[str, Any] = field(default_factory=dict)
     search: dict[str, Any] = field(default_factory=format1.SEARCH.copy)
     calibrated: bool = False
+    joiner: str = " "
 
     @cached_property
     def featurizer(self) -> Featurizer:
@@ -167,7 +169,10 @@ class Ranker(Normalizer):
                 ]
             if not ranked or proposals[position]:  # the latter: the tail of a merge
                 continue
-            best, *_ = proposals[position] = [Candidate(form, p / mass) for (form, _), p in ranked]
+            best, *_ = proposals[position] = [
+                Candidate(form if raw else form.replace(" ", self.joiner), p / mass)
+                for (form, _), p in ranked
+            ]
             if ranked[0][0][1] > 1 and best.confidence > self.threshold:
                 proposals[position + 1] = [Candidate("", best.confidence)]
         starts = batch.starts.tolist()

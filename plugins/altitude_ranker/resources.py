@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from altitude_ranker import characters, trie
+from altitude_ranker.analogies import Analogies
 from altitude_ranker.channel import Channel
 from altitude_ranker.counts import Counts, ending, neighbour
-from altitude_ranker.spelling import Alphabet, Array
+from altitude_ranker.spelling import Alphabet, Array, unaccented
 from altitude_ranker.vectors import Vectors
 from altitude_ranker.wordlists import WordList
 from framework import thread_map
@@ -21,6 +23,7 @@ Scored = tuple[str, float, float]  # a string with two costs
 CORPUS_SHARE = 0.3  # of a word's probability, where the rest is the word list's
 CHARACTER_MODEL_ZIPF = 2.5  # rarer words of a list are too often misspelled to learn from
 PART_COST = 15.0
+LEAST_JOINING = 0.03
 PART_TOKENS = 100  # that one thread searches for at a time
 
 
@@ -31,11 +34,16 @@ class Search(NamedTuple):
         gate: A token that is less likely than this to change gets none.
         beam: How many states the search for known words keeps at each letter.
         margin: It drops those that trail the best by more nats than this.
+        analogies: How many forms a token gets from the starts and ends of others. With
+            none, it gets no merges by analogy either.
+        neighbours: Whether all words within an edit or two are tried, whatever the beam held.
     """
 
     gate: float = 0.08
-    beam: int = 18
+    beam: int = 14
     margin: float = 11.0
+    analogies: int = 2
+    neighbours: bool = True
 
 
 @dataclass(eq=False)
@@ -92,6 +100,13 @@ class Resources:
         pmi = np.log((bigrams[firsts, seconds] + 0.5) / (expected + 0.5))
         return np.where((firsts >= 0) & (seconds >= 0), pmi, 0)
 
+    def distant_agreement(self, firsts: Array, seconds: Array) -> Array:
+        """Like `agreement`, for endings that have other words between them."""
+        before, after, pairs = self.counts.distant_endings
+        expected = before[firsts] * after[seconds] / max(before.sum(), 1)
+        pmi = np.log((pairs[firsts, seconds] + 2) / (expected + 2))
+        return np.where((firsts >= 0) & (seconds >= 0), pmi, 0)
+
     def respellings(
         self, tokens: list[str], bounds: list[float], most: int
     ) -> Iterator[list[Scored]]:
@@ -102,9 +117,13 @@ class Resources:
         words, nodes = self._lexicon
 
         def search(part: slice) -> Array:
-            encoded = self.alphabet.encode(tokens[part])
-            limits = np.array(bounds[part]), self.search.beam, self.search.margin
-            return np.array(trie.respell(*encoded, *limits, nodes, self._edits)[:, :most])
+            symbols, offsets = self.alphabet.encode(tokens[part])
+            limits, beam, margin = np.array(bounds[part]), self.search.beam, self.search.margin
+            found = trie.respell(symbols, offsets, limits, beam, margin, nodes, self._edits)
+            found = np.ascontiguousarray(found[:, :most])
+            if self.search.neighbours:
+                trie.add_neighbours(symbols, offsets, limits, found, nodes, self._edits[0])
+            return found
 
         for found in self._in_parts(search, len(tokens)):
             for rows in found:
@@ -143,6 +162,27 @@ class Resources:
         unseen = [token for token in self.word_list.slang if token not in self.counts.forms]
         plain = itertools.compress(unseen, self.word_list.standard(unseen) == 0)
         return self.counts.usual | {token: self.word_list.slang[token][0] for token in plain}
+
+    @cached_property
+    def analogies(self) -> Analogies:
+        """Those of the training pairs."""
+        return Analogies(self.counts.forms, self._costs)
+
+    @cached_property
+    def suffixes(self) -> dict[str, list[str]]:
+        """The tokens that often joined the one before, whatever it was, with what they added."""
+        counts, added = self.counts, defaultdict(list)
+        for pair, forms in counts.merges.items() if self.search.analogies else ():
+            second = pair.partition("\t")[2]
+            for form in forms:
+                if unaccented(form).endswith(unaccented(second)):
+                    mark = "'" * form[: -len(second)].endswith("'")
+                    added[second].append(mark + form[-len(second) :])
+        return {
+            second: list(dict.fromkeys(written))
+            for second, written in added.items()
+            if counts.joining[second] > LEAST_JOINING
+        }
 
     @cached_property
     def parts(self) -> dict[str, tuple[str, float]]:

@@ -3,10 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from altitude_ranker.compiling import compiled
 from altitude_ranker.edits import edits_at
-from altitude_ranker.spelling import Array
+from altitude_ranker.spelling import LONGEST, Array
+
+LONG_TOKEN = 7  # symbols with its frame, beyond which two edits are tried
+NEIGHBOUR_MARGIN = 4.0
+PLAIN_SWAP = 6.5  # of two letters
 
 
 @compiled
@@ -141,3 +146,77 @@ def respell(
             if node >= 0:
                 results[number, rank] = float(first[node]), total, total - cheapest[node]
     return results
+
+
+@compiled
+def add_neighbours(
+    symbols: Array, offsets: Array, bounds: Array, found: Array, trie: Any, single: Array
+) -> None:
+    """Put each token's cheap words at one plain edit, or two if it is long, into `found`.
+
+    `found` is what `respell` gave, and stays sorted. Its beam fills up with likely edits that lead
+    nowhere, and so loses a word whose one edit is unlikely and early, as in `evironment`.
+    """
+    children, labels, first, cheapest = trie
+    states = np.empty(((3 * len(single) + 1) * 2 * (LONGEST + 4), 3), np.int64)
+    costs = np.empty(len(states))
+    for number in range(len(bounds)):
+        token, best = symbols[offsets[number] : offsets[number + 1]], found[number]
+        limit, count = min(bounds[number], _limit(best)), 0
+
+        def push(node: int, position: int, left: int, cost: float) -> None:
+            nonlocal count
+            if cost + cheapest[node] < limit:  # noqa: B023
+                states[count, 0], states[count, 1], states[count, 2] = node, position, left
+                costs[count] = cost
+                count += 1
+
+        if len(token) > LONG_TOKEN:
+            push(0, 0, 2, 0.0)
+        push(0, 0, 1, 0.0)  # goes first, and lowers the limit for the wider search
+        while count:
+            count -= 1
+            node, start, left = states[count, 0], states[count, 1], states[count, 2]
+            cost = costs[count]
+            for position in range(start, len(token)):  # copy the rest, branching at each letter
+                typed, parent, node = token[position], node, -1
+                if left and typed > 2:
+                    push(parent, position + 1, left - 1, cost + single[typed, 0])
+                for child in range(children[parent], children[parent + 1]):
+                    label = labels[child]
+                    if left and label > 2:
+                        push(child, position, left - 1, cost + single[0, label])
+                    if label == typed:
+                        node = child
+                    elif left and label > 2:
+                        push(child, position + 1, left - 1, cost + single[typed, label])
+                        if typed > 2 and label == token[position + 1]:
+                            for below in range(children[child], children[child + 1]):
+                                if labels[below] == typed:
+                                    push(below, position + 2, left - 1, cost + PLAIN_SWAP)
+                if node < 0 or cost + cheapest[node] >= limit:
+                    break
+            else:
+                _insert(best, first[node], cost + cheapest[node], cost)
+                limit = min(limit, _limit(best))
+
+
+@njit(inline="always")
+def _limit(best: Array) -> float:
+    """What a word may cost to join `best`, in which one row may be the token itself."""
+    return float(min(best[int(best[0, 2] < 0.05), 1] + NEIGHBOUR_MARGIN, best[-1, 1]))
+
+
+@njit(inline="always")
+def _insert(best: Array, word: int, total: float, edits: float) -> None:
+    """Sort a `word` into the rows of `best`, in place of its own dearer row or of the last."""
+    slot = len(best) - 1
+    for i in range(len(best)):
+        if best[i, 0] == word:
+            slot = i
+    if total < best[slot, 1]:
+        while slot and best[slot - 1, 1] > total:
+            for column in range(3):
+                best[slot, column] = best[slot - 1, column]
+            slot -= 1
+        best[slot, 0], best[slot, 1], best[slot, 2] = word, total, edits

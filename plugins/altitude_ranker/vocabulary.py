@@ -11,7 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from altitude_ranker.spelling import LONGEST, Array, fold, is_letters
-from altitude_ranker.wordlists import Listed, WordList, fingerprints, merged_fingerprints
+from altitude_ranker.wordlists import (
+    Listed,
+    WordList,
+    as_in_wordfreq,
+    fingerprints,
+    merged_fingerprints,
+)
 from framework import UserError, read_text
 
 WITHOUT_SPACES = ("ja", "zh")
@@ -32,7 +38,8 @@ def assemble(languages: Sequence[str], size: int, standard: Path | None) -> Word
     """
     codes = [_LANGUAGES.get(language, language) for language in languages]
     zipfs: dict[str, int] = {}
-    keys, slang = [np.zeros(0, np.uint32)], {}
+    slang: dict[str, list[str]] = {}
+    keys = [np.zeros(0, np.uint32)]
     for position, code in enumerate(codes):
         frequencies, dictionary = _language(code, size // (1 + 2 * position))
         zipfs |= {word: zipf for word, zipf in frequencies.items() if zipf > zipfs.get(word, 0)}
@@ -57,7 +64,6 @@ def assemble(languages: Sequence[str], size: int, standard: Path | None) -> Word
 def detect_languages(gold_words: Counter[str]) -> list[str]:
     """The language that makes `gold_words` likeliest, and a second if it explains many others."""
     import wordfreq
-    from wordfreq.preprocess import preprocess_text
 
     words = Counter({word: n for word, n in gold_words.items() if is_letters(word)}).most_common(
         3000
@@ -66,7 +72,7 @@ def detect_languages(gold_words: Counter[str]) -> list[str]:
     for name, path in sorted(wordfreq.available_languages("small").items()):
         if name not in WITHOUT_SPACES:
             code = _LANGUAGES.get(name, name)
-            read = [word if word.isascii() else preprocess_text(word, code) for word, _ in words]
+            read = [word if word.isascii() else as_in_wordfreq(word, code) for word, _ in words]
             wanted, bands = set(read), enumerate(wordfreq.read_cBpack(path))
             known = {w: 9 - band / 100 for band, all_ in bands for w in wanted.intersection(all_)}
             zipfs[name] = np.array([known.get(word, 2) - 2 for word in read])

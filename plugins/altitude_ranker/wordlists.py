@@ -96,9 +96,7 @@ class WordList:
             return (-math.log10(sum(10**-zipf for zipf in zipfs)), 0) if all(zipfs) else _UNKNOWN
         if word.isascii() or _REWRITTEN.isdisjoint(self.languages):
             return _UNKNOWN
-        from wordfreq.preprocess import preprocess_text
-
-        readings = (preprocess_text(word, language) for language in self.languages)
+        readings = (as_in_wordfreq(word, language) for language in self.languages)
         return max(self.entries.get(reading, _UNKNOWN) for reading in readings)
 
     def standard(self, words: Sequence[str]) -> Array:
@@ -108,6 +106,13 @@ class WordList:
         keys = fingerprints(words)
         nearest = self.dictionary.take(np.searchsorted(self.dictionary, keys), mode="clip")
         return np.where(nearest ^ keys <= _FLAGS, nearest & _FLAGS, 0)
+
+
+def as_in_wordfreq(word: str, language: str) -> str:
+    """`word` as wordfreq's list for `language` would spell it."""
+    from wordfreq.preprocess import preprocess_text
+
+    return preprocess_text(word, language)  # type: ignore[arg-type]  # it takes a code too
 
 
 def fingerprints(words: Iterable[str]) -> Array:

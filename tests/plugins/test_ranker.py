@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import pickle
 import random
@@ -12,7 +13,8 @@ import wordfreq
 
 import framework
 from altitude_corpora.chat import chat_sample
-from altitude_ranker import candidates, featurizer, trees, typos, unlabelled, vocabulary
+from altitude_ranker import analogies, candidates, featurizer, trees, typos, unlabelled, vocabulary
+from altitude_ranker.analogies import Analogies
 from altitude_ranker.channel import Channel
 from altitude_ranker.columns import Features
 from altitude_ranker.counts import Counts
@@ -63,12 +65,49 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
         (candidates.respelled, "libarry", "library"),
         (candidates.respelled, "dffrent", "different"),
         (candidates.respelled, "fiancee", "fiancée"),
+        (candidates.respelled, "evironment", "environment"),
+        (candidates.analogous, "zorblin", "zorbling"),
         (candidates.rewritten, "zorblin", "zorbling"),
         (candidates.split, "thanku", "thank you"),
     ],
 )
 def test_each_generator_finds_its_kind(resources, generator, token, form):
     assert form in [found for _, found, _ in generator([token], resources)]
+
+
+def test_the_narrowest_beam_still_finds_each_common_word_one_edit_away(resources):
+    narrow, rng = dataclasses.replace(resources, search=Search(beam=7)), random.Random(0)
+    words = [word for word in wordfreq.top_n_list("en", 1500) if len(word) > 7 and word.isalpha()]
+    cuts = [(word, rng.randrange(len(word) - 1)) for word in words]
+    typed = {
+        w[:i] + middle + w[i + 2 :]: w
+        for w, i in cuts
+        for middle in (w[i + 1] + w[i], "q" + w[i + 1], w[i] + "q" + w[i + 1])
+    }
+    typed = {typo: word for typo, word in typed.items() if typo != word}
+    found = narrow.respellings(list(typed), [40.0] * len(typed), 7)
+    listed = [
+        word in [row[0] for row in rows] for word, rows in zip(typed.values(), found, strict=True)
+    ]
+    assert np.mean(listed) > 0.99
+
+
+def test_an_edits_rate_counts_only_the_tokens_that_it_would_make_words_of():
+    forms = {
+        "runnin": {"running": 9},
+        "goin": {"going": 1},
+        "sin": {"sin": 4},
+        "cabin": {"cabin": 1},
+    }
+    row = Analogies(forms, {"sing"}).row("doin", "doing")
+    named = dict(zip(analogies.COLUMNS, row, strict=True))
+    assert (named["edit.both_count"], named["edit.both_rate"]) == (2, 2 / (3 + 1))
+
+
+def test_sound_rules_heed_the_edges_of_a_word():
+    rules, rng = typos.sound_rules([["shun$", "tion$"]]), random.Random(0)
+    assert "stashun" in {typos.corrupt("station", rules, rng) for _ in range(20)}
+    assert not any("shun" in typos.corrupt("stationary", rules, rng) for _ in range(20))
 
 
 def test_generated_noise_uses_the_learned_edits():
@@ -180,9 +219,9 @@ def test_edited_text_keeps_an_edit_out_of_raw_text_but_not_of_a_corpus(tmp_path)
     (tmp_path / "edited.txt").write_text("".join(lines))
     words = [*SMALL, "model.language=none", "model.generated=0", "model.edited_text=edited.txt"]
     model = framework.fit(words, chat, chat[:1])
-    assert model.predict(["Take 99 b, we saw.", "we b there"]) == [
+    assert model.predict(["Take 99 b, we saw.", "now we b all there"]) == [
         "Take 99 b, we saw.",
-        "we be there",
+        "now we be all there",
     ]
     assert model.predict_tokens([["Take", "99", "b", ","]]) == [["Take", "99", "be", ","]]
 
@@ -209,6 +248,25 @@ def test_context_merges_and_capitals():
     )
     assert model.predict_tokens([s.tokens for s in sentences]) == [s.gold for s in sentences]
     assert model.predict(["see my note  book"]) == ["See my notebook"]
+
+
+def test_a_corpus_that_joins_words_by_underscores_is_answered_so_but_raw_text_is_not():
+    sentences = [Sentence(["yo", "nose"], ["yo", "no_sé"]), Sentence(["a_b", "yo"], ["a_b", "yo"])]
+    model = framework.fit(
+        [*SMALL, "model.language=none", "model.generated=0"], sentences * 20, sentences
+    )
+    assert model.predict_tokens([["yo", "nose"]]) == [["yo", "no_sé"]]
+    assert model.predict(["yo nose"]) == ["yo no sé"]
+
+
+def test_a_suffix_that_joined_other_words_joins_a_new_one():
+    names = [f"{a}{b}k" for a in "bcdfgh" for b in "aeiou"]
+    sentences = [Sentence(["biz", n, "te", "var"], ["biz", f"{n}'te", "", "var"]) for n in names]
+    sentences += [Sentence(["biz", n, "var"], ["biz", n, "var"]) for n in names]
+    model = framework.fit(
+        [*SMALL, "model.language=none", "model.generated=0"], sentences, sentences[:1]
+    )
+    assert model.predict_tokens([["biz", "vik", "te", "var"]]) == [["biz", "vik'te", "", "var"]]
 
 
 @pytest.mark.slow

@@ -1,0 +1,79 @@
+"""How often an edit was the right one, among the training words that it could have applied to.
+
+The channel asks how a word gets mistyped. This asks the reverse, what a typed ending or cluster
+tends to stand for, and so also learns which edits are common but seldom wanted.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping
+
+from rapidfuzz.distance import Postfix, Prefix
+
+from altitude_ranker.columns import ABSENT
+from altitude_ranker.spelling import END, START
+
+Edit = tuple[str, str]  # typed and meant, in which START and END mark a word's edges
+CONTEXTS = {"right": (0, 1), "left": (1, 0), "both": (1, 1), "wide": (2, 1)}  # letters on each side
+COLUMNS = tuple(f"edit.{name}_{figure}" for name in CONTEXTS for figure in ("count", "rate"))
+LONGEST = 4  # of what an edit takes or writes
+WIDEST = LONGEST + 3  # with its context
+LEAST_RATE = 0.15  # of an edit that is tried on new words
+_UNSEEN = (0.0, ABSENT)
+_UNRELATED = [ABSENT] * len(COLUMNS)
+
+
+class Analogies:
+    """Counts over the distinct tokens of training.
+
+    Args:
+        forms: Each token's gold forms.
+        words: The known words. Where an edit would give no word, it had no chance.
+    """
+
+    def __init__(self, forms: Mapping[str, Mapping[str, int]], words: Container[str]) -> None:
+        made = Counter(e for t, gold in forms.items() for form in gold for e in set(edits(t, form)))
+        options = defaultdict(list)
+        for typed, meant in made:
+            options[typed].append(meant)
+        chances: Counter[Edit] = Counter()
+        for token, gold in forms.items():
+            word = f"{START}{token}{END}"
+            for start in range(len(word)):
+                for end in range(start + 1, min(start + WIDEST, len(word)) + 1):
+                    for meant in options.get(word[start:end], ()):
+                        form = f"{word[:start]}{meant}{word[end:]}"[1:-1]
+                        if form in gold or form in words:
+                            chances[word[start:end], meant] += 1
+        self._rates = {edit: (n, n / (chances[edit] + 1)) for edit, n in made.items()}
+        self._affixes = defaultdict(list)
+        for (typed, meant), (count, rate) in sorted(self._rates.items()):
+            if count > 1 and rate > LEAST_RATE and len(typed) > 2:
+                self._affixes[typed].append((meant, rate))
+
+    def row(self, token: str, form: str) -> list[float]:
+        """The values of `COLUMNS` for the edit from `token` to `form`."""
+        rates = self._rates
+        return [x for edit in edits(token, form) for x in rates.get(edit, _UNSEEN)] or _UNRELATED
+
+    def forms(self, token: str) -> Iterator[tuple[float, str]]:
+        """What `token` becomes if its start or end changes as others' did, with the edit's rate."""
+        word = f"{START}{token}{END}"
+        for size in range(3, min(WIDEST, len(token) - 1) + 1):
+            for meant, rate in self._affixes.get(word[:size], ()):
+                yield rate, f"{meant}{word[size:]}"[1:-1]
+            for meant, rate in self._affixes.get(word[-size:], ()):
+                yield rate, f"{word[:-size]}{meant}"[1:-1]
+
+
+def edits(token: str, form: str) -> list[Edit]:
+    """The stretch in which `token` and `form` differ, in each of `CONTEXTS`, unless it is long."""
+    start = Prefix.similarity(token, form)
+    shared = Postfix.similarity(token[start:], form[start:])
+    if token == form or max(len(token), len(form)) - start - shared > LONGEST:
+        return []
+    typed, meant = f"{START}{token}{END}", f"{START}{form}{END}"
+    cuts = ((max(start + 1 - left, 0), right - shared - 1 or None) for left, right in _SIDES)
+    return [(typed[first:last], meant[first:last]) for first, last in cuts]
+
+
+_SIDES = tuple(CONTEXTS.values())
