@@ -75,7 +75,8 @@ class EmbeddingClassifier(Classifier):
 
     def analyze(self, examples: Sequence[Document]) -> list[Table]:
         rows: list[list[Any]] = [[self.encoder_name, 1 - self.share], ["n-grams", self.share]]
-        return [Table("The blend", ["part", "share"], rows, percent=["share"])]
+        blend = Table("The blend", ["part", "share"], rows, percent=["share"])
+        return [blend, *self.ngrams.analyze(examples)]
 
     def _blended(self, scores: NDArray[Any]) -> Floats:
         logits = scores @ np.array(self.weights) + self.intercept

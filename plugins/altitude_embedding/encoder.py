@@ -10,18 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from framework import Predictor, UserError, available_cores, thread_map
-
-try:
-    import onnxruntime
-    from tokenizers import Tokenizer
-except ModuleNotFoundError as error:
-    raise UserError(
-        f"model=embedding needs the package {error.name}. In Altitude's folder, run "
-        'pip install ".[embedding]", or pip install ".[onnx]" if you only predict.'
-    ) from error
+from altitude_embedding import extras
+from framework import Predictor, available_cores, thread_map
 
 if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
     from tokenizers import Encoding
 
 Vectors = NDArray[np.float16]  # (texts, poolings, width)
@@ -43,7 +36,7 @@ class Encoder(Predictor):
     """
 
     task: ClassVar[str] = "embedding"
-    requirements: ClassVar[tuple[str, ...]] = ("onnxruntime", "tokenizers")
+    requirements: ClassVar[tuple[str, ...]] = extras.FOR_PREDICTING
 
     graph: bytes
     tokenizer_json: str
@@ -98,6 +91,7 @@ class Encoder(Predictor):
 
     @classmethod
     def load(cls, folder: Path, **parts: Any) -> Self:
+        extras.require(extras.FOR_PREDICTING, "onnx")
         return cls((folder / GRAPH).read_bytes(), (folder / TOKENIZER).read_bytes().decode())
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
@@ -105,10 +99,14 @@ class Encoder(Predictor):
 
     @cached_property
     def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
         return Tokenizer.from_str(self.tokenizer_json)
 
     @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
+    def _session(self) -> "InferenceSession":
+        import onnxruntime
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -130,7 +128,7 @@ def pool(states: States) -> Vectors:
     return unit
 
 
-def _run(session: onnxruntime.InferenceSession, ids: TokenIds) -> States:
+def _run(session: "InferenceSession", ids: TokenIds) -> States:
     inputs = {
         "input_ids": ids,
         "attention_mask": np.ones_like(ids),

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_embedding import pretrained, ridge
+from altitude_embedding import extras, pretrained, ridge
 from altitude_embedding.classifier import EmbeddingClassifier
 from altitude_embedding.examples import label_names, pooled, sampled, truth_of, with_names
 from altitude_embedding.head import KernelClassifier
@@ -55,8 +55,10 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
     max_examples: Annotated[int, Field(ge=100)] = 16_000
     max_unlabelled: NonNegativeInt = 6000
     epochs: PositiveInt = 10
+    teaches: bool = False
 
     def __post_init__(self) -> None:
+        extras.require(extras.FOR_TRAINING, "embedding")
         self._embedders: dict[str, Embedder] = {}  # they outlive a fit, for the folds' sake
 
     def select(self, data: TrainingData[Document], run: Run) -> tuple[Predictor, Choices]:
@@ -69,6 +71,8 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
         module = KernelModule(len(batch.cosines), multilabel)
         run.fit(module, [batch], collate=lambda only: only[0], epochs=self.epochs, stage="kernel")
         kernel = module.kernel()
+        if self.teaches:
+            self._embedders[encoder].remember(data.unlabelled, run)
 
         ngrams = self.ngrams.fit(with_names(data, self._names(data)), run.scope("ngrams"))
         assert isinstance(ngrams, Classifier)

@@ -4,9 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError
-
 from framework import UserError
 
 # The first is better at tone and at a sentence's form. The second is better at close topics, and
@@ -51,6 +48,8 @@ def locate(name: str) -> Path:
     Args:
         name: A folder, or else a model's name on the Hugging Face Hub.
     """
+    from huggingface_hub.errors import HFValidationError
+
     folder = Path(name).expanduser()
     if folder.is_dir():
         if weights := _weights_in(folder):
@@ -81,6 +80,8 @@ def folder_of(weights: Path) -> Path:
 
 
 def _from_hub(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
     for offline in (True, False):
         for file in WEIGHTS:
             wanted = [*SMALL_FILES, file]

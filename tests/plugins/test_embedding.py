@@ -83,6 +83,13 @@ def test_a_cross_validation_embeds_each_text_once(tiny, embedded):
     assert sum(embedded) == len(examples) + names + trial
 
 
+def test_a_teachers_folds_embed_the_pool_once(tiny_encoder, embedded):
+    examples, pool = documents(30), [document.text for document in documents(40, seed=1)]
+    words = ["experiment=distilled", f"teacher.encoder={tiny_encoder}", "teacher.epochs=1"]
+    framework.fit([*words, "teacher.max_unlabelled=10", "split.folds=2"], examples, unlabelled=pool)
+    assert sum(embedded) == len(examples) + len(pool) + 2 + 1
+
+
 def test_a_sweep_embeds_the_training_texts_once(tiny, tickets, cli, embedded):
     data = ["data=file", f"data.train={tickets}", "output_dir=sweep"]
     cli("train", "-m", *tiny, *QUIET, *ONE_FIT, *data, "seed=1,2,3")
@@ -175,6 +182,15 @@ def test_a_bad_encoder_is_refused_with_the_remedy(tiny_encoder, tmp_path):
     assert "neither a folder nor a name" in refusal("./no/such/folder")
     (shutil.copytree(tiny_encoder, tmp_path / "cut") / "model.safetensors").write_text("cut")
     assert "can't be used as an encoder" in refusal("cut")
+
+
+def test_without_the_extra_it_says_what_to_install(model, monkeypatch):
+    framework.save(model, "model")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(UserError, match=r"needs onnxruntime.*\[embedding\]"):
+        framework.fit(["model=embedding"], documents())
+    with pytest.raises(UserError, match=r"needs onnxruntime.*\[onnx\]"):
+        framework.load("model")
 
 
 def test_without_a_network_it_says_what_to_download(tmp_path, monkeypatch):

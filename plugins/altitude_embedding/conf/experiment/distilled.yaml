@@ -5,3 +5,7 @@
 defaults:
   - /model@teacher: embedding
   - override /model: dropout
+  - _self_
+
+teacher:
+  teaches: true

@@ -13,6 +13,7 @@ ngram_share: null    # the n-grams' part of the blend, 0 to 1; null: fitted on h
 max_examples: 16000  # the encoder's head learns from at most so many; its cost is their cube
 max_unlabelled: 6000 # and trains itself on at most so many texts of unlabelled=FILE
 epochs: 10           # steps that fit the head's kernel
+teaches: false       # keep all unlabelled texts' vectors, since each fold will label them
 
 ngrams:  # the settings of model=dropout
   hints: false
