@@ -9,6 +9,7 @@ rewrites one. To pin another model, add a line to MODELS.
 import contextlib
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -88,6 +89,7 @@ NETWORKS = " ".join(
 # A low rate leaves many candidates plausible, so that many leaves show in the answers.
 RANKER = "model=ranker data=file model.rounds=60 model.learning_rate=0.04 model.folds=3"
 DROPOUT = "model=dropout data=file model.min_count=2"
+EMBEDDING = "model=embedding data=file model.encoder=encoder model.ngrams.char_ngrams=0"
 TOPICAL = toy_data.CLASSIFIER_TEXTS
 
 # A model's folder: the overrides that train it, and the texts that it is asked about.
@@ -131,11 +133,25 @@ MODELS = {
         "model=naive_bayes data=file data.train=four-topics.jsonl model.word_ngrams=2",
         TOPICAL,
     ),
+    "dropout_marginalized": (
+        f"{DROPOUT} data.train=two-topics.jsonl model.method=marginalized model.char_ngrams=0",
+        TOPICAL,
+    ),
+    "dropout_quantized": (
+        f"{DROPOUT} data.train=four-topics.jsonl model.max_megabytes=0.035",
+        TOPICAL,
+    ),
+    "embedding": (f"{EMBEDDING} data.train=four-topics.jsonl", TOPICAL),
+    "embedding_multilabel": (f"{EMBEDDING} data.train=several-labels.jsonl", TOPICAL),
 }
 
 
 def write_data():
     """Write the files that MODELS names, and return the words of the rankers' languages."""
+    sys.path.append(str(HERE.parent))
+    from tiny_encoder import write_tiny_encoder
+
+    write_tiny_encoder(Path("encoder"))
     toy_data.write_documents("two-topics.jsonl", topics=2)
     toy_data.write_documents("four-topics.jsonl", topics=4)
     toy_data.write_documents("several-labels.jsonl", topics=3, several_labels=True)
@@ -169,12 +185,16 @@ def keep(run, texts, folder, whole_run=False):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        bands = toy_data.frequency_bands(write_data())
+        words = write_data()
+        bands, lemmas = toy_data.frequency_bands(words), {word: word for word in words[::3]}
         # This run tells the format's version, and is the normalizer that `preprocess` names.
         whole = train(WHOLE_RUN, MODELS[WHOLE_RUN][0])
         version = json.loads((whole.model / "manifest.json").read_bytes())["format_version"]
-        # A ranker copies its word frequencies, and the real ones are large and not ours.
-        with mock.patch("wordfreq.read_cBpack", return_value=bands):
+        # A ranker copies its word lists, and the real ones are large and not ours.
+        with (
+            mock.patch("wordfreq.read_cBpack", return_value=bands),
+            mock.patch("altitude_ranker.vocabulary._lemmas", return_value=lemmas),
+        ):
             for name, (overrides, texts) in MODELS.items():
                 if not (folder := HERE / f"format-{version}" / name).exists():
                     run = whole if name == WHOLE_RUN else train(name, overrides)
