@@ -125,7 +125,8 @@ class Counts:
         for bigram, count in bigrams.items():
             words[bigram.partition("\t")[2]] += count
         distant: Counter[str] = Counter()
-        for text, distance in itertools.product([list(map(ending, t)) for t in texts], DISTANCES):
+        endings = [[ending(neighbour(word)) for word in text] for text in texts]
+        for text, distance in itertools.product(endings, DISTANCES):
             distant.update(map("{}\t{}".format, text, text[distance:]))
         casings, capitals = _capitals(sentences if cased else (), fold)
         return cls(

@@ -104,6 +104,12 @@ def test_an_edits_rate_counts_only_the_tokens_that_it_would_make_words_of():
     assert (named["edit.both_count"], named["edit.both_rate"]) == (2, 2 / (3 + 1))
 
 
+def test_a_long_word_with_a_hyphen_is_counted_by_its_ending():
+    words = ["the", "new", "vertriebsmitarbeiter-team"]
+    counts = Counts.of([Sentence(words, words)], cased=False)
+    assert counts.distant_endings[2].sum() == 1
+
+
 def test_sound_rules_heed_the_edges_of_a_word():
     rules, rng = typos.sound_rules([["shun$", "tion$"]]), random.Random(0)
     assert "stashun" in {typos.corrupt("station", rules, rng) for _ in range(20)}
