@@ -155,4 +155,5 @@ def loses_word(token: str, form: str, resources: Resources) -> bool:
     if rest == token:
         return False
     is_word = len(rest) > 1 or resources.word_list.entry(rest)[0] >= 6.5
-    return rest in resources.usual or (is_word and resources.word_list.entry(rest)[0] >= 5.5)
+    is_slang = rest in resources.usual or rest in resources.word_list.slang
+    return is_slang or (is_word and resources.word_list.entry(rest)[0] >= 5.5)

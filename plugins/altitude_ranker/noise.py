@@ -1,6 +1,5 @@
 """Made-up examples: misspelled words to mend, and unfamiliar ones that must stay."""
 
-import itertools
 import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from altitude_ranker.wordlists import WordList
 from framework import Sentence
 
 ALONE_SHARE = 0.15  # of examples that are a word on its own, as in a search box
+SHORT_SHARE = 0.25  # of examples that bring a short name with them, as chat is full of those
 TWICE_SHARE = 0.2  # of the misspellings of long words that have two errors
 INFLECTED_SHARE = 0.3  # of unfamiliar words, where no list holds all the forms that a word has
 ATTESTED_SHARE = 0.25  # of misspellings that are taken from the word list, where it has some
@@ -75,6 +75,13 @@ class Words:
             word = word[: rng.randint(3, 6)] + self._rare()[-rng.randint(1, 4) :]
         return (word if self._is_correct(word) else self._rare()).capitalize()
 
+    def short(self) -> str:
+        """A name of a few letters in lower case. Nearly all such are an edit from some word."""
+        while True:
+            word = self._rare()[: self.rng.randint(2, 3)] + self._rare()[-self.rng.randint(1, 3) :]
+            if self._is_correct(word):
+                return word
+
     def jargon(self) -> str:
         """A coinage as trades make them: a compound, a clipping, a blend, an ending, initials."""
         rng = self.rng
@@ -122,14 +129,24 @@ class Words:
         return word not in self.word_list.slang and not typos.looks_misspelled(word, self.word_list)
 
 
+def spellings(words: Words, rules: Sequence[typos.Rule], count: int) -> Iterator[tuple[str, str]]:
+    """About `count` tokens, each with its right form.
+
+    Half are `words` corrupted by `rules` or slips. The others must stay, or all that is unfamiliar
+    would look wrong.
+    """
+    for _ in range(count // 2 if words else 0):
+        meant, kept = words.common(), words.unfamiliar()
+        if typo := words.misspelled(meant, rules):
+            capital = words.rng.random() < 0.1
+            yield (typo.capitalize(), meant.capitalize()) if capital else (typo, meant)
+        yield kept, kept
+
+
 def generated(
     hosts: Sequence[Sentence], words: Words, rules: Sequence[typos.Rule], count: int
 ) -> Iterator[Example]:
-    """About `count` examples, each one of `hosts` with a word replaced.
-
-    Half of the new `words` are corrupted, by `rules` or slips. The others must stay, or all that is
-    unfamiliar would look wrong.
-    """
+    """`count` of the `spellings` of `words` by `rules`, most in place of a word of `hosts`."""
     rng = words.rng
     places = [
         Example(host, i)
@@ -137,16 +154,14 @@ def generated(
         for i, (token, form) in enumerate(host.pairs)
         if token == form and is_letters(token)
     ]
-    for _ in range(count // 2 if places and words else 0):
-        meant, kept = words.common(), words.unfamiliar()
-        typo = words.misspelled(meant, rules)
-        if typo and rng.random() < 0.1:
-            typo, meant = typo.capitalize(), meant.capitalize()
-        for token, form in itertools.compress([(typo or "", meant), (kept, kept)], [typo, True]):
-            if rng.random() < ALONE_SHARE:
-                yield Example(Sentence([token], [form]), 0)
-            else:
-                yield replaced(rng.choice(places), token, form)
+    for token, form in spellings(words, rules, count if places else 0):
+        if rng.random() < ALONE_SHARE:
+            yield Example(Sentence([token], [form]), 0)
+        else:
+            yield replaced(rng.choice(places), token, form)
+        if rng.random() < SHORT_SHARE:
+            short = words.short()
+            yield replaced(rng.choice(places), short, short)
 
 
 def replaced(place: Example, token: str, form: str) -> Example:

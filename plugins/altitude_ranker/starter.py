@@ -47,7 +47,9 @@ def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) ->
     if messages := _messages(languages[0]):
         misspellings = list(vocabulary.data_rows(f"misspellings/{languages[0]}.tsv"))
         sounds = typos.sound_rules(vocabulary.data_rows(f"sounds/{languages[0]}.tsv"))
-        made_up = list(map(_excerpt, noise.generated(messages, source, sounds, SPELLING_EXAMPLES)))
+        pairs = noise.spellings(source, sounds, SPELLING_EXAMPLES)
+        # Each stands alone: copies of a host sentence would be counted in other folds too.
+        made_up = [Sentence([token], [form]) for token, form in pairs]
     else:
         misspellings, spells = [], languages[0] not in vocabulary.WITHOUT_SPACES
         made_up = list(_made_up(source, spells))
@@ -64,12 +66,6 @@ def _messages(language: str) -> list[Sentence]:
     lines = vocabulary.data_lines(f"chat/{language}.txt")
     pairs = ([(m[1] or m[3], m[2] or m[3]) for m in _ITEM.finditer(line)] for line in lines)
     return [Sentence(*map(list, zip(*each, strict=True))) for each in pairs]
-
-
-def _excerpt(example: noise.Example) -> Sentence:
-    """The word of `example` alone: copies of its host would be counted in other folds too."""
-    (tokens, gold), i = example
-    return Sentence([tokens[i]], [gold[i]])
 
 
 def _listed(
@@ -123,6 +119,8 @@ def _correct_words(word_list: WordList) -> tuple[list[str], list[float]]:
         for word in map(word_list.words.__getitem__, order.tolist())
         if is_letters(word) and word not in word_list.slang
         if not typos.looks_misspelled(word, word_list)
+        # wordfreq counts `laß` and `lass` as one, and of two standard ones ß is the outdated.
+        if "ß" not in word or not word_list.standard([word.casefold()])[0]
     ]
     return words, np.cumsum([10 ** word_list.entry(word)[0] for word in words]).tolist()
 

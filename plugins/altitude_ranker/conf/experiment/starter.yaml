@@ -10,4 +10,4 @@ model:
   language: en
   generated: 4000
   folds: 4
-  threshold: 0.5
+  threshold: 0.6
