@@ -13,12 +13,12 @@ from altitude_ranker.columns import ABSENT
 from altitude_ranker.spelling import END, START
 
 Edit = tuple[str, str]  # typed and meant, in which START and END mark a word's edges
-CONTEXTS = {"right": (0, 1), "left": (1, 0), "both": (1, 1), "wide": (2, 1)}  # letters on each side
+CONTEXTS = ("right", "left", "both", "wide")  # a letter on that side; wide has two on the left
 COLUMNS = tuple(f"edit.{name}_{figure}" for name in CONTEXTS for figure in ("count", "rate"))
 LONGEST = 4  # of what an edit takes or writes
 WIDEST = LONGEST + 3  # with its context
 LEAST_RATE = 0.15  # of an edit that is tried on new words
-_UNSEEN = (0.0, ABSENT)
+_UNSEEN = [(0, ABSENT)] * len(CONTEXTS)
 _UNRELATED = [ABSENT] * len(COLUMNS)
 
 
@@ -52,8 +52,10 @@ class Analogies:
 
     def row(self, token: str, form: str) -> list[float]:
         """The values of `COLUMNS` for the edit from `token` to `form`."""
-        rates = self._rates
-        return [x for edit in edits(token, form) for x in rates.get(edit, _UNSEEN)] or _UNRELATED
+        if not (found := edits(token, form)):
+            return _UNRELATED
+        right, left, both, wide = map(self._rates.get, found, _UNSEEN)
+        return [*right, *left, *both, *wide]
 
     def forms(self, token: str) -> Iterator[tuple[float, str]]:
         """What `token` becomes if its start or end changes as others' did, with the edit's rate."""
@@ -72,8 +74,10 @@ def edits(token: str, form: str) -> list[Edit]:
     if token == form or max(len(token), len(form)) - start - shared > LONGEST:
         return []
     typed, meant = f"{START}{token}{END}", f"{START}{form}{END}"
-    cuts = ((max(start + 1 - left, 0), right - shared - 1 or None) for left, right in _SIDES)
-    return [(typed[first:last], meant[first:last]) for first, last in cuts]
-
-
-_SIDES = tuple(CONTEXTS.values())
+    before, after = max(start - 1, 0), -shared or None
+    return [
+        (typed[start + 1 : after], meant[start + 1 : after]),
+        (typed[start : -shared - 1], meant[start : -shared - 1]),
+        (typed[start:after], meant[start:after]),
+        (typed[before:after], meant[before:after]),
+    ]

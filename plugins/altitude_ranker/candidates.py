@@ -116,7 +116,7 @@ def unscored(*forms: str) -> Candidates:
 def generate(tokens: list[str], resources: Resources) -> dict[str, Candidates]:
     """The candidates of each of `tokens`, with their values of `COLUMNS`."""
     found, start = {token: unscored(token) for token in tokens}, 0
-    uncertain = [token for token in tokens if resources.counts.uses(token) < WELL_KNOWN]
+    uncertain = [token for token in tokens if resources.counts.uses[token] < WELL_KNOWN]
     for generator, names in GENERATORS.items():
         asked = tokens if generator is remembered else uncertain
         for token, form, features in generator(asked, resources):

@@ -4,7 +4,8 @@ So a column may be added anywhere, and older models ignore it. One that a releas
 keep its name and its meaning.
 """
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,11 @@ class Features:
         if len(kept) == len(self.names):
             return self
         return Features(tuple(self.names[i] for i in kept), self.values[:, kept])
+
+
+def looked_up(table: Mapping[str, float], keys: Iterable[str], default: float = 0) -> Array:
+    """The value of each of `keys` in `table`, or `default`."""
+    return np.fromiter(map(table.get, keys, itertools.repeat(default)), np.float64)
 
 
 def no_features() -> Features:

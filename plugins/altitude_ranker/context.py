@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from altitude_ranker.columns import ABSENT, Features
+from altitude_ranker.columns import ABSENT, Features, looked_up
 from altitude_ranker.counts import DISTANCES, EDGE, neighbour
 from altitude_ranker.resources import Resources
 from altitude_ranker.spelling import Array, Shape, shape
@@ -90,8 +90,7 @@ class Batch:
         flat = [form for competing in forms for form in competing]
         numbers = {form: i for i, form in enumerate({form for form, _ in flat})}
         index = np.array([numbers[form] for form, _ in flat])
-        firsts, lasts = np.array(list(map(resources.end_ids, numbers)))[index].T
-        first_endings, last_endings = resources.ending_ids(list(numbers))[index].T
+        firsts, lasts, first_endings, last_endings = resources.end_ids(list(numbers))[index].T
         at = positions.repeat(sizes)
         after = at + np.array([span for _, span in flat])
         left = resources.associations(self._facts["last_id"][at - 1], firsts)
@@ -165,19 +164,20 @@ class Batch:
         length, standard = np.array(list(map(len, words))), word_list.standard(words)
         is_alpha, is_ascii = (np.array(list(map(f, words))) for f in (str.isalpha, str.isascii))
         is_noisy = np.array([word in usual for word in words])
-        meant = list(map(usual.get, words, words))
-        ids, endings = np.array(list(map(resources.end_ids, meant))), resources.ending_ids(meant)
-        accented = np.array([word_list.accented.get(word, 0.0) for word in words])
+        ids = resources.end_ids(list(map(usual.get, words, words)))
+        accented, joins = (
+            looked_up(table, words) for table in (word_list.accented, counts.joining)
+        )
         facts = {
             "zipf": zipf,
-            "gold_count": np.array([counts.words.get(neighbour(word), 0) for word in words]),
+            "gold_count": looked_up(counts.words, map(neighbour, words)),
             "length": length,
             "standard": standard,
             "first_id": ids[:, 0],
             "last_id": ids[:, 1],
-            "first_ending": endings[:, 0],
-            "last_ending": endings[:, 1],
-            "joins": np.array([counts.joining.get(word, 0.0) for word in words]),
+            "first_ending": ids[:, 2],
+            "last_ending": ids[:, 3],
+            "joins": joins,
             "is_alpha": is_alpha,
             "is_noisy": is_noisy,
             "is_plain_noise": is_noisy & (length > 1),  # a lone letter may be a name

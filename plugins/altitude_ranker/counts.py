@@ -13,6 +13,7 @@ from altitude_ranker.spelling import Array, Shape, fold, shape, squeezed
 from framework import Sentence, is_protected
 
 EDGE = "<s>"
+UNSEEN_RATE = 0.3 / 3  # what `change_rates` would give for an affix without tokens
 DISTANCES = (2, 3, 4)
 AFFIXES = ("last2", "last3", "last4", "first2")
 CAPITAL_KEYS = (*AFFIXES, "previous", "next", "previous_ending", "next_ending")
@@ -140,13 +141,15 @@ class Counts:
             distant=distant,
         )
 
-    def uses(self, token: str) -> int:
-        """How often `token` occurred."""
-        return sum(self.forms[token].values()) if token in self.forms else 0
+    @cached_property
+    def uses(self) -> Counter[str]:
+        """How often each token occurred."""
+        return Counter({token: sum(forms.values()) for token, forms in self.forms.items()})
 
-    def kept(self, token: str) -> int:
-        """How often `token` stayed as it was."""
-        return self.forms[token].get(token, 0) if token in self.forms else 0
+    @cached_property
+    def kept(self) -> Counter[str]:
+        """How often each token stayed as it was."""
+        return Counter({token: forms.get(token, 0) for token, forms in self.forms.items()})
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -188,7 +191,7 @@ class Counts:
     def joining(self) -> dict[str, float]:
         """A token → the smoothed share of its uses in which it merged with the one before."""
         tails = Counter(pair.partition("\t")[2] for pair in self.merges)
-        return {token: n / (n + self.uses(token) + 1) for token, n in tails.items()}
+        return {token: n / (n + self.uses[token] + 1) for token, n in tails.items()}
 
     @cached_property
     def sources(self) -> Counter[str]:

@@ -1,5 +1,6 @@
 """The features of a token, and of a candidate for it, that don't depend on where it stands."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ from rapidfuzz.process import cpdist
 
 from altitude_ranker import analogies, candidates
 from altitude_ranker.candidates import Candidates
-from altitude_ranker.columns import ABSENT, Features
-from altitude_ranker.counts import AFFIXES, affixes_of
+from altitude_ranker.columns import ABSENT, Features, looked_up
+from altitude_ranker.counts import AFFIXES, UNSEEN_RATE, affixes_of
 from altitude_ranker.resources import Resources
 from altitude_ranker.spelling import Array, squeezed, unaccented
 
@@ -28,13 +29,12 @@ def of_tokens(tokens: list[str], resources: Resources) -> Features:
     counts, word_list = resources.counts, resources.word_list
     bare = list(map(squeezed, tokens))
     zipf, listed = np.array(list(map(word_list.entry, tokens))).T
-    length, uses = _lengths(tokens), np.array(list(map(counts.uses, tokens)))
-    kept = np.array([counts.kept(token) for token in tokens])
-    rates = np.array(
-        [counts.change_rates.get(affix, 0.3 / 3) for token in tokens for affix in affixes_of(token)]
-    ).reshape(len(tokens), -1)
+    length, gold_count = _lengths(tokens), looked_up(counts.words, tokens)
+    uses, kept = looked_up(counts.uses, tokens), looked_up(counts.kept, tokens)
+    affixes = itertools.chain.from_iterable(map(affixes_of, tokens))
+    rates = looked_up(counts.change_rates, affixes, UNSEEN_RATE).reshape(len(tokens), -1)
     surprisal, worst = resources.surprisal(tokens).T
-    accented = np.array([word_list.accented.get(token, 0.0) for token in tokens])
+    accented = looked_up(word_list.accented, tokens)
     columns = {
         "zipf": zipf,
         "listed": listed,
@@ -57,9 +57,9 @@ def of_tokens(tokens: list[str], resources: Resources) -> Features:
         "uses": uses,
         "changes": uses - kept,
         "kept_share": share(kept, uses),
-        "gold_count": [counts.words.get(token, 0) for token in tokens],
-        "other_count": np.array([counts.words.get(token, 0) for token in tokens]) - kept,
-        "sources": [counts.sources.get(token, 0) for token in tokens],
+        "gold_count": gold_count,
+        "other_count": gold_count - kept,
+        "sources": looked_up(counts.sources, tokens),
         "skeleton_forms": [len(counts.by_skeleton.get(skeleton, ())) for skeleton in bare],
         **{f"{affix}_rate": rate for affix, rate in zip(AFFIXES, rates.T, strict=True)},
         "surprisal": surprisal,
@@ -114,7 +114,7 @@ def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resource
         for scorer in (LCSseq.similarity, OSA.distance, Prefix.similarity, Postfix.similarity)
     )
     plain, bare = (np.array(list(map(f, forms)), object) for f in (unaccented, squeezed))
-    uses, kept = (np.array(list(map(count, forms))) for count in (counts.uses, counts.kept))
+    uses, kept = looked_up(counts.uses, forms), looked_up(counts.kept, forms)
     columns = {
         "is_token": own == np.arange(len(forms)),
         "words": [len(form.split()) or 1 for form in forms],
@@ -123,10 +123,10 @@ def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resource
         "listed": listed,
         "standard": word_list.standard(rarest),
         "zipf_gain": zipf - token_zipf,
-        "gold_count": [counts.words.get(word, 0) for word in rarest],
-        "sources": [counts.sources.get(form, 0) for form in forms],
+        "gold_count": looked_up(counts.words, rarest),
+        "sources": looked_up(counts.sources, forms),
         "kept_share": share(kept, uses),
-        "last3_rate": [counts.change_rates.get(f"{form[-3:]}>>", 0.1) for form in forms],
+        "last3_rate": looked_up(counts.change_rates, [f"{f[-3:]}>>" for f in forms], UNSEEN_RATE),
         "distance": distance,
         "relative_distance": distance / length[own],
         "deleted": length[own] - shared,
@@ -136,7 +136,7 @@ def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resource
         "accents_only": plain == plain[own],
         "repeats_only": bare == bare[own],
         "apostrophe_only": [form.replace("'", "") == token for token, form in pairs],
-        "order_only": [len(t) == len(form) and sorted(t) == sorted(form) for t, form in pairs],
+        "order_only": [t == f or (len(t) == len(f) and sorted(t) == sorted(f)) for t, f in pairs],
         "spaces_only": [form.replace(" ", "") == token for token, form in pairs],
         "length": length,
         "surprisal_gain": surprisal - surprisal[own],

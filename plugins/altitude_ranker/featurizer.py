@@ -132,9 +132,11 @@ class Featurizer:
         """Where a token may merge with the next: the forms, and rows for the token and them."""
         if not self.resources.counts.merges:
             return {}
+        words, tails = self.resources.parts, self.resources.counts.joining
         found = {
             p: seen
             for p in positions
+            if folded[p + 1] in tails or folded[p] + folded[p + 1] in words
             if (seen := candidates.merged(folded[p], folded[p + 1], self.resources))
         }
         blocks = self._blocks([candidates.unscored(folded[p], *found[p]) for p in found])

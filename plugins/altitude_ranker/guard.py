@@ -144,7 +144,7 @@ def _swapped(edited: Sequence[Sentence], featurizer: Featurizer, words: Words) -
         sorted(filter(str.isalpha, featurizer.resources.usual)),
     )
     # The commoner a token is in training, the more evidence it takes to overrule.
-    tempting = [token for token in noisy for _ in range(1 + math.isqrt(counts.uses(token)))]
+    tempting = [token for token in noisy for _ in range(1 + math.isqrt(counts.uses[token]))]
     letters = [token for token in tempting if len(token) == 1] or ["x"]
     shortest = [token for token in tempting if len(token) <= 2] or letters
     short = [token for token in tempting if 2 <= len(token) <= 3] or letters
@@ -212,9 +212,9 @@ def _in_slang(hosts: Sequence[Sentence], resources: Resources, words: Words) -> 
     rng, counts, ambiguous = words.rng, resources.counts, _homographs(resources)
     spellings: dict[str, list[str]] = defaultdict(list)
     for token, form in resources.usual.items():
-        is_edited = counts.words.get(token, 0) > counts.kept(token)  # such as `avg` and `hrs`
-        if counts.uses(token) > 20 or not (len(token) == 1 or token in ambiguous or is_edited):
-            spellings[form] += [token] * min(1 + counts.uses(token), 100)
+        is_edited = counts.words.get(token, 0) > counts.kept[token]  # such as `avg` and `hrs`
+        if counts.uses[token] > 20 or not (len(token) == 1 or token in ambiguous or is_edited):
+            spellings[form] += [token] * min(1 + counts.uses[token], 100)
     for host in hosts:
         if rng.random() < 0.3:  # only chat has mentions, and they must not look like harm
             host = Sentence(*(["@name", *side] for side in host))

@@ -23,7 +23,7 @@ from framework import Candidate, Normalizer
 
 Probabilities = dict[int, dict[Form, float]]  # a position in a batch → its likely forms
 Proposals = list[list[Sequence[Candidate]]]
-BATCH_TOKENS = 20_000
+BATCH_TOKENS = 50_000
 ALTERNATIVES = 4
 NEGLIGIBLE = 0.01
 LEAST_MASS = 0.4  # where no candidate is likely, the least bad mustn't look certain

@@ -68,11 +68,19 @@ class Resources:
         """The forms that training or the list of slang gives for `token`."""
         return [*self.counts.forms.get(token, ()), *self.word_list.slang.get(token, ())]
 
-    def end_ids(self, form: str) -> tuple[int, int]:
-        """The ids of the first and last words of `form`, with -1 for an unknown one."""
-        if " " not in form:
-            return (found := self.counts.ids.get(neighbour(form), -1)), found
-        return self.end_ids(form.partition(" ")[0])[0], self.end_ids(form.rpartition(" ")[2])[1]
+    def end_ids(self, forms: list[str]) -> Array:
+        """Shape (`forms`, 4): the ids of each one's first and last words, and of their endings.
+
+        An unknown one has -1.
+        """
+        ends = forms * 2
+        for i, form in enumerate(forms):
+            if " " in form:
+                ends[i], ends[i + len(forms)] = form.partition(" ")[0], form.rpartition(" ")[2]
+        unknown = itertools.repeat(-1)
+        words = map(self.counts.ids.get, map(neighbour, ends), unknown)
+        endings = map(self.counts.endings[0].get, map(ending, ends), unknown)
+        return np.fromiter(itertools.chain(words, endings), np.int64).reshape(4, -1).T
 
     def associations(self, firsts: Array, seconds: Array) -> Array:
         """A row for each pair of ids: its count, its smoothed PMI, its vectors' product."""
@@ -82,16 +90,6 @@ class Resources:
         products = np.einsum("ij,ij->i", self.vectors.first[firsts], self.vectors.second[seconds])
         columns = np.column_stack([seen, np.log((seen + 0.2) / (expected + 0.2)), products])
         return np.where(((firsts >= 0) & (seconds >= 0))[:, None], columns, 0)
-
-    def ending_ids(self, forms: list[str]) -> Array:
-        """Shape (`forms`, 2): the ids of the endings of each one's first and last words, or -1."""
-        ids = self.counts.endings[0]
-        found = np.array([ids.get(ending(form), -1) for form in forms]).repeat(2).reshape(-1, 2)
-        for i, form in enumerate(forms):
-            if " " in form:
-                words = form.split(" ")
-                found[i] = ids.get(ending(words[0]), -1), ids.get(ending(words[-1]), -1)
-        return found
 
     def agreement(self, firsts: Array, seconds: Array) -> Array:
         """The smoothed PMI of each pair of endings, given by their ids."""
@@ -209,7 +207,7 @@ class Resources:
         """The words that a search can reach, and their trie. Known noisy tokens are among them."""
         costs = dict(self._costs)
         for token in self.counts.usual:
-            frequency = CORPUS_SHARE * self.counts.uses(token) / self.corpus_size
+            frequency = CORPUS_SHARE * self.counts.uses[token] / self.corpus_size
             costs[token] = min(self.cost(token), -math.log(frequency))
         spellable = filter(set(self.alphabet.letters).issuperset, costs)
         words = sorted(word for word in spellable if word[:1].isalnum())

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cached_property
+from operator import methodcaller
 
 import numpy as np
 
@@ -120,7 +121,7 @@ def fingerprints(words: Iterable[str]) -> Array:
 
     Against a million standard words, one other string in a thousand passes for one of them.
     """
-    hashes = (zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words)
+    hashes = map(zlib.crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), words))
     keys: Array = np.fromiter(hashes, np.uint32) & ~np.uint32(_FLAGS)
     return keys
 

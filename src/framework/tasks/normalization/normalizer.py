@@ -127,7 +127,7 @@ class Normalizer(Predictor):
 
     def _changes(self, sentences: list[list[str]], raw: bool) -> list[dict[int, _Change]]:
         """For each sentence, what is to be written at each position that changes."""
-        sentences = [list(map(canonical, sentence)) for sentence in sentences]
+        sentences = [s if "".join(s).isascii() else list(map(canonical, s)) for s in sentences]
         changes = []
         proposed = self.propose_for_text(sentences) if raw else self.propose(sentences)
         for tokens, proposals in zip(sentences, proposed, strict=True):
