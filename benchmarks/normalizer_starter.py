@@ -28,10 +28,9 @@ LANGUAGES = ("da", "de", "es", "hr", "nl", "sl", "sr", "tr")
 
 
 def trained(language: str, **data: Any) -> Any:
-    """The starter for `language`, from all of its made-up sentences."""
-    sentences = starter(language).train
-    overrides = ["experiment=starter", f"model.language={language}"]
-    return framework.fit(overrides, sentences, sentences[:1], **data)
+    """The starter for `language`."""
+    splits, overrides = starter(language), ["experiment=starter", f"model.language={language}"]
+    return framework.fit(overrides, splits.train, splits.val, **data)
 
 
 def lower_cased_scores(model: Any, sentences: list[framework.Sentence]) -> dict[str, float]:

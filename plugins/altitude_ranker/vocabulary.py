@@ -21,7 +21,7 @@ from altitude_ranker.wordlists import (
 from framework import UserError, read_text
 
 WITHOUT_SPACES = ("ja", "zh")
-SECOND_LANGUAGE_SHARE = 0.04
+SECOND_LANGUAGE_SHARE = 0.08
 # Serbian is read in either script, and its rules do no harm to Croatian or Bosnian.
 _LANGUAGES = {"hr": "sr", "bs": "sr", "sh": "sr", "no": "nb"}
 _WORDFREQ_NAMES = {"sr": "sh"}
@@ -81,7 +81,8 @@ def detect_languages(gold_words: Counter[str]) -> list[str]:
     first = max(zipfs, key=lambda name: zipfs[name] @ weights)
     if (zipfs[first] > 0) @ weights < 0.4:
         return []
-    gains = {name: ((zipfs[name] > 1) & (zipfs[first] == 0)) @ weights for name in zipfs}
+    # Every list has some foreign words, but at a small part of their frequency at home.
+    gains = {name: (zipfs[name] > zipfs[first] + 1) @ weights for name in zipfs}
     second = max(gains, key=gains.__getitem__)
     return [first, second] if gains[second] > SECOND_LANGUAGE_SHARE else [first]
 

@@ -233,9 +233,8 @@ def test_edited_text_keeps_an_edit_out_of_raw_text_but_not_of_a_corpus(tmp_path)
 
 
 def test_the_language_is_found_from_the_gold_words():
-    assert vocabulary.detect_languages(
-        Counter(["ik", "heb", "het", "vandaag", "niet", "gezien", "maar", "wel", "gehoord"])
-    ) == ["nl"]
+    mixed = "ik heb het vandaag niet gezien maar wel gehoord because you know"
+    assert vocabulary.detect_languages(Counter(mixed.split())) == ["nl", "en"]
     assert vocabulary.detect_languages(Counter(["இது", "ஒரு", "நல்ல", "நாள்"])) == ["ta"]
     assert vocabulary.detect_languages(Counter(["qxzzk", "vvrrp"])) == []
 
