@@ -21,35 +21,28 @@ weights are made anew from them, for sixteen scores at a time.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse
 import torch
-from numpy.typing import NDArray
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
 from altitude_dropout import dual_kernels
+from altitude_dropout.blocks import Blocks
 from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
 from altitude_dropout.dual_kernels import FULLY_ACTIVE
 from altitude_dropout.kernels import Floats, Ints
-from framework import thread_map
 
 Result = TypeVar("Result")
 
-WIDTHS = (1, 4, 16)  # of a block. Each is compiled apart, and 16 floats fill a cache line
-MAX_WEIGHTS = 10_000_000  # a model with more keeps only this many, as a sparse matrix
+MAX_WEIGHTS = 10_000_000  # a model with more keeps about this many, as a sparse matrix
+SAMPLED_FEATURES = 20_000  # to find where to cut
 INTERCEPT_EASE = 0.15  # the inverse of the intercept's penalty, which draws it to the label's mean
 LOGIT_SCALE = 4.0  # a margin of 1 is about this much in log odds
-
-
-def block_width(scores: int) -> int:
-    """How many of `scores` are solved together."""
-    return next((width for width in WIDTHS if width >= scores), WIDTHS[-1])
 
 
 class State(NamedTuple):
@@ -74,6 +67,7 @@ class Problem:
         corpus: The documents.
         rows: Those to learn from.
         dropout_rate: δ.
+        tolerance: Stop when an epoch moves α by less than this share of its norm.
         noise: "binomial" or "blankout".
         penalties: λ, shape (features,). An infinite one leaves its feature out.
         document_costs: Shape (documents,).
@@ -84,19 +78,16 @@ class Problem:
     corpus: Corpus
     rows: Ints
     dropout_rate: float
+    tolerance: float
     noise: str
     penalties: Floats
     document_costs: Floats
     positive_costs: Floats
     allowed: scipy.sparse.csc_array | None = None
-    _spare_tables: SimpleQueue[Floats] = field(default_factory=SimpleQueue)
 
     def __post_init__(self) -> None:
         corpus = self.corpus
-        self.scores = corpus.targets.shape[1]
-        self.width = block_width(self.scores)
-        self.lanes = (0,) * self.width
-        self.blocks = range(-(-self.scores // self.width))
+        self.blocks = Blocks(len(self.penalties), corpus.targets.shape[1], corpus.shard.size > 1)
         self.own_rows = self.rows[corpus.shard.holds(self.rows)]
         self.costs = np.zeros((len(corpus.texts), 1), np.float32)
         self.costs[self.rows, 0] = self.document_costs[self.rows]
@@ -108,7 +99,7 @@ class Problem:
     def start(self) -> State:
         """No weights. Scores start at their label's mean, so only the rarer side is active."""
         active = (self.corpus.targets != (self.priors > 0)) | (np.abs(self.priors) < 0.5)
-        blocks = [self._lanes_of(active, block, np.uint8) for block in self.blocks]
+        blocks = [self.blocks.columns(active, block, np.uint8) for block in self.blocks.numbers]
         activities = np.stack(blocks) * np.uint8(FULLY_ACTIVE)
         return State(np.zeros(activities.shape, np.float32), activities, activities.copy())
 
@@ -123,11 +114,22 @@ class Problem:
         state.activities[:] = state.measured
 
         def swept(block: int, table: Floats, costs: Floats) -> tuple[Any, Floats]:
-            duals, margins = state.duals[block], self._margins(block)
+            duals = state.duals[block]
             sums = compiled(dual_kernels.sweep)(
-                *(matrix, self.spreads, order, shard.size, corpus.factors[:, 0], costs, margins),
-                *(duals, state.measured[block], table, self._intercepts(block, duals)),
-                *(INTERCEPT_EASE, self.lanes),
+                matrix=matrix,
+                spreads=self.spreads,
+                rows=order,
+                stride=shard.size,
+                factors=corpus.factors[:, 0],
+                costs=costs,
+                margins=self._margins(block),
+                duals=duals,
+                activities=state.measured[block],
+                table=table,
+                intercepts=self._intercepts(block, duals),
+                intercept_ease=INTERCEPT_EASE,
+                negligible=self.tolerance / 4,
+                lanes=self.blocks.lanes,
             )
             if shard.size > 1:
                 for array in (duals, state.measured[block]):
@@ -136,14 +138,18 @@ class Problem:
                     np.divide(shard.summed(table), shard.size, out=table)
             product = compiled(dual_kernels.product)
             found = shard.assembled(
-                product(matrix, own_watched, shard.size, table, self.lanes), watched
+                product(matrix, own_watched, shard.size, table, self.blocks.lanes), watched
             )
             return sums, found * corpus.factors[watched] + self._intercepts(block, duals)
 
         sums, scores = zip(*self._each_block(state, swept), strict=True)
         loss, moved, size = shard.summed(np.sum(sums, axis=0)).tolist()
         change = (moved / size) ** 0.5 if size else 0.0
-        return loss / len(self.rows), change, LOGIT_SCALE * np.hstack(scores)[:, : self.scores]
+        return (
+            loss / len(self.rows),
+            change,
+            LOGIT_SCALE * np.hstack(scores)[:, : self.blocks.scores],
+        )
 
     def rule(self, state: State, frequencies: Floats) -> tuple[Any, Floats]:
         """The weights and intercepts that `state` stands for, scaled to about log odds.
@@ -151,92 +157,77 @@ class Problem:
         Of too many weights, those stay that add most to the scores, given the features' document
         `frequencies`.
         """
-        sparse = len(self.penalties) * self.scores > MAX_WEIGHTS
+        share = MAX_WEIGHTS / (len(self.penalties) * self.blocks.scores)
 
         def weights_of(block: int, table: Floats, _: Floats) -> Any:
-            weights = LOGIT_SCALE * table[::2, : self.scores - block * self.width]
-            if not sparse:
-                return weights
-            return strongest(weights, frequencies, MAX_WEIGHTS * weights.shape[1] // self.scores)
+            scores = len(self.blocks.span(block))
+            if share < 1:
+                return _strongest(table, scores, frequencies, share)
+            return table[::2, :scores].copy()
 
         parts = list(self._each_block(state, weights_of))
-        weights = scipy.sparse.hstack(parts, format="csr") if sparse else np.hstack(parts)
+        self.blocks.free()
+        weights = scipy.sparse.hstack(parts, format="csr") if share < 1 else np.hstack(parts)
+        weights *= np.float32(LOGIT_SCALE)
         intercepts = np.hstack([self._intercepts(*each) for each in enumerate(state.duals)])
-        return weights, LOGIT_SCALE * intercepts[: self.scores]
+        return weights, LOGIT_SCALE * intercepts[: self.blocks.scores]
 
     def _each_block(
         self, state: State, function: Callable[[int, Floats, Floats], Result]
     ) -> Iterator[Result]:
         """Yield `function(block, table, costs)` for each block, with the weights of `state`."""
-        corpus, shard = self.corpus, self.corpus.shard
+        corpus, shard, blocks = self.corpus, self.corpus.shard, self.blocks
 
-        def with_table(block: int) -> Result:
-            table, costs = self._blank_table(), self._costs(block)
-            duals = state.duals[block] * corpus.factors
+        def with_weights(block: int, table: Floats) -> Result:
+            costs, duals = self._costs(block), state.duals[block] * corpus.factors
             curvatures = np.abs(costs) * state.activities[block] * corpus.factors**2 / FULLY_ACTIVE
             compiled(dual_kernels.add_up)(
-                *(tuple(corpus.matrix), self.spreads, self.own_rows, shard.size),
-                *(duals, curvatures, table, self.lanes),
+                tuple(corpus.matrix),
+                self.spreads,
+                self.own_rows,
+                shard.size,
+                duals,
+                curvatures,
+                table,
+                blocks.lanes,
             )
-            compiled(dual_kernels.solve_weights)(shard.summed(table), self.penalties, self.lanes)
+            compiled(dual_kernels.solve_weights)(shard.summed(table), self.penalties, blocks.lanes)
             if self.allowed is not None:
-                allowed = self.allowed[:, block * self.width : (block + 1) * self.width].toarray()
-                table.reshape(-1, 2, self.width)[..., : allowed.shape[1]] *= allowed[:, None]
-            result = function(block, table, costs)
-            self._spare_tables.put(table)
-            return result
+                span = blocks.span(block)
+                allowed = self.allowed[:, span.start : span.stop].toarray()
+                table.reshape(-1, 2, blocks.width)[..., : len(span)] *= allowed[:, None]
+            return function(block, table, costs)
 
-        # Processes must exchange their blocks in one order.
-        alone = shard.size == 1 and len(self.blocks) > 1
-        return thread_map(with_table, self.blocks) if alone else map(with_table, self.blocks)
-
-    def _blank_table(self) -> Floats:
-        try:
-            table = self._spare_tables.get_nowait()
-        except Empty:  # torch aligns an array with the cache's lines, as NumPy doesn't
-            shape = (2 * len(self.penalties), self.width)
-            table = torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
-        table.fill(0)
-        return table
+        return blocks.map(with_weights)
 
     def _costs(self, block: int) -> Floats:
         """y·c, shape (documents, lanes)."""
-        positive = self._lanes_of(self.positive_costs[None], block)
+        positive = self.blocks.columns(self.positive_costs[None], block)
         negative = -np.sign(positive)  # 0 in the lanes that no score fills
-        targets = self._lanes_of(self.corpus.targets, block, bool)
+        targets = self.blocks.columns(self.corpus.targets, block, bool)
         return np.asarray(np.where(targets, positive, negative) * self.costs)
 
     def _margins(self, block: int) -> Floats:
         """1, but a teacher's probability p asks for a score of only 2p − 1."""
-        margins = np.ones((len(self.costs), self.width), np.float32)
+        margins = np.ones((len(self.costs), self.blocks.width), np.float32)
         if (taught := self.corpus.soft_targets) is not None:
-            scores = 2 * self._lanes_of(taught, block) - 1
-            targets = self._lanes_of(self.corpus.targets[-len(taught) :], block, bool)
+            scores = 2 * self.blocks.columns(taught, block) - 1
+            targets = self.blocks.columns(self.corpus.targets[-len(taught) :], block, bool)
             margins[-len(taught) :] = np.where(targets, scores, -scores)
         return margins
 
     def _intercepts(self, block: int, duals: Floats) -> Floats:
         sums = np.ones(len(duals), np.float32) @ duals
-        return np.asarray(self._lanes_of(self.priors[None], block)[0] + INTERCEPT_EASE * sums)
-
-    def _lanes_of(self, array: NDArray[Any], block: int, dtype: Any = np.float32) -> NDArray[Any]:
-        """A block's columns of `array`, padded with zeros."""
-        columns = array[:, block * self.width : (block + 1) * self.width]
-        lanes = np.zeros((len(array), self.width), dtype)
-        lanes[:, : columns.shape[1]] = columns
-        return lanes
+        return np.asarray(self.blocks.columns(self.priors[None], block)[0] + INTERCEPT_EASE * sums)
 
 
-def strongest(weights: Floats, frequencies: Floats, most: int) -> scipy.sparse.csr_array:
-    """At most `most` of the dense `weights`: those with the largest w²·`frequencies`."""
-    entries = np.flatnonzero(weights != 0).astype(np.int32)
-    values = weights.ravel()[entries]
-    features, scores = np.divmod(entries, np.int32(weights.shape[1]))
-    if len(entries) > most:
-        energies = values**2 * frequencies[features]
-        kept = np.flatnonzero(energies > np.partition(energies, -most - 1)[-most - 1])
-        values, features, scores = values[kept], features[kept], scores[kept]
-    return scipy.sparse.csr_array((values, (features, scores)), shape=weights.shape)
+def _strongest(table: Floats, scores: int, frequencies: Floats, share: float) -> Any:
+    """About `share` of a block's weights, as a CSR array: those with the largest w²·frequency."""
+    step = max(1, len(frequencies) // SAMPLED_FEATURES)
+    energies = table[:: 2 * step, :scores] ** 2 * frequencies[::step, None]
+    cutoff = float(np.quantile(energies, 1 - share))
+    parts = compiled(dual_kernels.strong_weights)(table, scores, frequencies, cutoff)
+    return scipy.sparse.csr_array(parts, shape=(len(frequencies), scores))
 
 
 class DualModule(LightningModule):
@@ -245,7 +236,6 @@ class DualModule(LightningModule):
     Args:
         problem: What to minimize.
         start: The state to start from.
-        tolerance: Stop when an epoch moves α by less than this share of its norm.
         seed: For the documents' order.
         watched: The validation documents, if any.
         judge: Gives the F1 of their scores.
@@ -255,13 +245,12 @@ class DualModule(LightningModule):
         self,
         problem: Problem,
         start: State,
-        tolerance: float,
         seed: int,
         watched: Ints,
         judge: Callable[[Floats], float],
     ) -> None:
         super().__init__()
-        self.problem, self.tolerance, self.seed = problem, tolerance, seed
+        self.problem, self.seed = problem, seed
         self.watched, self.judge = watched, judge
         self.automatic_optimization = False
         for name, array in start._asdict().items():
@@ -282,7 +271,7 @@ class DualModule(LightningModule):
             self.get_buffer(name).copy_(torch.from_numpy(array))
         self.optimizers().step()  # type: ignore[union-attr]
         self.log_dict({"train/loss": loss, "train/change": change}, batch_size=1)
-        self.trainer.should_stop |= change < self.tolerance
+        self.trainer.should_stop |= change < self.problem.tolerance
 
     def validation_step(self, _: Any) -> None:
         if not self.trainer.sanity_checking:

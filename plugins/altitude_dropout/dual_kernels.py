@@ -8,12 +8,13 @@ document is in the matrix. Arrays of documents have shape (documents, lanes).
 import numpy as np
 
 from altitude_dropout.kernels import Floats, Ints
-from altitude_dropout.lanes import add_scaled, divide, filled, load, multiply, store
+from altitude_dropout.lanes import add_scaled, divide, filled, load, multiply, prefetch, store
 
 Lanes = tuple[int, ...]
 Matrix = tuple[Ints, ...]  # the fields of `Rows`
 
 FULLY_ACTIVE = 255  # an activity, from 0 to 1, is kept in a byte
+AHEAD = np.uint64(24)  # by so many entries, the table is read into the cache before it is needed
 
 
 def add_up(
@@ -31,12 +32,16 @@ def add_up(
     An entry of V is `spreads`[its count]. A document whose `seconds` are all 0 is passed over.
     """
     counts, columns, offsets, values = matrix
+    last = np.uint64(len(columns) - 1)
     for row in rows:
         if not seconds[row].any():
             continue
         first, second, own = load(firsts, row, lanes), load(seconds, row, lanes), row // stride
         # Unsigned indices spare Numba's test for wrapping round.
         for entry in range(np.uint64(offsets[own]), np.uint64(offsets[own + 1])):
+            ahead = 2 * len(lanes) * columns[min(entry + AHEAD, last)]
+            prefetch(table, ahead)
+            prefetch(table, ahead + len(lanes))
             at, count = 2 * columns[entry], counts[entry]
             store(table, at, add_scaled(load(table, at, lanes), values[count], first))
             store(table, at + 1, add_scaled(load(table, at + 1, lanes), spreads[count], second))
@@ -76,12 +81,14 @@ def sweep(
     table: Floats,
     intercepts: Floats,
     intercept_ease: float,
+    negligible: float,
     lanes: Lanes,
 ) -> tuple[float, float, float]:
     """Give each of `rows` in turn its best dual variables, and move the weights with them.
 
     `costs` have the signs of the labels. Each of `stride` processes takes its steps as if all the
-    others took the same, which makes it safe to add them up (Ma et al., 2015).
+    others took the same, which makes it safe to add them up (Ma et al., 2015). A document whose
+    own shortfalls are all `negligible` counts as beyond the margin, which spares most of its cost.
 
     Returns:
         The summed loss of the documents as they were met, Σ Δα², and Σ α².
@@ -89,11 +96,19 @@ def sweep(
     counts, columns, offsets, values = matrix
     sums, steps = np.empty((3, len(lanes)), np.float32), np.empty((1, len(lanes)), np.float32)
     loss = moved = size = 0.0
-    for row in rows:
+    last = np.uint64(len(columns) - 1)
+    for turn, row in enumerate(rows):
+        following = offsets[rows[min(turn + 1, len(rows) - 1)] // stride]
+        prefetch(counts, following)
+        for line in range(0, 64, 16):
+            prefetch(columns, following + line)
         factor, own = factors[row], row // stride
         entries = range(np.uint64(offsets[own]), np.uint64(offsets[own + 1]))
         mean = variance = reach = filled(0, lanes)
         for entry in entries:
+            ahead = 2 * len(lanes) * columns[min(entry + AHEAD, last)]
+            prefetch(table, ahead)
+            prefetch(table, ahead + len(lanes))
             at, count = 2 * columns[entry], counts[entry]
             weights, value = load(table, at, lanes), values[count]
             mean = add_scaled(mean, value, weights)
@@ -103,13 +118,13 @@ def sweep(
         store(sums, 1, variance)
         store(sums, 2, reach)
 
-        changed = False
+        largest = 0.0
         for k in range(len(lanes)):
             sign, cost = np.sign(costs[row, k]), abs(costs[row, k])
             shortfall = margins[row, k] - sign * (factor * sums[0, k] + intercepts[k])
             radius = factor * np.sqrt(np.float32(3) * sums[1, k]) + np.float32(1e-6)
             steps[0, k] = activities[row, k] = 0
-            if duals[row, k] == 0 and (shortfall <= -radius or cost == 0):
+            if cost == 0 or (duals[row, k] == 0 and shortfall <= -radius):
                 continue
             if shortfall >= radius:
                 loss += cost * (shortfall**2 + radius**2 / 3) / 2
@@ -126,11 +141,16 @@ def sweep(
                 share = reached / (1 + np.sqrt(1 + cost * q * reached))
                 dual = cost * radius * share**2
             activities[row, k] = np.ceil(FULLY_ACTIVE * min(share**2 * (3 - 2 * share), 1))
-            step = sign * dual - duals[row, k]
-            duals[row, k] = sign * dual
+            steps[0, k], largest = sign * dual, max(largest, dual * (1 / cost + q / stride))
+
+        changed = False
+        for k in range(len(lanes)):
+            if largest < negligible:
+                steps[0, k] = activities[row, k] = 0
+            step, duals[row, k] = steps[0, k] - duals[row, k], steps[0, k]
             intercepts[k] += stride * intercept_ease * step
-            steps[0, k], changed = stride * factor * step, True
-            moved, size = moved + step**2, size + dual**2
+            steps[0, k], changed = stride * factor * step, changed or step != 0
+            moved, size = moved + step**2, size + duals[row, k] ** 2
 
         if changed:
             move = load(steps, 0, lanes)
@@ -139,6 +159,26 @@ def sweep(
                 eased = multiply(move, load(table, at + 1, lanes))
                 store(table, at, add_scaled(load(table, at, lanes), value, eased))
     return loss, moved, size
+
+
+def strong_weights(
+    table: Floats, scores: int, frequencies: Floats, cutoff: float
+) -> tuple[Floats, Ints, Ints]:
+    """The CSR form of the first `scores` lanes' weights whose w²·`frequencies` is over `cutoff`."""
+    starts = np.zeros(len(frequencies) + 1, np.int32)
+    for feature, frequency in enumerate(frequencies):
+        size = 0
+        for k in range(scores):
+            size += table[2 * feature, k] ** 2 * frequency > cutoff
+        starts[feature + 1] = starts[feature] + size
+    values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+    for feature, frequency in enumerate(frequencies):
+        entry = starts[feature]
+        for k in range(scores if starts[feature + 1] > entry else 0):
+            if table[2 * feature, k] ** 2 * frequency > cutoff:
+                values[entry], columns[entry] = table[2 * feature, k], k
+                entry += 1
+    return values, columns, starts
 
 
 def raise_ratios(

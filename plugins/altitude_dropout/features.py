@@ -157,12 +157,12 @@ def length_factors(lengths: Ints, typical_length: float, power: float) -> Any:
     return ((lengths / typical_length + 0.1) ** -power).astype(np.float32)[:, None]
 
 
-def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """`texts` in runs of about `CHUNK_CHARACTERS`."""
+def chunks(texts: Sequence[str], characters: int = CHUNK_CHARACTERS) -> Iterator[Sequence[str]]:
+    """`texts` in runs of about so many `characters`."""
     start = size = 0
     for end, text in enumerate(texts, 1):
         size += len(text) + 1
-        if size >= CHUNK_CHARACTERS or end == len(texts):
+        if size >= characters or end == len(texts):
             yield texts[start:end]
             start, size = end, 0
 

@@ -53,6 +53,7 @@ class Hinge:
             corpus,
             rows,
             rate,
+            settings["tolerance"],
             settings["noise"],
             self._penalties(rows, usage),
             *self._costs(rows),
@@ -61,7 +62,7 @@ class Hinge:
         start = State(*map(np.copy, earlier.solution)) if earlier else problem.start()
         watched = corpus.val_rows if validates else corpus.val_rows[:0]
         judge = partial(validation_f1, corpus, scaled=settings["calibrate"])
-        module = DualModule(problem, start, settings["tolerance"], run.seed, watched, judge)
+        module = DualModule(problem, start, run.seed, watched, judge)
         run.fit(
             module,
             [problem.own_rows],

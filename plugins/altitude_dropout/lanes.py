@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, register_model
 
@@ -62,6 +63,23 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.intp, vector), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Have array.flat[index] fetched into the cache meanwhile. One past the end is harmless."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(data, [arguments[1]])
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, to_keep, of_data = number(0), number(3), number(1)
+        builder.call(function, [builder.bitcast(address, pointer), for_reading, to_keep, of_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), build
 
 
 @intrinsic

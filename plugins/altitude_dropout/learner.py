@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from altitude_dropout import compression, packing
+from altitude_dropout import blocks, compression, packing
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus, texts_of
-from altitude_dropout.dual import block_width
 from altitude_dropout.features import VERSION, Features
 from altitude_dropout.hinge import Hinge
 from altitude_dropout.logistic import Logistic
@@ -18,7 +17,6 @@ from altitude_dropout.rules import Calibration, Rule, calibrated, validation_f1
 from altitude_dropout.settings import Settings, suited_to
 from framework import Document, Run, SelectingLearner, Table, TrainingData, say
 
-MAX_BLOCK_WEIGHTS = 24_000_000  # features times a block's scores; a thread holds two such arrays
 FEW_LABELS = 20  # a class. Up to here a pretrained encoder is far ahead of n-grams
 
 
@@ -114,7 +112,7 @@ def _featurized(data: TrainingData[Document], run: Run, settings: dict[str, Any]
     features = Features(version=VERSION, **{name: settings[name] for name in Features._fields[:-1]})
     classes = len({label for document in data.train for label in document.labels})
     if settings["method"] == "dual":
-        max_features = MAX_BLOCK_WEIGHTS // block_width(classes)
+        max_features = blocks.max_features(classes)
     else:
         max_features = MAX_DENSE_WEIGHTS // classes
     min_count, length_power = settings["min_count"], settings["length_power"]

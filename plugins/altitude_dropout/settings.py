@@ -14,6 +14,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 
 SAMPLED_TEXTS = 1_000
 SHORT_BYTES = 400  # in UTF-8, where a Chinese character is about as long as half a word
+QUERY_CHARACTERS = 70
 SMALL_CHARACTERS = 200_000
 LARGE_CHARACTERS = 12_000_000
 
@@ -66,7 +67,8 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
     features = {
         "word_ngrams": 2 if spelled else 3,
         "char_ngrams": 5 if spelled else 0,
-        "pair_window": 8 if short and not large else 0,
+        # In a query of a few words, those that go together tell much, such as `card` and `lost`.
+        "pair_window": 8 if characters < QUERY_CHARACTERS * len(texts) and not large else 0,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + large,
     }
     if method == "dual":
@@ -78,7 +80,7 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
             "idf_power": 0.5 if short else 1.0,
             "nb_power": 0.5,
             "class_weight": "balanced",
-            "tolerance": 0.06,
+            "tolerance": 0.1,
         }
     return features | {
         "edges": False,

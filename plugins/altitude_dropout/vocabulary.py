@@ -1,26 +1,25 @@
 """Finding the n-grams that recur in the training texts, and counting them in each."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from altitude_dropout.compiling import compiled
 from altitude_dropout.features import Featurizer, Rows, chunks
 from altitude_dropout.kernels import Ints
 from altitude_dropout.sharding import Shard
 from framework import thread_map
 
-RANGES = 32  # of keys, which are counted apart
-BUFFERED_CHUNKS = 16  # kept in one array: large ones get huge pages, and so far fewer page faults
+RANGE_BITS = 7  # keys are counted in ranges, by their leading bits, so that a table fits the cache
+RANGES = 2**RANGE_BITS
+PART_CHARACTERS = 250_000  # of text, whose keys a thread deals out at once
 # Holding every occurrence's key takes more memory than the matrix will. Beyond this many keys the
 # texts are hashed several times, and each pass keeps a share of the ranges.
 ONE_PASS_KEYS = 35_000_000
 SAMPLED_TEXTS = 50
 PASSES = 4
-
-_BOUNDS = [(number - RANGES // 2) * (2**64 // RANGES) for number in range(1, RANGES)]
 
 
 def learn(
@@ -84,18 +83,15 @@ def _recurring(
     vocabulary, frequencies, room = [], [], 0
 
     def tallied(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
-        keys = np.concatenate(parts)
-        keys.sort()
-        starts = _run_starts(keys)
-        times = np.diff(starts, append=len(keys))
-        kept = np.flatnonzero(times >= (min_count if shard.size == 1 else 1))
-        return keys[starts[kept]], times[kept]
+        keys, times = compiled(_tally)(np.concatenate(parts), min_count if shard.size == 1 else 1)
+        order = np.argsort(keys, kind="stable")  # quick, since they are nearly in order
+        return keys[order], times[order]
 
     for first in range(0, RANGES, step):
         for keys, times in thread_map(tallied, _occurrences(blank, texts, first, first + step)):
             room += int(times.sum())
             if shard.size > 1:
-                keys, times = _merged(shard.gather((keys, times.astype(np.int32))), min_count)
+                keys, times = _merged(shard.gather((keys, times)), min_count)
             vocabulary.append(keys)
             frequencies.append(np.minimum(times, 2**15 - 1).astype(np.int16))
     return np.concatenate(vocabulary), np.concatenate(frequencies), room
@@ -111,34 +107,56 @@ def _occurrences(
 ) -> Iterator[tuple[Ints, ...]]:
     """For each range from `first` to before `last`, arrays that hold each occurrence's key."""
 
-    def by_range(chunk: Sequence[str]) -> list[Ints]:
-        keys = blank.keys(chunk)[0]
-        if last - first < RANGES:
-            number = (keys >> 64 - (RANGES - 1).bit_length()) + RANGES // 2
-            keys = keys.compress((number >= first) & (number < last))
-        keys.sort()
-        cuts = [0, *np.searchsorted(keys, _BOUNDS).tolist(), len(keys)]
-        return [keys[cuts[number] : cuts[number + 1]] for number in range(first, last)]
+    def by_range(part: Sequence[str]) -> list[Ints]:
+        keys = np.concatenate([blank.keys(chunk)[0] for chunk in chunks(part)])
+        ends = compiled(_range_sizes)(keys)[first:last].cumsum()
+        dealt = np.empty(ends[-1], np.int64)  # by NumPy, which asks for huge pages
+        compiled(_deal)(keys, first, ends.copy(), dealt)
+        return np.split(dealt, ends[:-1])
 
-    buffers = [[np.empty(0, np.int64)] * (last - first)]
-    hashed = thread_map(by_range, chunks(texts))
-    while buffered := list(itertools.islice(hashed, BUFFERED_CHUNKS)):
-        ranges = list(zip(*buffered, strict=True))
-        buffer = np.concatenate([part for parts in ranges for part in parts])
-        buffers.append(np.split(buffer, np.cumsum([sum(map(len, parts)) for parts in ranges[:-1]])))
-    return zip(*buffers, strict=True)
+    nothing = [np.empty(0, np.int64)] * (last - first)
+    return zip(nothing, *thread_map(by_range, chunks(texts, PART_CHARACTERS)), strict=True)
 
 
 def _merged(tallies: list[tuple[Ints, Ints]], min_count: int) -> tuple[Ints, Ints]:
     """Of the processes' `tallies` of keys, the sums that reach `min_count`."""
     keys, times = (np.concatenate(parts) for parts in zip(*tallies, strict=True))
     order = np.argsort(keys, kind="stable")
-    keys, starts = keys[order], _run_starts(keys[order])
-    sums = np.add.reduceat(times[order], starts, dtype=np.int64)
+    keys = keys[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+    sums = np.add.reduceat(times[order], starts)
     return keys[starts[sums >= min_count]], sums[sums >= min_count]
 
 
-def _run_starts(keys: Ints) -> Ints:
-    changes = np.ones(len(keys), bool)
-    np.not_equal(keys[1:], keys[:-1], out=changes[1:])
-    return np.flatnonzero(changes)
+def _range_sizes(keys: Ints) -> Ints:
+    sizes = np.zeros(RANGES, np.int64)
+    for key in keys:
+        sizes[(key >> 64 - RANGE_BITS) + RANGES // 2] += 1
+    return sizes
+
+
+def _deal(keys: Ints, first: int, ends: Ints, dealt: Ints) -> None:
+    """Put the `keys` of each range from `first` on into `dealt`, before its entry of `ends`."""
+    for key in keys:
+        number = (key >> 64 - RANGE_BITS) + RANGES // 2 - first
+        if 0 <= number < len(ends):
+            ends[number] -= 1
+            dealt[ends[number]] = key
+
+
+def _tally(keys: Ints, min_count: int) -> tuple[Ints, Ints]:
+    """Those of one range's `keys` that come `min_count` times, and how often.
+
+    A key's slot in the hash table is its next bits after the range's, so they come nearly sorted.
+    """
+    bits = int(np.log2(1.5 * len(keys) + 1)) + 1
+    mask, shift = (1 << bits) - 1, 64 - RANGE_BITS - bits
+    seen, times = np.empty(mask + 1, np.int64), np.zeros(mask + 1, np.int32)
+    for key in keys:
+        slot = key >> shift & mask
+        while times[slot] and seen[slot] != key:
+            slot = slot + 1 & mask
+        seen[slot] = key
+        times[slot] += 1
+    kept = np.flatnonzero(times >= min_count)
+    return seen[kept], times[kept]

@@ -5,16 +5,17 @@ scale at all. So terms are weighted through their penalties: the matrix keeps it
 and a saved model needs no table of scales.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from altitude_dropout import dual_kernels
+from altitude_dropout.blocks import Blocks
 from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.dual import block_width
 from altitude_dropout.kernels import FAMILY_MASK, Family, Floats, Ints
-from framework import UserError, thread_map
+from framework import UserError
 
 # A word has a dozen character n-grams and as many pairs, which together shouldn't drown it out.
 FAMILY_SCALES = {
@@ -40,7 +41,8 @@ class Usage(NamedTuple):
 
 def usage(corpus: Corpus, rows: Ints) -> Usage:
     """The features' use in the `rows` of `corpus`."""
-    table = _added_up(corpus, rows, np.ones_like(corpus.factors), corpus.factors**2)
+    table = np.zeros((2 * len(corpus.ranks), 1), np.float32)
+    _add_up(corpus, rows, np.ones_like(corpus.factors), corpus.factors**2, table)
     return Usage(*table.reshape(-1, 2).T.copy())
 
 
@@ -79,21 +81,18 @@ def log_ratios(corpus: Corpus, rows: Ints, frequencies: Floats) -> Floats:
     shard, labels = corpus.shard, len(corpus.labels)
     sizes = shard.assembled(np.diff(corpus.matrix.offsets), np.arange(len(corpus.texts)))[rows]
     smoothing = 2 / labels**0.5  # the more classes, the smaller the counts in each
-    width, pseudocounts = block_width(labels), smoothing * len(frequencies)
+    pseudocounts = smoothing * len(frequencies)
+    blocks = Blocks(len(frequencies), labels, in_order=shard.size > 1)
 
-    def largest(first: int) -> Floats:
-        truth = corpus.truth[:, first : first + width]
-        members = np.zeros((len(truth), width), np.float32)
-        members[:, : truth.shape[1]] = truth
-        inside = sizes @ truth[rows]
+    def largest(block: int, table: Floats) -> Floats:
+        members, ratios = blocks.columns(corpus.truth, block), np.ones_like(frequencies)
+        inside = (sizes[:, None] * members[rows]).sum(axis=0)
         odds = (inside + pseudocounts) / (sizes.sum() - inside + pseudocounts)
-        ratios, table = np.ones_like(frequencies), _added_up(corpus, rows, members, members)
+        _add_up(corpus, rows, members, members, table)
         compiled(dual_kernels.raise_ratios)(table, frequencies, odds, smoothing, ratios)
         return ratios
 
-    ratios = np.ones_like(frequencies)
-    for each in (thread_map if shard.size == 1 else map)(largest, range(0, labels, width)):
-        np.maximum(ratios, each, out=ratios)
+    ratios: Floats = functools.reduce(np.maximum, blocks.map(largest))
     return np.log(ratios)
 
 
@@ -108,13 +107,10 @@ def class_weights(corpus: Corpus, rows: Ints, setting: str | dict[str, float]) -
     return np.asarray(weights, np.float32)
 
 
-def _added_up(corpus: Corpus, rows: Ints, firsts: Floats, seconds: Floats) -> Floats:
-    """The table of `dual_kernels.add_up`: `firsts` where a feature occurs, `seconds` times x²."""
-    matrix, shard, width = corpus.matrix, corpus.shard, firsts.shape[1]
-    table = np.zeros((2 * len(corpus.ranks), width), np.float32)
+def _add_up(corpus: Corpus, rows: Ints, firsts: Floats, seconds: Floats, table: Floats) -> None:
+    """Fill a table as `dual_kernels.add_up` does: `firsts` where x > 0, and `seconds` times x²."""
+    matrix, shard, lanes = corpus.matrix, corpus.shard, (0,) * table.shape[1]
     presence = tuple(matrix._replace(values=np.ones_like(matrix.values)))
-    compiled(dual_kernels.add_up)(
-        *(presence, matrix.values**2, rows[shard.holds(rows)], shard.size),
-        *(firsts, seconds, table, (0,) * width),
-    )
-    return shard.summed(table)
+    add_up, own = compiled(dual_kernels.add_up), rows[shard.holds(rows)]
+    add_up(presence, matrix.values**2, own, shard.size, firsts, seconds, table, lanes)
+    shard.summed(table)

@@ -107,6 +107,6 @@ def test_a_large_model_keeps_its_strongest_weights_and_nearly_its_scores(monkeyp
     monkeypatch.setattr(dual, "MAX_WEIGHTS", whole.weights.size // 2)
     framework.save(framework.fit(words, examples), tmp_path / "sparse")
     sparse = framework.load(tmp_path / "sparse")
-    assert sparse.weights.size <= whole.weights.size // 2
+    assert sparse.weights.size == pytest.approx(whole.weights.size / 2, rel=0.1)
     np.testing.assert_allclose(sparse.scores(texts), whole.scores(texts), atol=0.4)
     assert sparse.explain(texts[0], "c00")[0][0] == whole.explain(texts[0], "c00")[0][0]

@@ -71,7 +71,7 @@ def test_counting_in_several_passes_finds_the_same_vocabulary(monkeypatch):
     texts = [document.text for document in documents()]
     once = vocabulary.learn(blank, texts, 3, 10**6, Shard())
     monkeypatch.setattr(vocabulary, "ONE_PASS_KEYS", 0)
-    monkeypatch.setattr(features, "CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr(vocabulary, "PART_CHARACTERS", 100)
     np.testing.assert_equal(vocabulary.learn(blank, texts, 3, 10**6, Shard()), once)
 
 
