@@ -97,7 +97,7 @@ class Model2Vec(FrozenEncoder):
 
 
 class SetFit:
-    """Five rounds of pairs for each example, where the paper has twenty, and the head above."""
+    """Three rounds of pairs for each example, where the paper has twenty, and the head above."""
 
     def train(self, data: Data, folder: Path) -> None:
         from datasets import Dataset
@@ -107,7 +107,7 @@ class SetFit:
         model = SetFitModel.from_pretrained(ENCODER, device="cpu", head_params=head)
         arguments = TrainingArguments(
             output_dir=str(folder / "scratch"),
-            num_iterations=5,
+            num_iterations=3,
             save_strategy="no",
             report_to="none",
         )

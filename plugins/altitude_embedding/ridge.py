@@ -28,8 +28,9 @@ LEAST_RIDGE = 0.005  # keeps the system solvable in single precision
 LEARNING_RATE = 0.25
 
 # Of self-training.
-POOL_RIDGE = 0.5
-ROUNDS = 7
+POOL_RIDGE = 1.0
+ROUNDS = 12
+BALANCING = 0.25  # a class's probabilities are divided by this power of its share of the pool
 
 
 class Examples(NamedTuple):
@@ -122,6 +123,9 @@ def self_trained(
     spread = guesses.std(axis=1).mean()
     for _ in range(ROUNDS):
         targets = to_probabilities(guesses.astype(np.float64), multilabel).astype(np.float32)
+        if not multilabel:  # else a class that starts ahead goes on to swallow its neighbours
+            targets /= np.maximum(targets.mean(axis=0), TINY) ** BALANCING
+            targets /= targets.sum(axis=1, keepdims=True)
         solution = solve(np.concatenate([examples.targets, targets]))
         fitted = targets - POOL_RIDGE * solution[-len(pool) :]  # since K α = y − λ α
         guesses = kernel.scale * fitted + kernel.intercept
