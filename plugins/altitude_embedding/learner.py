@@ -45,6 +45,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
     multilabel: ClassVar[bool] = True
     takes_weights: ClassVar[bool] = True
     semi_supervised: ClassVar[bool] = True
+    reusable: ClassVar[bool] = True
     precisions: ClassVar[tuple[str, ...]] = ("32-true",)
 
     ngrams: Learner  # type: ignore[type-arg]
