@@ -13,6 +13,7 @@ import pytest
 import framework
 from echo import Echo
 from framework import Document, UserError
+from framework.commands import main
 from framework.tasks.base import Fold
 from framework.tasks.classification.abstaining import Answers
 from framework.tasks.classification.task import TASK
@@ -134,6 +135,12 @@ def test_the_command_line_adds_top_labels_and_readable_evidence(cli, classifier,
     assert (rows[0]["label_1"], rows[0]["label_2"]) == (first[0], second[0])
     assert float(rows[0]["confidence_1"]) == pytest.approx(first[1])
     assert re.match(r"(wallet|stolen) \([\d.]+\); \w", rows[0]["explanation"])
+
+
+def test_the_notice_on_blank_rows_says_whether_they_get_an_answer(classifier, tmp_path, capfd):
+    file = write_csv(tmp_path / "new.csv", [[1, "spy"], [2, ""]], ["id", "text"])
+    main(["predict", str(classifier), str(file), "--fallback", "human"])
+    assert "1 rows have no text, and so get no answer" in capfd.readouterr().err
 
 
 def test_evaluate_shows_precision_against_coverage(cli, classifier, tmp_path):

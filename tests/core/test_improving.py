@@ -109,6 +109,18 @@ def test_suggest_writes_the_pools_own_format(cli, classifier, lookup, tmp_path):
     assert sorted(cli("suggest", lookup, "pool.txt").splitlines()) == ["see you", "u r late"]
 
 
+def test_suggest_keeps_a_pool_of_tokens_readable(cli, lookup, tmp_path):
+    (tmp_path / "pool.norm").write_text("u\nr\nl8\n\n")
+    cli("suggest", lookup, "pool.norm", "--output", "next.norm")
+    assert cli("predict", lookup, "next.norm") == cli("predict", lookup, "pool.norm")
+
+
+def test_audit_suggests_several_labels_as_the_file_writes_them(cli, tmp_path):
+    rows = [*documents(), *(Document(f"spy latte {i}", "007;café") for i in range(20))]
+    ranked = cli("audit", write_csv(tmp_path / "several.csv", rows), "split.folds=2")
+    assert "007;café" in {row["suggested_label"] for row in csv.DictReader(io.StringIO(ranked))}
+
+
 def test_compare_gives_paired_scores_classes_and_flipped_rows(cli, classifier, tmp_path):
     two_topics = {label: TOPICS[label] for label in ("card lost", "007")}
     framework.save(framework.fit(["model=naive_bayes"], documents(60, 1, two_topics)), "old")

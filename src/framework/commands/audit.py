@@ -46,10 +46,14 @@ def run(arguments: Namespace) -> None:
     splits = Splits(list(documents), groups=documents.groups or None)
     folds: list[Any] = cross_validate(arguments.overrides, splits)
     findings = audit(documents, folds)
+    separator = documents.facts.get("label_separator", "none")
 
     def row(finding: Finding) -> list[Any]:
         others = " ".join(str(documents.lines[i]) for i in finding.conflicts)
-        found = [finding.suggested, round(finding.suspicion, 4), finding.issue]
+        suggested = finding.suggested
+        if isinstance(suggested, list) and separator != "none":  # to be pasted over the label
+            suggested = separator.join(suggested)
+        found = [suggested, round(finding.suspicion, 4), finding.issue]
         return [*documents.rows[finding.row], *found, documents.lines[finding.row], others]
 
     writing.write(arguments, documents.table, COLUMNS, map(row, findings[: arguments.n]))

@@ -132,6 +132,9 @@ def write_rows(
     if form == "lines":
         for row in rows:
             file.write("\t".join(map(flat, row)).replace("\r", r"\r").replace("\n", r"\n") + "\n")
+    elif form == "norm":  # a sentence a row, without answers
+        for (tokens,) in rows:
+            file.write("".join(f"{token}\n" for token in tokens) + "\n")
     elif form in ("json", "jsonl"):
         keys = distinct(columns)
         write_records(file, form, (dict(zip(keys, row, strict=True)) for row in rows))

@@ -17,6 +17,7 @@ from framework.formats.cells import Row
 from framework.formats.rendering import flat
 from framework.formats.source import Source
 from framework.inference import workers
+from framework.tasks.classification.classifier import Classifier
 from framework.tasks.examples import Inputs
 
 BATCH_ROWS = 4_000
@@ -48,7 +49,8 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     task = tasks.named(model.task)
     source.options = replace(source.options, keep_rows=True)
     inputs = task.inputs(source)
-    batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs)
+    abstains = isinstance(model, Classifier) and model.decision_rule.abstains
+    batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs, abstains)
     form = writing.output_format(output.path, output.format, source.format)
     detailed = output.format == "jsonl" or (form == "jsonl" and source.format != "jsonl")
     answer = partial(task.answer, detailed=detailed, explain=output.explain)
@@ -85,7 +87,7 @@ def _line_batches(source: Source) -> Batches:
             yield [[line] for line in lines], lines
 
 
-def _row_batches(inputs: Inputs) -> Batches:
+def _row_batches(inputs: Inputs, abstains: bool) -> Batches:
     rows: list[Row] = []
     texts: list[Any] = []
     size = empty = 0
@@ -99,7 +101,8 @@ def _row_batches(inputs: Inputs) -> Batches:
     if rows:
         yield rows, texts
     if empty:
-        console.say(f"{inputs.table.source.name}: {empty:,} rows have no text, yet get an answer.")
+        outcome = "and so get no answer" if abstains else "yet get an answer"
+        console.say(f"{inputs.table.source.name}: {empty:,} rows have no text, {outcome}.")
 
 
 def _streamed(batches: Batches, file: "io.TextIOWrapper[Any]") -> Answered:
