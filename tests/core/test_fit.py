@@ -32,6 +32,8 @@ TABLE = pd.DataFrame({"id": range(len(TEXTS)), "text": TEXTS, "label": LABELS}, 
         ([TEXTS, LABELS], {}),
         ([TABLE["text"]], {"labels": TABLE["label"]}),
         ([TABLE[["text"]]], {"labels": np.array(LABELS)}),
+        ([TABLE[["text"]], TABLE["label"]], {}),
+        ([np.array(TEXTS)[:, None], np.array(LABELS)[:, None]], {}),
     ],
 )
 def test_every_form_of_data_gives_the_same_model(given, options, tmp_path, capfd):
@@ -62,6 +64,7 @@ def test_pairs_train_a_normalizer():
         ([TEXTS, [*LABELS[:-1], float("nan")]], r"(?i)row 90\b.*no label"),
         ([[("a", "x"), ("b", "y", "z")]], r"Row 2 .* no \(text, label\) pair"),
         ([[*TEXTS[:3], None], list("abab")], "Text 4"),
+        ([[float("nan"), *TEXTS[1:]], LABELS], "Text 1"),
         ([TEXTS, LABELS[1:]], "90 texts and 89 labels"),
         ([TEXTS], "no labels"),
         (["tickets.csv"], "Expected a list"),
@@ -71,6 +74,13 @@ def test_pairs_train_a_normalizer():
 def test_a_bad_row_is_named(given, message):
     with pytest.raises(UserError, match=message):
         framework.fit(BAYES, *given)
+
+
+def test_a_column_in_the_overrides_counts_and_an_unknown_argument_is_refused():
+    words = [*BAYES, "data=file", "data.label_column=queue"]
+    assert framework.fit(words, TABLE.assign(queue=["x", "y"] * 45)).labels == ["x", "y"]
+    with pytest.raises(UserError, match="no argument sample_weight"):
+        framework.fit(BAYES, documents(), sample_weight=[1] * 90)
 
 
 def test_the_result_is_saved_shown_and_given_a_column():

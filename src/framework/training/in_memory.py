@@ -2,18 +2,19 @@
 
 import math
 import signal
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 from framework.core import console
 from framework.core.contracts import Splits
-from framework.core.errors import UserError, excerpt
+from framework.core.errors import UserError, excerpt, suggest
 from framework.core.interruption import Interrupted
 from framework.tasks.files import splits_of_rows
 from framework.training.config import jobs
 from framework.training.pipeline import Pipeline
 
 _PAIR = {"text_column": "text", "label_column": "label", "label_separator": "none"}
+_COLUMNS = ("text_column", "label_column", "group_column", "label_separator", "skip_unlabelled")
 
 
 def fit(
@@ -43,6 +44,9 @@ def fit(
         **columns: How to read a DataFrame, as for `data=file`: `text_column`, `label_column`,
             `group_column`, `label_separator` and `skip_unlabelled`.
     """
+    for name in columns.keys() - _COLUMNS:
+        choices = suggest(name, ["labels", "weights", "unlabelled", *_COLUMNS])
+        raise UserError(f"framework.fit has no argument {name}. {choices}")
     try:
         with console.silence():
             pipeline = Pipeline(jobs.composed(overrides))
@@ -65,18 +69,24 @@ def fit(
 def _splits(
     pipeline: Pipeline, train: Any, val: Any, labels: Any, columns: dict[str, Any]
 ) -> Splits[Any]:
-    if not _is_table(train):
+    if _is_table(train):
+        are_texts = len(_names(train)) == 1
+    else:
         train = _listed(train, "train")
-        if labels is None and train and isinstance(train[0], str):
-            labels, val = val, None
-            if labels is None:
-                raise UserError("The training texts have no labels. Give labels=, or pairs.")
+        are_texts = any(isinstance(item, str) or not isinstance(item, Sized) for item in train[:1])
+    if are_texts and labels is None:
+        labels, val = val, None
+        if labels is None:
+            raise UserError("The training texts have no labels. Give labels=, or pairs.")
     if labels is not None:
         texts = pipeline.settings.input_limits().checked(train)
         labels = _listed(labels, "labels")
         if len(labels) != len(texts):
             raise UserError(f"There are {len(texts):,} texts and {len(labels):,} labels.")
         train = list(zip(texts, labels, strict=True))
+    if _is_table(train):
+        settings = pipeline.settings.data  # those of data=file, if the overrides chose it
+        columns = {name: settings[name] for name in _COLUMNS if settings.get(name)} | columns
     splits = _read(pipeline, train, "the training data", columns)
     if not splits.train:
         raise UserError("The training data is empty.")
@@ -91,7 +101,7 @@ def _read(pipeline: Pipeline, data: Any, name: str, columns: dict[str, Any]) -> 
     task = pipeline.settings.task
     options: dict[str, Any] = columns | {"limits": pipeline.settings.input_limits()}
     if _is_table(data):
-        names = list(data.keys() if isinstance(data, Mapping) else data.columns)
+        names = _names(data)
         rows = list(zip(*(_listed(data[column], str(column)) for column in names), strict=True))
         return splits_of_rows(name, list(map(str, names)), rows, task, **options)
     items = _listed(data, name)
@@ -112,9 +122,15 @@ def _is_table(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
+def _names(table: Any) -> list[Any]:
+    return list(table if isinstance(table, Mapping) else table.columns)
+
+
 def _listed(values: Any, name: str) -> list[Any]:
     if hasattr(values, "columns") and len(values.columns) == 1:
         values = values[values.columns[0]]
+    elif getattr(values, "shape", ())[1:] == (1,):  # else each label would be a list of one
+        values = values[:, 0]
     if isinstance(values, str) or _is_table(values) or not isinstance(values, Iterable):
         raise UserError(f"Expected a list or one column as {name}, not {excerpt(values)}.")
     return list(values)
