@@ -2,5 +2,5 @@
 early_stopping:
   _target_: pytorch_lightning.callbacks.EarlyStopping
   monitor: val/f1
-  mode: max
+  mode: ${altitude.mode:${.monitor}}  # min for a name that ends in loss or error, else max
   patience: 3

@@ -3,5 +3,5 @@ model_checkpoint:
   _target_: pytorch_lightning.callbacks.ModelCheckpoint
   dirpath: null
   monitor: null  # null: the latest
-  mode: max
+  mode: ${altitude.mode:${.monitor}}  # min for a name that ends in loss or error, else max
   save_top_k: 1

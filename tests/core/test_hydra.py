@@ -42,6 +42,7 @@ def test_targets_are_built_as_hydra_builds_them():
         "_target_": "builtins.dict",
         "listed": [third, [{"deep": third}], 2],
         "named": {"a": third},
+        "any_keys": {"_target_": "builtins.dict", "task": "multiclass"},
         "later": {"_target_": "torch.optim.SGD", "_partial_": True, "lr": third},
         "raw": {"_target_": "builtins.dict", "_recursive_": False, "inner": third},
     }

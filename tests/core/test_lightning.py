@@ -2,13 +2,15 @@
 
 import csv
 import json
+import random
 
 import numpy as np
 import pytest
+import torch
 from pytorch_lightning.loggers import CSVLogger
 
 import framework
-from framework import UserError
+from framework import Document, UserError
 from support import QUIET, altitude, documents, wandb_runs, wandb_summary, weights
 
 ONE_FIT = ["model=linear", "split.cross_validate=false"]
@@ -80,6 +82,21 @@ def test_callbacks_run_and_several_loggers_get_everything(own_plugin):
     assert "logger=[csv,wandb,tensorboard]" in run.record()["overrides"]
 
 
+def test_an_option_may_list_several_loggers_and_lightnings_wandb_run_ends_with_its_job(tmp_path):
+    options = tmp_path / "conf" / "logger"
+    options.mkdir(parents=True)
+    (options / "plain.yaml").write_text("_target_: pytorch_lightning.loggers.WandbLogger")
+    (options / "many.yaml").write_text("defaults: [csv, plain]")
+    (options / "merged.yaml").write_text("defaults: [csv, plain]\nname: mine")
+    words = ["--config-dir", "conf", *QUIET, *LINEAR, "model=naive_bayes"]
+    framework.train([*words, "-m", "logger=many,[plain,csv]", "hydra.sweep.dir=sweep"])
+    for job in (tmp_path / "sweep" / "0", tmp_path / "sweep" / "1"):
+        assert len(wandb_runs(job)) == 1
+        assert "val/f1" in (job / "csv" / "metrics.csv").read_text()
+    with pytest.raises(UserError, match="csv@csv, plain@plain"):
+        framework.train([*words, "logger=merged"])
+
+
 def test_a_learning_rate_monitor_needs_no_logger():
     run = framework.train([*QUIET, *LINEAR, "callbacks=lr_monitor"])
     assert [point["lr-Adam"] for point in curves(run)] == pytest.approx([0.1] * 3)
@@ -104,6 +121,7 @@ def test_a_users_early_stopping_ends_the_fit_and_spares_the_refit():
         ("+trainer.strategy=dpp", "Did you mean ddp"),
         ("trainer.precision=bf16-tru", "Did you mean bf16-true"),
         ("+trainer.check_val_every_n_epoch=0.5", "Lightning refuses.*check_val_every_n_epoch"),
+        ("callbacks=early_stopping callbacks.early_stopping.mode=up", "refuses.*got up"),
         ("model.patience=1 model.mode=least", '"min" or "max"'),
     ],
 )
@@ -123,6 +141,55 @@ def test_a_precision_gives_a_good_model_or_a_refusal(model, precision):
         assert (model, precision) not in [("linear", "bf16-true"), ("linear", "bf16-mixed")]
     else:
         assert trained.predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
+
+
+def test_the_folds_share_no_network_with_each_other_or_the_final_model():
+    draw = random.Random(0)
+    texts = [" ".join(f"w{draw.randrange(10**6)}" for _ in range(12)) for _ in range(45)]
+    noise, words = list(map(Document, texts, "abc" * 15)), ["model=template", "model.epochs=8"]
+    words.append("split.val_fraction=0.4")
+    crossed = framework.fit([*words, "split.cross_validate=true", "split.folds=2"], noise)
+    alone = framework.fit([*words, "split.cross_validate=false"], noise)
+    np.testing.assert_array_equal(crossed.weights, alone.weights)
+    for model in (crossed, alone):
+        assert model.saved_metadata["validation_scores"]["accuracy"] < 0.6  # chance is 0.33
+
+
+def test_saved_hyperparameters_resume_and_a_refit_ignores_any_validation_metric():
+    stopping = ["callbacks=early_stopping", "callbacks.early_stopping.monitor=dev_score"]
+    half = framework.train([*QUIET, *LINEAR, *stopping, "model=template", "model.epochs=2"])
+    first = curves(half)[0]
+    resumed = framework.train([f"resume={half.path}", "model.epochs=3"])
+    assert [point["epoch"] for point in curves(resumed) if point["stage"] == "fit"] == [1, 2, 3]
+    assert curves(resumed)[0] == first
+    assert "isn't read" not in (resumed.path / "train.log").read_text()
+
+
+def test_the_stock_callbacks_minimize_a_loss_and_the_folds_leave_no_checkpoints(tmp_path):
+    words = ["callbacks=[early_stopping,model_checkpoint]", "model.scores=[5,1,9,8,7,6,9]"]
+    words += [f"callbacks.{c}.monitor=val/loss" for c in ("early_stopping", "model_checkpoint")]
+    words += ["model.epochs=7", "split.cross_validate=true", "split.folds=2", "output_dir=run"]
+    run = framework.train([*QUIET, *LINEAR, *words])
+    assert len(curves(run)) == 5
+    (kept,) = tmp_path.glob("**/epoch=*.ckpt")
+    assert kept.match("run/checkpoints/fit/epoch=1-*")
+
+
+def test_a_model_that_takes_its_own_steps_passes_over_gradient_settings(capsys):
+    words = ["+trainer.gradient_clip_val=1", "+trainer.accumulate_grad_batches=2"]
+    assert framework.train([*QUIET, *LINEAR, "model=dropout", *words]).metrics["val/f1"] == 1
+    assert "trainer.gradient_clip_val has no effect" in capsys.readouterr().err
+
+
+def test_a_deterministic_trainer_leaves_torch_as_it_was():
+    framework.fit([*ONE_FIT, "+trainer.deterministic=true"], documents())
+    assert not torch.are_deterministic_algorithms_enabled()
+
+
+def test_a_module_that_is_not_pytorch_lightnings_is_refused(own_plugin, monkeypatch):
+    monkeypatch.setattr(own_plugin, "Module", lambda *_: torch.nn.Identity())
+    with pytest.raises(UserError, match="import pytorch_lightning as L"):
+        framework.fit(ONE_FIT, documents())
 
 
 def test_learners_and_predictors_nest(tmp_path):

@@ -94,6 +94,44 @@ class LinearLearner(Learner):
         return Linear(module.weights.detach().numpy(), labels=labels)
 
 
+class TemplateModule(LightningModule):
+    def __init__(self, net, optimizer):
+        super().__init__()
+        self.save_hyperparameters(ignore="net")
+        self.net = net
+
+    def training_step(self, batch):
+        return cross_entropy(self.net(batch[0]), batch[1])
+
+    def validation_step(self, batch):
+        self.log("dev_score", -self.training_step(batch))
+
+    def configure_optimizers(self):
+        return self.hparams.optimizer(self.parameters())
+
+
+@dataclass
+class TemplateLearner(Learner):
+    """In the style of Lightning and Hydra's templates: the config builds the network."""
+
+    net: torch.nn.Linear
+    optimizer: Any
+    epochs: int
+
+    def fit(self, data, run):
+        return self.trained(data.train, data.val, run, "fit")
+
+    def refit(self, data, run):
+        return self.trained(data.examples, [], run, "refit")
+
+    def trained(self, train, val, run, stage):
+        labels = sorted({document.label for document in train})
+        items = ([(counts([d.text])[0], labels.index(d.label)) for d in s] for s in (train, val))
+        module = TemplateModule(self.net, self.optimizer)
+        run.fit(module, *items, epochs=self.epochs, patience=9, monitor="dev_score", stage=stage)
+        return Linear(self.net.weight.detach().numpy().T, labels=labels)
+
+
 @dataclass
 class AverageLearner(Learner):
     members: dict[str, Learner]

@@ -256,6 +256,8 @@ class Learner(ABC, Generic[Example]):
         semi_supervised: It learns from `TrainingData.unlabelled`.
         teachable: It learns from `TrainingData.soft_labels`. Any other student is given the
             teacher's answers as further examples.
+        reusable: A `fit` leaves nothing behind but caches, so the folds of a cross-validation may
+            share one learner. Otherwise each gets a new one.
     """
 
     distributable: ClassVar[bool] = False
@@ -265,6 +267,7 @@ class Learner(ABC, Generic[Example]):
     takes_weights: ClassVar[bool] = False
     semi_supervised: ClassVar[bool] = False
     teachable: ClassVar[bool] = False
+    reusable: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, data: TrainingData[Example], run: Run) -> Predictor:

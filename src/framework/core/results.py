@@ -83,3 +83,8 @@ class Objective:
     def gain(self, value: float) -> float:
         """`value`, with the sign that makes more better."""
         return value if self.mode == "max" else -value
+
+
+def mode_of(metric: str | None) -> str:
+    """Whether a `metric` of this name is best at its "min" or its "max"."""
+    return "min" if (metric or "").lower().endswith(("loss", "error")) else "max"

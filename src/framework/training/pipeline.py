@@ -12,7 +12,6 @@ from framework.core.results import Evaluation
 from framework.tasks.base import Fold, Task
 from framework.training import loading
 from framework.training.config import jobs
-from framework.training.config.building import build
 from framework.training.config.settings import Settings
 from framework.training.distillation import with_teacher
 from framework.training.preprocessing import Preprocessed
@@ -48,9 +47,10 @@ class Pipeline:
         self.settings: Settings = request.settings
         self.model = str(request.choices.get("model") or self.settings.model.get("_target_"))
         self.task: Task[Any, Any] = tasks.named(self.settings.task)
-        self.learner: Learner[Any] = build("model", self.settings.model)
-        if not isinstance(self.learner, Learner):
-            raise UserError(f"The _target_ of model={self.model} must be a framework.Learner.")
+
+        from framework.training.lightning.learners import build_learner  # imports torch
+
+        self.learner: Learner[Any] = build_learner("model", self.settings.model, self.settings.seed)
         if self.settings.preprocess:
             self.learner = Preprocessed.around(self.learner, self.settings)
 
@@ -187,7 +187,10 @@ class Pipeline:
         teacher: Any = self.settings.teacher
         if not teacher:
             return self.learner
-        teacher = build("teacher", teacher) if isinstance(teacher, dict) else teacher
+        if isinstance(teacher, dict):
+            from framework.training.lightning.learners import build_learner
+
+            teacher = build_learner("teacher", teacher, self.settings.seed)
         return with_teacher(self.learner, teacher, data)
 
 

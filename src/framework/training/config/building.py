@@ -16,6 +16,7 @@ import pydantic
 from hydra.utils import get_object
 
 from framework.core import discovery
+from framework.core.contracts import Learner
 from framework.core.errors import UserError, suggest
 
 _UNION_MEMBERS = {"bool", "int", "float", "str"}
@@ -41,7 +42,8 @@ def build(key: str, config: dict[str, Any], **supplied: Any) -> Any:
 
     positional = list(config.get("_args_", ()))
     options = {name: value for name, value in config.items() if not name.startswith("_")}
-    if "task" not in known:
+    is_ours = "." not in key or (isinstance(target, type) and issubclass(target, Learner))
+    if "task" not in known and (is_ours or not takes_any):
         options.pop("task", None)
     if not takes_any:
         refuse_unknown(key, options, known)
@@ -71,9 +73,16 @@ def build_nested(key: str, value: Any) -> Any:
         return [build_nested(f"{key}.{i}", member) for i, member in enumerate(value)]
     if not isinstance(value, dict):
         return value
-    if "_target_" in value:
+    if "_target_" not in value:
+        return {name: build_nested(f"{key}.{name}", member) for name, member in value.items()}
+    try:
         return build(key, value)
-    return {name: build_nested(f"{key}.{name}", member) for name, member in value.items()}
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:  # a library's way of refusing an argument
+        raise UserError(
+            f"{value['_target_']} refuses the settings under {key}: {type(error).__name__}: {error}"
+        ) from error
 
 
 def locate(path: str) -> Callable[..., Any]:

@@ -20,6 +20,7 @@ from framework import tasks
 from framework.core import discovery
 from framework.core.console import say
 from framework.core.errors import UserError
+from framework.core.results import mode_of
 from framework.training.config import grammar
 from framework.training.config.arguments import CONFIG_DIR, CONFIG_NAME, CONFIG_PATH, Arguments
 
@@ -57,18 +58,37 @@ def outlines(arguments: Arguments) -> list[dict[str, Any]]:
 
 
 def chosen(group: str, arguments: Arguments) -> list[str]:
-    """The options of `group` that Hydra would merge into one dict."""
+    """The options of `group` that Hydra would merge into one dict, each with its own `_target_`."""
     words = [words[0] for words in _structural(arguments).values()]
     with contextlib.suppress(HydraException), _loader(arguments) as (loader, name):
         defaults = loader.compute_defaults_list(name, words, RunMode.RUN).defaults
-        return [
-            default.config_path.removeprefix(f"{group}/")
+        parents = {
+            path: default.parent
             for default in defaults
-            if default.package == group and default.config_path
-            # An option that builds on another through its own defaults list counts once.
-            if default.config_path.startswith(f"{group}/")
-            and not (default.parent or "").startswith(f"{group}/")
-        ]
+            if default.package == group and (path := default.config_path)
+            if path.startswith(f"{group}/")
+        }
+
+        def body(path: str) -> set[str]:
+            loaded: Any = loader.repository.load_config(path)
+            return set(loaded.config) - {"defaults"}
+
+        def members(path: str) -> list[str]:
+            """An option that builds on another through its own defaults list counts once."""
+            listed = [child for child, parent in parents.items() if parent == path]
+            if sum("_target_" in body(child) for child in listed) < 2:
+                return [path.removeprefix(f"{group}/")]
+            names = [name for child in listed for name in members(child)]
+            if body(path):
+                spelled = ", ".join(f"{name}@{name}" for name in names)
+                raise UserError(
+                    f"{path}.yaml would merge {' and '.join(names)} into one. Put each under its "
+                    f"name, with its settings: `defaults: [{spelled}, _self_]`."
+                )
+            return names
+
+        tops = [path for path, parent in parents.items() if parent not in parents]
+        return [name for path in tops for name in members(path)]
     return []
 
 
@@ -119,6 +139,7 @@ def register_resolvers() -> None:
     OmegaConf.register_new_resolver(grammar.MAPPING_RESOLVER, grammar.decoded, replace=True)
     OmegaConf.register_new_resolver("altitude.direction", _direction, replace=True)
     OmegaConf.register_new_resolver("altitude.gpus", _gpus, replace=True)
+    OmegaConf.register_new_resolver("altitude.mode", mode_of, replace=True)
 
 
 def _direction(task: str) -> str:

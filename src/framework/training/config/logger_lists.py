@@ -4,9 +4,11 @@ Hydra would merge the options into one dict, in which the last `_target_` wins. 
 one option, `csv+wandb`, that puts each under its own name: `logger.csv` and `logger.wandb`.
 """
 
+from dataclasses import replace
+
 from hydra.core.config_store import ConfigStore
 
-from framework.training.config import composing
+from framework.training.config import composing, grammar
 from framework.training.config.arguments import Arguments
 
 _JOINT = "+"
@@ -14,8 +16,15 @@ _JOINT = "+"
 
 def separate(arguments: Arguments) -> None:
     """Rewrite `arguments`, if they or the configs that they choose list several loggers."""
-    listed = (arguments.value("logger") or "").startswith("[")
-    if not (listed or arguments.sources or "experiment" in arguments.overrides):
+    given = arguments.value("logger") or ""
+    if not ("[" in given or arguments.sources or "experiment" in arguments.overrides):
+        return
+    if len(swept := grammar.items(given)) > 1:
+        jobs = [replace(arguments, overrides=dict(arguments.overrides)) for _ in swept]
+        for job, value in zip(jobs, swept, strict=True):
+            job.set("logger", value)
+            separate(job)
+        arguments.set("logger", ",".join(str(job.value("logger")) for job in jobs))
         return
     names = [name for name in composing.chosen("logger", arguments) if name != "none"]
     if len(names) < 2:

@@ -10,6 +10,7 @@ from pytorch_lightning.callbacks import EarlyStopping, ProgressBar
 
 from framework.core import console
 from framework.core.errors import UserError, suggest
+from framework.core.results import mode_of
 from framework.training.config.building import build_nested
 
 
@@ -46,7 +47,7 @@ class KeepBest(EarlyStopping):
     def __init__(self, monitor: str, mode: str | None, patience: int) -> None:
         if mode not in (None, "min", "max"):
             raise UserError(f'run.fit\'s mode is "min" or "max", not {mode!r}.')
-        mode = mode or ("min" if monitor.lower().endswith(("loss", "error")) else "max")
+        mode = mode or mode_of(monitor)
         super().__init__(monitor, patience=patience, mode=mode, check_on_train_epoch_end=True)
         self.weights: dict[str, torch.Tensor] | None = None
         self.is_fresh = False  # whether this epoch has measured the monitored metric
@@ -60,6 +61,8 @@ class KeepBest(EarlyStopping):
         self.is_fresh = False
         logged = trainer.callback_metrics
         if self.monitor not in logged:
+            if not trainer.enable_validation:  # as in a refit, which runs all its epochs
+                return
             raise UserError(
                 f"The module doesn't log {self.monitor}, which run.fit is to monitor. "
                 f"{suggest(self.monitor, logged)}"

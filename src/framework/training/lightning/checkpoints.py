@@ -4,6 +4,7 @@ A finished stage leaves NAME.ckpt with its weights. One that might go on, having
 having run out of epochs, leaves NAME.last.ckpt with its whole state.
 """
 
+import pickle
 import signal
 import time
 from dataclasses import dataclass, field
@@ -73,7 +74,11 @@ class CheckpointFolder:
         """A checkpoint whose weights fit `module`. An upgraded plugin's may not."""
         if not (self.resuming and path.exists()):
             return None
-        saved: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
+        try:
+            saved: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
+        except pickle.UnpicklingError:
+            console.say(f"{path.name} holds more than tensors and plain values, so it isn't read.")
+            return None
         return saved if _shapes(saved["state_dict"]) == _shapes(module.state_dict()) else None
 
 
@@ -89,6 +94,7 @@ class SaveProgress(Callback):
         self.saved_at = time.monotonic()
         self.signals: list[int] = []
         self.signalled_at = 0.0
+        self.is_saving = False
         numbers = [signal.SIGINT, signal.SIGTERM]
         numbers += [signal.SIGUSR2] if interruption.under_submitit() else []
         handlers = {number: signal.getsignal(number) for number in numbers}
@@ -111,14 +117,22 @@ class SaveProgress(Callback):
         if signalled or due or trainer.current_epoch + 1 == trainer.max_epochs:
             self._save(trainer, signalled)
 
+    def on_save_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        if self.is_saving:  # resuming has the config, and won't unpickle a path or a partial
+            checkpoint.pop("hyper_parameters", None)
+            checkpoint.pop("datamodule_hyper_parameters", None)
+
     def pass_signals_on(self) -> None:
         while self.signals:
             number = self.signals.pop(0)
             self.handlers[signal.Signals(number)](number, None)
 
     def _save(self, trainer: Trainer, signalled: bool) -> None:
+        self.is_saving = True
         trainer.save_checkpoint(self.path, weights_only=False)
-        self.saved_at = time.monotonic()
+        self.is_saving, self.saved_at = False, time.monotonic()
         if signalled and not self.signals:  # another process was
             interruption.interrupt(signal.SIGTERM)
         self.pass_signals_on()

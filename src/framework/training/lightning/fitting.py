@@ -11,7 +11,7 @@ from lightning_fabric.plugins.environments.cluster_environment import ClusterEnv
 from lightning_fabric.plugins.io.checkpoint_io import CheckpointIO
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint, ProgressBar
+from pytorch_lightning.callbacks import Checkpoint, EarlyStopping, ProgressBar
 
 from framework.core import interruption
 from framework.core.errors import UserError
@@ -50,16 +50,15 @@ def fit_stage(
 ) -> None:
     """Train `module` from its checkpoint if there is one, and give it its best weights."""
     start = checkpoints.start(module, stage.name) if checkpoints else None
-    best = None
-    if stage.patience and (stage.data.validates or not stage.monitor.startswith("val")):
-        best = KeepBest(stage.monitor, stage.mode, stage.patience)
+    best = KeepBest(stage.monitor, stage.mode, stage.patience) if stage.patience else None
     dtypes = {weights.dtype for weights in module.parameters()}
 
     with _explained(hardware), interruption.handling_signals(interruption.interrupt):
         saver = SaveProgress(checkpoints.last(stage.name)) if checkpoints else None
         ours = [SeedLoaders(stage.data.label), Curves(stage.name, tracker.epoch), best, saver]
         folder = checkpoints.path / stage.name if checkpoints else None
-        trainer = _trainer(stage, list(filter(None, ours)), hardware, processes, tracker, folder)
+        suited = hardware.suited_to(module, stage.name)
+        trainer = _trainer(stage, list(filter(None, ours)), suited, processes, tracker, folder)
         data = stage.data.arguments(trainer)
         trainer.fit(module.train(), **data, ckpt_path=start, weights_only=True)
 
@@ -94,9 +93,9 @@ def _trainer(
     if not stage.data.validates:  # as in a refit
         arguments["limit_val_batches"] = 0
         users = [callback for callback in users if not _watches_validation(callback)]
-    for callback in users:  # else all stages would share the logger's folder
-        if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
-            callback.dirpath = folder and str(folder)
+        for callback in users:  # a validation metric may have any name, such as dev_f1
+            if isinstance(callback, EarlyStopping):
+                callback.strict = False
     has_bar = any(isinstance(callback, ProgressBar) for callback in users)
     if arguments.get("enable_progress_bar", True) and not has_bar:
         ours = [StageBar(stage.name, stage.monitor), *ours]

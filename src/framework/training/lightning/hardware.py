@@ -1,11 +1,11 @@
 """The `trainer` settings, checked against this machine and the model."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from pytorch_lightning import Trainer
+from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.strategies import DDPStrategy, ParallelStrategy, StrategyRegistry
 
 from framework.core.console import say
@@ -16,6 +16,7 @@ from framework.training.config.building import build_nested, locate, refuse_unkn
 _ACCELERATORS = ("auto", "cpu", "gpu", "cuda", "mps")
 _PRECISIONS = ("32-true", "64-true", "bf16-mixed", "16-mixed", "bf16-true", "16-true")
 _SHORT_PRECISIONS = {"32": "32-true", "64": "64-true", "16": "16-mixed", "bf16": "bf16-mixed"}
+_OF_AUTOMATIC_OPTIMIZATION = {"gradient_clip_val", "accumulate_grad_batches"}
 _SET_ELSEWHERE = {
     "callbacks": "Use the group: callbacks=NAME, or +callbacks.NAME._target_=my.Callback.",
     "logger": "Use the group: logger=NAME, or 'logger=[NAME,NAME]'.",
@@ -76,6 +77,15 @@ class Hardware:
     @property
     def nodes(self) -> int:
         return int(self.config.get("num_nodes", 1))
+
+    def suited_to(self, module: LightningModule, stage: str) -> "Hardware":
+        """Less what Lightning refuses if `module` optimizes by hand: all stages share a config."""
+        if module.automatic_optimization:
+            return self
+        for name in sorted(self.config.keys() & _OF_AUTOMATIC_OPTIMIZATION):
+            say(f"{stage}: trainer.{name} has no effect, since the model takes its own steps.")
+        kept = {k: v for k, v in self.config.items() if k not in _OF_AUTOMATIC_OPTIMIZATION}
+        return replace(self, config=kept)
 
     def trainer_arguments(self) -> dict[str, Any]:
         """Built anew for each stage, since a strategy or a profiler serves one Trainer."""

@@ -4,12 +4,15 @@ So a checkpoint needs no generator's state, and a skipped stage changes nothing 
 """
 
 import random
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+
+_lock = threading.RLock()
 
 
 def seed_of(*position: object) -> int:
@@ -27,12 +30,15 @@ def reseed(*position: object) -> None:
 
 @contextmanager
 def restoring_generators() -> Iterator[None]:
-    """Afterwards, the caller's generators go on as if nothing had drawn from them."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    """Afterwards, the caller's generators go on as if nothing had drawn from them.
+
+    They belong to the whole process, so threads take turns.
+    """
     gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    try:
-        with torch.random.fork_rng(gpus):
+    with _lock, torch.random.fork_rng(gpus):
+        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+        try:
             yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)  # noqa: NPY002

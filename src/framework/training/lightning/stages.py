@@ -1,17 +1,22 @@
 """The `Run` that models are given."""
 
 import logging
-import threading
+import shutil
+import tempfile
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from lightning_fabric.utilities.rank_zero import rank_zero_only
 from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Callback, LightningModule
+from pytorch_lightning.callbacks import ModelCheckpoint
 
 from framework.core import console
 from framework.core.contracts import Arrays
@@ -26,8 +31,6 @@ from framework.training.lightning.hardware import Hardware
 from framework.training.lightning.processes import Processes
 from framework.training.lightning.seeding import reseed, restoring_generators
 from framework.training.lightning.tracking import Tracker
-
-_lock = threading.RLock()
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Stages:
     cache: Cache = field(default_factory=Cache)
     tables: list[Table] = field(default_factory=list)
     _prefix: str = ""
+    _is_recorded: bool = True
     _names: set[str] = field(default_factory=set)
 
     @property
@@ -84,6 +88,12 @@ class Stages:
         callbacks: Sequence[Callback] = (),
         sharded: bool = False,
     ) -> None:
+        if not isinstance(getattr(module, "_orig_mod", module), LightningModule):  # if compiled
+            raise UserError(
+                f"run.fit takes a LightningModule of the package pytorch_lightning, which "
+                f"{type(module).__name__} isn't. In place of `import lightning as L`, write "
+                "`import pytorch_lightning as L`."
+            )
         name = self._prefix + stage
         if name in self._names:
             raise UserError(
@@ -95,6 +105,7 @@ class Stages:
         if not (self.checkpoints and self.checkpoints.restore(module, name, epochs)):
             data = StageData(train, val, collate, batch_size, sharded, f"{self.seed}/{name}")
             hooks = [*callbacks, *build_callbacks(self.callbacks)]
+            self._place_checkpoints(hooks, name)
             asked = Stage(name, data, epochs, patience, monitor, mode, hooks)
             fit_stage(module, asked, self.hardware, self.processes, self.tracker, self.checkpoints)
         module.cpu().eval()
@@ -119,7 +130,8 @@ class Stages:
     def unrecorded(self, name: str) -> "Stages":
         """A `scope` that leaves no curves, checkpoints or tables, as for a fold."""
         reseed(self.seed, name)
-        return replace(self.scope(name), tracker=Tracker(), checkpoints=None, tables=[])
+        scope = self.scope(name)
+        return replace(scope, tracker=Tracker(), checkpoints=None, tables=[], _is_recorded=False)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -130,19 +142,36 @@ class Stages:
         """
         loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
         guard: Any = rank_zero_only
-        with _lock, restoring_generators(), warnings.catch_warnings():
+        with restoring_generators(), warnings.catch_warnings():
             warnings.simplefilter("ignore", PossibleUserWarning)
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
             levels, rank = [logger.level for logger in loggers], guard.rank
             for logger in loggers:
                 logger.setLevel(logging.ERROR)
             guard.rank = self.rank  # Lightning took it from RANK, which may be a stray
+            deterministic = torch.get_deterministic_debug_mode()  # a Trainer may set it
             torch.set_flush_denormal(True)
             reseed(self.seed)
             try:
                 yield
             finally:
                 torch.set_flush_denormal(False)
+                if torch.get_deterministic_debug_mode() != deterministic:
+                    torch.set_deterministic_debug_mode(deterministic)
                 guard.rank = rank
                 for logger, level in zip(loggers, levels, strict=True):
                     logger.setLevel(level)
+
+    def _place_checkpoints(self, callbacks: list[Callback], stage: str) -> None:
+        """Lightning would put all stages' in one folder, and the folds' among the final model's."""
+        for each in callbacks:
+            if isinstance(each, ModelCheckpoint) and not (each.dirpath and self._is_recorded):
+                folder = self.checkpoints.path if self.checkpoints else self._scratch
+                each.dirpath = str(folder / stage)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """A folder that outlasts a stage, since a learner may load its best checkpoint."""
+        folder = tempfile.mkdtemp(prefix="altitude-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)

@@ -1,11 +1,13 @@
 """Where curves and scores go: the run's folder, and Lightning loggers that are allowed to fail."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Trainer
+from pytorch_lightning.loggers import WandbLogger
 from pytorch_lightning.loggers.logger import DummyLogger
 
 from framework.core.console import say
@@ -22,6 +24,7 @@ class Tracker:
 
     def __init__(self, curves: Path | None = None, loggers: list[Any] | None = None) -> None:
         self.curves, self.loggers = curves, loggers or []
+        self.callers_run = getattr(sys.modules.get("wandb"), "run", None)
 
     def start(self, config: dict[str, Any]) -> None:
         self._each(lambda logger: logger.log_hyperparams(config))
@@ -43,7 +46,13 @@ class Tracker:
         )
 
     def finish(self, succeeded: bool) -> None:
-        self._each(lambda logger: logger.finalize("success" if succeeded else "failed"))
+        def close(logger: Any) -> None:
+            logger.finalize("success" if succeeded else "failed")
+            # Lightning's own leaves its run open, which would take in the next job of a sweep.
+            if type(logger) is WandbLogger and logger.experiment is not self.callers_run:
+                logger.experiment.finish(exit_code=int(not succeeded))
+
+        self._each(close)
         self.loggers = []
 
     def stage_loggers(self, stage: str) -> list["StageLogger"]:
