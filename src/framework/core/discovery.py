@@ -46,7 +46,8 @@ def entry_points(group: str) -> importlib.metadata.EntryPoints:
     """Those of `group`. Packages are scanned again only if a folder of `sys.path` has changed."""
     folders = [folder for folder in sys.path if os.path.exists(folder or ".")]
     marks = tuple((os.path.abspath(f), os.stat(f or ".").st_mtime_ns) for f in folders)
-    return _scan(marks).select(group=group)
+    found: importlib.metadata.EntryPoints = _scan(marks).select(group=group)
+    return found
 
 
 @functools.lru_cache(maxsize=1)

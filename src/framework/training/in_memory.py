@@ -114,7 +114,8 @@ def _read(pipeline: Pipeline, data: Any, name: str, columns: dict[str, Any]) -> 
     for number, item in enumerate(items, 1):
         if isinstance(item, str | Mapping) or not hasattr(item, "__len__") or len(item) != 2:
             raise UserError(f"Row {number} of {name} is no (text, label) pair: {excerpt(item)}.")
-    return Splits(splits_of_rows(name, ["text", "label"], items, task, **_PAIR | options).train)
+    options = _PAIR | options
+    return Splits(splits_of_rows(name, ["text", "label"], items, task, **options).train)
 
 
 def _is_table(data: Any) -> bool:

@@ -75,9 +75,9 @@ class Job:
             for warning in overlaps.values():
                 console.say(warning)
 
-            folder: RunFolder
             claimed = self._claim(held, plan) if processes.rank == 0 else None
-            folder, config = processes.gather(claimed)[0]
+            first: tuple[RunFolder, dict[str, Any]] = processes.gather(claimed)[0]
+            folder, config = first
             run = pipeline.stages(
                 plan,
                 processes=processes,
