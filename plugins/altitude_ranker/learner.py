@@ -16,7 +16,7 @@ from altitude_ranker.counts import Counts, bigrams_of
 from altitude_ranker.featurizer import Featurizer
 from altitude_ranker.folds import Fold
 from altitude_ranker.ranker import Ranker
-from altitude_ranker.resources import Resources, Search
+from altitude_ranker.resources import Resources, Search, compile_searches
 from altitude_ranker.spelling import END, START, Alphabet, fold
 from altitude_ranker.trees import Forest, Rows, Size
 from altitude_ranker.vectors import Vectors
@@ -120,7 +120,7 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
 
                 return trees.grow(rows, size, run.seed, report)
 
-        _compile(resources(sentences[:1], []))
+        compile_searches(delay=0)
         held_out, others = _deal(sentences, self.folds, run.seed)
         held_out_edited, other_edited = _deal(edited, self.folds, run.seed)
         count = self._generated_count(sentences) // self.folds
@@ -222,18 +222,6 @@ def _deal(
         [[sentence for number, sentence in numbered if number == k] for k in range(folds)],
         [[sentence for number, sentence in numbered if number != k] for k in range(folds)],
     )
-
-
-def _compile(resources: Resources) -> None:
-    """Run each search once, so that the long wait for Numba's first compilation has a name."""
-    small = dataclasses.replace(resources, word_list=vocabulary.assemble([], 1, None))
-    steps = [
-        lambda: small.surprisal(["a"]),
-        lambda: list(small.respellings(["a"], [1.0], 2)),
-        lambda: list(small.rewritings(["a"], 1, 1.0)),
-    ]
-    for step in progress(iterable=steps, desc="Compiling, on first use only", leave=False):
-        step()
 
 
 def _vocabulary(word_list: WordList, sentences: list[Sentence]) -> WordList:

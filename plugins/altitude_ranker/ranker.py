@@ -14,7 +14,7 @@ from altitude_ranker.channel import Channel
 from altitude_ranker.context import Batch, Form
 from altitude_ranker.counts import Counts
 from altitude_ranker.featurizer import Featurizer
-from altitude_ranker.resources import Resources, Search
+from altitude_ranker.resources import Resources, Search, compile_searches
 from altitude_ranker.spelling import Alphabet, Array, fold
 from altitude_ranker.trees import Forest
 from altitude_ranker.vectors import Vectors
@@ -24,6 +24,7 @@ from framework import Candidate, Normalizer
 Probabilities = dict[int, dict[Form, float]]  # a position in a batch → its likely forms
 Proposals = list[list[Sequence[Candidate]]]
 BATCH_TOKENS = 50_000
+QUIET_SECONDS = 3  # more than it takes to load searches that are compiled already
 ALTERNATIVES = 4
 NEGLIGIBLE = 0.01
 LEAST_MASS = 0.4  # where no candidate is likely, the least bad mustn't look certain
@@ -70,6 +71,7 @@ class Ranker(Normalizer):
     @cached_property
     def featurizer(self) -> Featurizer:
         """Built on first use, and shared by all calls."""
+        compile_searches(delay=QUIET_SECONDS)
         resources = Resources(
             alphabet=Alphabet(self.letters),
             word_list=WordList(**self.word_list),

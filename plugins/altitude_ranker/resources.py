@@ -17,7 +17,7 @@ from altitude_ranker.counts import Counts, ending, neighbour
 from altitude_ranker.spelling import Alphabet, Array, unaccented
 from altitude_ranker.vectors import Vectors
 from altitude_ranker.wordlists import WordList
-from framework import thread_map
+from framework import Sentence, progress, thread_map
 
 Scored = tuple[str, float, float]  # a string with two costs
 CORPUS_SHARE = 0.3  # of a word's probability, where the rest is the word list's
@@ -226,3 +226,19 @@ class Resources:
     def _in_parts(self, search: Callable[[slice], Any], size: int) -> Iterator[Any]:
         parts = [slice(start, start + PART_TOKENS) for start in range(0, size, PART_TOKENS)]
         return thread_map(search, parts) if len(parts) > 1 else map(search, parts)
+
+
+def compile_searches(delay: float) -> None:
+    """Run each search once, so that a wait for Numba of over `delay` seconds shows its progress."""
+    counts = Counts.of([Sentence(["a"], ["a"])], cased=False)
+    nothing = WordList([], np.zeros(0, np.int16), np.zeros(0, np.int8))
+    tiny = Resources(
+        Alphabet("a"), nothing, counts, Channel({}), Vectors(*np.ones((2, 2, 1))), Search()
+    )
+    steps = [
+        lambda: tiny.surprisal(["a"]),
+        lambda: list(tiny.rewritings(["a"], 1, 1.0)),
+        lambda: list(tiny.respellings(["a"], [1.0], 2)),
+    ]
+    for step in progress(iterable=steps, desc="Compiling, on first use", leave=False, delay=delay):
+        step()
