@@ -30,7 +30,7 @@ from framework import Sentence, read_texts, tokenize
 
 MOST_TOKENS = 50_000
 PIECE_TOKENS = 100
-PARAGRAPH = 4  # sentences, which are also shown together
+PARAGRAPHS = (3, 10)  # sentences are also shown together, so many at a time in turn
 SWAPS = 4  # for each letter, acronym or unit
 EXCERPT_SHARE = 0.2
 ALARM = 0.05  # an edit that the scorer finds less likely teaches nothing
@@ -85,13 +85,14 @@ def edited_rows(
         noisy: Training sentences, in which standard spellings should stay too.
         words: A source of other words.
     """
+    # One chat spelling in a tidy sentence is common, but not in a whole tidy paragraph.
+    slang = list(_in_slang([*edited, *noisy[: 2 * len(edited)]], featurizer.resources, words))
     edited = [*edited, *_paragraphs(edited)]
     swapped = [
         *_swapped(edited, featurizer, words),
         *_variants([*edited, *noisy], featurizer, words),
     ]
     misspelled = list(_misspelled(edited, featurizer.resources, words))
-    slang = list(_in_slang([*edited, *noisy[: 2 * len(edited)]], featurizer.resources, words))
     swapped, misspelled, slang = (
         [_excerpt(example, words.rng) for example in each] for each in (swapped, misspelled, slang)
     )
@@ -115,10 +116,11 @@ def _excerpt(example: Example, rng: random.Random) -> Example:
 
 def _paragraphs(sentences: Sequence[Sentence]) -> list[Sentence]:
     """`sentences` joined a few at a time, so that length alone tells the guard nothing."""
-    groups = (sentences[i : i + PARAGRAPH] for i in range(0, len(sentences), PARAGRAPH))
+    rest = iter(sentences)
+    groups = (list(itertools.islice(rest, size)) for size in itertools.cycle(PARAGRAPHS))
     return [
         Sentence([t for s in group for t in s.tokens], [form for s in group for form in s.gold])
-        for group in groups
+        for group in itertools.takewhile(bool, groups)
     ]
 
 
@@ -152,7 +154,7 @@ def _swapped(edited: Sequence[Sentence], featurizer: Featurizer, words: Words) -
     ambiguous = _homographs(featurizer.resources)
     homographs = [token for token in tempting if token in ambiguous and len(token) > 2] or longer
 
-    def alike(previous: str, token: str) -> list[str]:
+    def alike(previous: str, token: str, following: str) -> list[str]:
         kind, is_common = shape(token), word_list.entry(token.lower())[0] >= 5.8
         if _QUANTITY.fullmatch(token):
             return [f"{rng.randint(1, 12)}{rng.choice(letters + shortest)}" for _ in range(SWAPS)]
@@ -163,19 +165,22 @@ def _swapped(edited: Sequence[Sentence], featurizer: Featurizer, words: Words) -
             return [letter.upper() for letter in drawn] if token.isupper() else drawn
         if kind == Shape.UPPER:
             stretched = typos.stretch(rng.choice(shortest), rng)[:3]
-            return [each.upper() for each in [*rng.choices(short + shortest, k=2), stretched]]
+            drawn = [*rng.choices(short + shortest, k=2), stretched, words.short()]
+            return [each.upper() for each in drawn]
         if previous[:1].isdigit() and len(token) <= 4:
             return list(map(rng.choice, (letters, shortest, short, longer)))
-        if kind == Shape.TITLE and previous not in ("", ".", "!", "?"):
-            return [words.name(), rng.choice(longer).capitalize()]
+        if kind == Shape.TITLE and (previous not in ("", ".", "!", "?") or following.istitle()):
+            return [words.name(), rng.choice(rng.choice([short, longer])).capitalize()]
         if kind != Shape.LOWER or word_list.entry(token)[0] >= 4.8:
             return []
         others = rng.choice(homographs), words.compound(), words.unfamiliar().lower()
         return [*rng.choices(others, [2, 2, 5]), words.name().lower()]
 
     for sentence in edited if words else ():
-        for i, pair in enumerate(zip(["", *sentence.tokens], sentence.tokens, strict=False)):
-            yield from (noise.replaced(Example(sentence, i), new, new) for new in alike(*pair))
+        padded = ["", *sentence.tokens, ""]
+        for i in range(len(sentence.tokens)):
+            for new in alike(*padded[i : i + 3]):
+                yield noise.replaced(Example(sentence, i), new, new)
 
 
 def _variants(hosts: Sequence[Sentence], featurizer: Featurizer, words: Words) -> Iterator[Example]:

@@ -70,6 +70,7 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
     leaves: Annotated[int, Field(ge=2)]
     learning_rate: PositiveFloat
     threshold: Annotated[float, Field(ge=0, le=1)]
+    text_threshold: Annotated[float, Field(ge=0, le=1)] = 0.0
     guard: bool = True
     edited_text: Path | None = None
     without: list[str] = dataclasses.field(default_factory=list)
@@ -174,6 +175,7 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
             joiner=joiner,
             cased=cased,
             threshold=self.threshold,
+            text_threshold=self.text_threshold,
         )
 
     def _choose_languages(self, sentences: list[Sentence]) -> list[str]:

@@ -49,6 +49,7 @@ class Ranker(Normalizer):
         search: The fields of the `Search`.
         calibrated: Whether confidence in raw text is the probability that the edit is right.
         joiner: What the corpus writes between the words of a split. Raw text gets a space.
+        text_threshold: In raw text, confidence must be above this as well as above `threshold`.
     """
 
     requirements: ClassVar[tuple[str, ...]] = ("numba", "scipy", "wordfreq")
@@ -67,6 +68,7 @@ class Ranker(Normalizer):
     search: dict[str, Any] = field(default_factory=format1.SEARCH.copy)
     calibrated: bool = False
     joiner: str = " "
+    text_threshold: float = 0.0
 
     @cached_property
     def featurizer(self) -> Featurizer:
@@ -87,6 +89,11 @@ class Ranker(Normalizer):
 
     def propose_for_text(self, sentences: list[list[str]]) -> Proposals:
         return self._in_batches(sentences, raw=True)
+
+    def adjust(self, **options: Any) -> None:
+        super().adjust(**options)
+        if "threshold" in options:  # the user's own holds for every input
+            self.text_threshold = 0.0
 
     def _forest(self, name: str) -> Forest:
         return Forest(**{"columns": format1.COLUMNS.get(name), **getattr(self, name)})
@@ -170,6 +177,8 @@ class Ranker(Normalizer):
                     if not candidates.loses_word(token, fold(each[0][0]), batch.resources)
                 ]
             if not ranked or proposals[position]:  # the latter: the tail of a merge
+                continue
+            if raw and ranked[0][1] / mass <= self.text_threshold:
                 continue
             best, *_ = proposals[position] = [
                 Candidate(form if raw else form.replace(" ", self.joiner), p / mass)

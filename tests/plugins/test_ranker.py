@@ -232,6 +232,15 @@ def test_edited_text_keeps_an_edit_out_of_raw_text_but_not_of_a_corpus(tmp_path)
     assert model.predict_tokens([["Take", "99", "b", ","]]) == [["Take", "99", "be", ","]]
 
 
+def test_raw_text_needs_more_confidence_unless_the_user_sets_a_threshold():
+    sentences = [Sentence(["wd", "go"], [form, "go"]) for form in ["would"] * 33 + ["wd"] * 27]
+    words = [*SMALL, "model.language=none", "model.generated=0", "model.text_threshold=0.8"]
+    model = framework.fit(words, sentences, sentences[:1])
+    assert model.predict_tokens([["wd", "go"]]) == [["would", "go"]]
+    assert model.with_options(threshold=0.4).predict(["wd go"]) == ["would go"]
+    assert model.predict(["wd go"]) == ["wd go"]
+
+
 def test_the_language_is_found_from_the_gold_words():
     mixed = "ik heb het vandaag niet gezien maar wel gehoord because you know"
     assert vocabulary.detect_languages(Counter(mixed.split())) == ["nl", "en"]
