@@ -13,7 +13,7 @@ from framework import Sentence
 
 ALONE_SHARE = 0.15  # of examples that are a word on its own, as in a search box
 SHORT_SHARE = 0.25  # of examples that bring a short name with them, as chat is full of those
-TWICE_SHARE = 0.2  # of the misspellings of long words that have two errors
+TWICE_SHARE = 0.3  # of the misspellings of long words that have two errors
 INFLECTED_SHARE = 0.3  # of unfamiliar words, where no list holds all the forms that a word has
 ATTESTED_SHARE = 0.25  # of misspellings that are taken from the word list, where it has some
 
@@ -129,18 +129,21 @@ class Words:
         return word not in self.word_list.slang and not typos.looks_misspelled(word, self.word_list)
 
 
-def spellings(words: Words, rules: Sequence[typos.Rule], count: int) -> Iterator[tuple[str, str]]:
+def spellings(
+    words: Words, rules: Sequence[typos.Rule], count: int, kept: float = 1.0
+) -> Iterator[tuple[str, str]]:
     """About `count` tokens, each with its right form.
 
-    Half are `words` corrupted by `rules` or slips. The others must stay, or all that is unfamiliar
-    would look wrong.
+    Some are `words` corrupted by `rules` or slips. For each of those `kept` others must stay, or
+    all that is unfamiliar would look wrong.
     """
-    for _ in range(count // 2 if words else 0):
-        meant, kept = words.common(), words.unfamiliar()
+    for _ in range(int(count / (1 + kept)) if words else 0):
+        meant = words.common()
         if typo := words.misspelled(meant, rules):
             capital = words.rng.random() < 0.1
             yield (typo.capitalize(), meant.capitalize()) if capital else (typo, meant)
-        yield kept, kept
+        if words.rng.random() < kept:
+            yield (word := words.unfamiliar()), word
 
 
 def generated(

@@ -20,6 +20,7 @@ from framework import Sentence, Splits, UserError, say
 SENTENCES = 2_500
 VALIDATION = 200  # of the made-up sentences: what was written is too scarce to hold out
 SPELLING_EXAMPLES = 5_000  # for a language with written messages, which need no made-up sentences
+LONE_KEPT = 0.4  # correct words for each misspelled one: jargon seldom comes without a sentence
 # The shares of sentences whose writer has each habit, and of their words that it then affects.
 NO_ACCENTS = 0.3
 SLANG, SLANG_RATE = 0.3, 0.5
@@ -47,7 +48,7 @@ def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) ->
     if messages := _messages(languages[0]):
         misspellings = list(vocabulary.data_rows(f"misspellings/{languages[0]}.tsv"))
         sounds = typos.sound_rules(vocabulary.data_rows(f"sounds/{languages[0]}.tsv"))
-        pairs = noise.spellings(source, sounds, SPELLING_EXAMPLES)
+        pairs = noise.spellings(source, sounds, SPELLING_EXAMPLES, LONE_KEPT)
         # Each stands alone: copies of a host sentence would be counted in other folds too.
         made_up = [Sentence([token], [form]) for token, form in pairs]
     else:
