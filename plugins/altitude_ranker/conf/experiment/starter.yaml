@@ -11,3 +11,4 @@ model:
   generated: 4000
   folds: 4
   threshold: 0.6
+  text_threshold: 0.6

@@ -17,4 +17,4 @@ rounds: 300
 leaves: 31
 learning_rate: 0.1
 threshold: 0.4       # an edit is made above this confidence
-text_threshold: 0.6  # in raw text, where a wrong edit costs more than a missed one, also above this
+text_threshold: 0.7  # in raw text, where a wrong edit costs more than a missed one, also above this
