@@ -1,7 +1,7 @@
 """The training half: featurize, minimize the dropout loss, calibrate, and make a classifier."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
@@ -14,10 +14,20 @@ from altitude_dropout.hinge import Hinge
 from altitude_dropout.logistic import Logistic
 from altitude_dropout.objectives import MAX_DENSE_WEIGHTS
 from altitude_dropout.rules import Calibration, Rule, calibrated, validation_f1
-from altitude_dropout.settings import Settings, suited_to
+from altitude_dropout.settings import WORD_COUNTS, Settings, suited_to, worth_counting
 from framework import Document, Run, SelectingLearner, Table, TrainingData, say
 
 FEW_LABELS = 20  # a class. Up to here a pretrained encoder is far ahead of n-grams
+GOOD_F1 = 0.97  # below this, a second attempt may be made
+CLEARLY_BETTER = 0.7  # which is kept if it leaves at most this share of the errors
+
+
+class Attempt(NamedTuple):
+    """A `rule`, the `method` that fitted it, and its `f1` on validation data."""
+
+    method: Hinge | Logistic
+    rule: Rule
+    f1: float
 
 
 @dataclasses.dataclass
@@ -48,21 +58,27 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
     precisions: ClassVar[tuple[str, ...]] = ("32-true", "64-true", "bf16-mixed", "16-mixed")
 
     def select(self, data: TrainingData[Document], run: Run) -> tuple[LinearClassifier, Choices]:
-        settings = self._settled(data)
-        corpus = _featurized(data, run, settings)
-        if self.hints and corpus.truth.sum() <= FEW_LABELS * len(corpus.labels):
+        texts = [document.text for document in data.train]
+        texts += data.soft_labels.texts if data.soft_labels else []
+        classes = len({label for document in data.train for label in document.labels})
+        suited = suited_to(texts, classes, data.train[0].multilabel, self.method)
+        _say_chosen("Chosen from the data", self._left_open(suited))
+        best = self._attempt(data, run, suited)
+        free = self.word_ngrams is self.char_ngrams is self.counts is None
+        if free and best.f1 < GOOD_F1 and worth_counting(texts):
+            plain = self._attempt(data, run.scope("word_counts"), suited | WORD_COUNTS)
+            if 1 - plain.f1 < CLEARLY_BETTER * (1 - best.f1):
+                _say_chosen("Plain word counts do clearly better", self._left_open(WORD_COUNTS))
+                best = plain
+
+        settings, corpus, rule = best.method.settings, best.method.corpus, best.rule
+        if self.hints and corpus.truth.sum() <= FEW_LABELS * classes:
             say("With so few examples a class, model=embedding is likely to do much better.")
-        method = _method(corpus, settings)
-        if self.dropout_rate == "auto":
-            settings["dropout_rate"], rule = self._search(method, run)
-        else:
-            rule = method.fit(run, "fit", settings["dropout_rate"], None, validates=True)
-        kept, quantized = _within_size(method, rule, run, "fit", validates=True)
+        kept, quantized = _within_size(best.method, rule, run, "fit", validates=True)
         calibration = calibrated(corpus, _validation_scores(corpus, kept), self.calibrate)
         model = packing.classifier(corpus, kept, calibration, self.calibrate, quantized)
-        return model, Choices(
-            settings, corpus, dataclasses.replace(rule, weights=None), calibration
-        )
+        start = dataclasses.replace(rule, weights=None)
+        return model, Choices(dict(settings), corpus, start, calibration)
 
     def retrain(self, data: TrainingData[Document], run: Run, choices: Choices) -> LinearClassifier:
         settings, earlier = choices.settings, None
@@ -75,20 +91,22 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
         rule, quantized = _within_size(method, rule, run, "refit", validates=False)
         return packing.classifier(corpus, rule, choices.calibration, self.calibrate, quantized)
 
-    def _settled(self, data: TrainingData[Document]) -> dict[str, Any]:
-        """The settings, with the defaults for `data` in place of those that are null."""
+    def _left_open(self, defaults: dict[str, Any]) -> dict[str, Any]:
+        """Those of `defaults` whose setting is null."""
+        return {name: value for name, value in defaults.items() if getattr(self, name) is None}
+
+    def _attempt(self, data: TrainingData[Document], run: Run, defaults: dict[str, Any]) -> Attempt:
+        """Fit on the training documents, with `defaults` for the settings that are null."""
         given = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        texts = [document.text for document in data.train]
-        texts += data.soft_labels.texts if data.soft_labels else []
-        classes = len({label for document in data.train for label in document.labels})
-        suited = suited_to(texts, classes, data.train[0].multilabel, self.method)
-        chosen = {name: value for name, value in suited.items() if given[name] is None}
-        if chosen:
-            shown = (
-                f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items()
-            )
-            say(f"Chosen from the data: {', '.join(shown)}.")
-        return given | chosen
+        settings = given | self._left_open(defaults)
+        corpus = _featurized(data, run, settings)
+        method = _method(corpus, settings)
+        if self.dropout_rate == "auto":
+            settings["dropout_rate"], rule = self._search(method, run)
+        else:
+            rule = method.fit(run, "fit", settings["dropout_rate"], None, validates=True)
+        f1 = validation_f1(corpus, _validation_scores(corpus, rule), self.calibrate)
+        return Attempt(method, rule, f1)
 
     def _search(self, method: Hinge | Logistic, run: Run) -> tuple[float, Rule]:
         """The best rate and its rule. Each fit starts from the one with more dropout."""
@@ -106,6 +124,12 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
         columns, note = ["dropout_rate", "val/f1", "log loss"], f"Chose dropout_rate={best[1]}."
         run.show(Table("Dropout rates tried", columns, rows, note, ["val/f1"]))
         return best[1:]
+
+
+def _say_chosen(reason: str, chosen: dict[str, Any]) -> None:
+    shown = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items())
+    if chosen:
+        say(f"{reason}: {', '.join(shown)}.")
 
 
 def _featurized(data: TrainingData[Document], run: Run, settings: dict[str, Any]) -> Corpus:

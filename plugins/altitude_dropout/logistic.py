@@ -79,7 +79,7 @@ class Logistic:
 
     def _batch(self, rows: Ints, costs: Floats) -> Batch:
         corpus, counts, local = self.corpus, self._counts, self.corpus.shard.local(rows)
-        blanks_counts = self.settings["noise"] == "blankout" and self.settings["counts"]
+        blanks_counts = objectives.noise_of(self.settings) == "blankout" and self.settings["counts"]
         return Batch(
             counts=counts.plain[local],
             squares=counts.squares[local] if blanks_counts else None,

@@ -85,6 +85,11 @@ def document_weights(corpus: Corpus, rows: Ints, class_weight: str | dict[str, f
     return means * corpus.importances
 
 
+def noise_of(settings: Mapping[str, Any]) -> str:
+    """The noise under these `settings`. A logarithm can't be thinned, only deleted whole."""
+    return "blankout" if settings["counts"] == "log" else str(settings["noise"])
+
+
 def objective(
     counts: Counts, rows: Ints, dropout_rate: float, settings: Mapping[str, Any]
 ) -> Objective:
@@ -110,4 +115,4 @@ def objective(
     arrays = (penalties, overall[:, 0] / len(rows), np.r_[used, [[True]]] / np.sqrt(diagonal))
     tensors = (torch.from_numpy(array.astype(np.float32, copy=False)) for array in arrays)
     penalty, means, scales = tensors
-    return Objective(dropout_rate, settings["noise"], penalty, means, scales, len(rows))
+    return Objective(dropout_rate, noise_of(settings), penalty, means, scales, len(rows))

@@ -18,6 +18,17 @@ QUERY_CHARACTERS = 70
 SMALL_CHARACTERS = 200_000
 LARGE_CHARACTERS = 12_000_000
 
+# The paper's model. Where long texts differ only in how often they use common words, term weighting
+# and n-grams bury the evidence, and this finds it.
+WORD_COUNTS = {
+    "word_ngrams": 1,
+    "char_ngrams": 0,
+    "counts": True,
+    "idf_power": 0.0,
+    "nb_power": 0.0,
+    "dropout_rate": 0.9,
+}
+
 
 @dataclass(config=ConfigDict(coerce_numbers_to_str=True), kw_only=True)
 class Settings:
@@ -57,11 +68,22 @@ class Settings:
     hints: bool = True
 
 
+def _are_short(texts: Sequence[str]) -> bool:
+    """Whether the mean of `texts` is a few sentences at most."""
+    sample = texts[:: max(1, len(texts) // SAMPLED_TEXTS)]
+    size = sum(len(text.encode("utf-8", "surrogatepass")) for text in sample)
+    return size < SHORT_BYTES * len(sample)
+
+
+def worth_counting(texts: Sequence[str]) -> bool:
+    """Whether `texts` are long enough for `WORD_COUNTS` to matter, and few enough to try it."""
+    return not _are_short(texts) and sum(map(len, texts)) <= LARGE_CHARACTERS
+
+
 def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str) -> dict[str, Any]:
     """The defaults of `method` for these `texts`, with so many `classes`, `multilabel` or not."""
-    characters, sample = sum(map(len, texts)), texts[:: max(1, len(texts) // SAMPLED_TEXTS)]
-    size = sum(len(text.encode("utf-8", "surrogatepass")) for text in sample) / len(sample)
-    short, large = size < SHORT_BYTES, characters > LARGE_CHARACTERS
+    characters = sum(map(len, texts))
+    short, large = _are_short(texts), characters > LARGE_CHARACTERS
     # Parts of words help wherever they are affordable, and most where a text has few words.
     spelled = characters <= LARGE_CHARACTERS * (4 if short else 1)
     features = {

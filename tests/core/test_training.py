@@ -217,6 +217,7 @@ def test_a_loss_that_turns_nan_saves_no_model(tmp_path):
 
 def test_early_stopping_ends_a_stage(tmp_path):
     words = [*SMALL, "model.method=sampled", "model.patience=2", "refit=false", "output_dir=run"]
+    words += ["model.word_ngrams=1"]  # or a second kind of features is tried
     framework.train([*QUIET, *words])
     scores = [
         json.loads(line)["val/f1"]

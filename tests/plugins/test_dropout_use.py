@@ -14,6 +14,7 @@ import yaml
 from sklearn.utils import check_random_state
 
 import framework
+from altitude_corpora import poisson
 from altitude_dropout import characters, features, vocabulary
 from altitude_dropout.estimator import DropoutClassifier
 from altitude_dropout.learner import DropoutLearner
@@ -205,3 +206,10 @@ def test_a_common_label_has_its_own_threshold_and_a_rare_one_leans_on_the_others
     high, low, rare, unseen = framework.best_thresholds(probabilities, truth)
     assert (high, low, unseen) == pytest.approx((0.8, 0.25, 0.25), abs=0.01)
     assert unseen < rare < 0.35  # alone it would be cut at 0.52
+
+
+def test_word_counts_take_over_where_every_text_has_every_word():
+    train, test = (poisson.documents(n, 1000, 1 / 3, np.random.default_rng(n)) for n in (300, 200))
+    model = framework.fit(ONCE, train)
+    assert model.features["counts"] is True
+    assert np.mean([model.predict([text]) == [label] for text, label in test]) > 0.95

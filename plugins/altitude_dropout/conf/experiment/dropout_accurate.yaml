@@ -4,6 +4,7 @@ defaults:
   - override /model: dropout
 
 model:
+  method: marginalized
   pair_window: 3
   length_power: 0.25
   dropout_rate: 0.65

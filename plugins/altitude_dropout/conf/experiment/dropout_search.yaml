@@ -9,4 +9,4 @@ hydra:
   sweeper:
     params:
       model.dropout_rate: interval(0.0, 0.95)
-      model.l2: tag(log, interval(0.1, 100))
+      model.l2: tag(log, interval(1, 1000))
