@@ -23,7 +23,7 @@ def enlarged(documents: list[Any], copies: int) -> Iterator[tuple[str, str]]:
     rng = random.Random(0)
     for copy in range(copies):
         for text, label in documents:
-            words = text.split()
+            words = text.split(" ")
             for i in rng.sample(range(len(words)), len(words) // 10 if copy else 0):
                 words[i] += str(copy)
             yield " ".join(words), label

@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 WIDTHS = (1, 4, 16)  # of a block. Each is compiled apart, and 16 floats fill a cache line
 TABLE_BYTES = 400_000_000  # for all threads together, which is two tables at their largest
+MAX_FEATURES = 2_000_000
 
 
 def block_width(scores: int) -> int:
@@ -24,7 +25,7 @@ def block_width(scores: int) -> int:
 
 def max_features(scores: int) -> int:
     """The most features that a model of so many `scores` may have."""
-    return TABLE_BYTES // (2 * 2 * 4 * block_width(scores))
+    return min(MAX_FEATURES, TABLE_BYTES // (2 * 2 * 4 * block_width(scores)))
 
 
 @dataclass

@@ -61,7 +61,7 @@ class DropoutLearner(Settings, SelectingLearner[Document, Choices]):
         texts = [document.text for document in data.train]
         texts += data.soft_labels.texts if data.soft_labels else []
         classes = len({label for document in data.train for label in document.labels})
-        suited = suited_to(texts, classes, data.train[0].multilabel, self.method)
+        suited = suited_to(texts, classes, data.train[0].multilabel, self.implied_method)
         _say_chosen("Chosen from the data", self._left_open(suited))
         best = self._attempt(data, run, suited)
         free = self.word_ngrams is self.char_ngrams is self.counts is None

@@ -45,7 +45,7 @@ class Settings:
         0,
     )
     noise: Literal["binomial", "blankout"] = "binomial"
-    method: Literal["dual", "marginalized", "sampled"] = "dual"
+    method: Literal["dual", "marginalized", "sampled"] | None = None
     l2: NonNegativeFloat | None = None
     idf_power: NonNegativeFloat | None = None
     nb_power: NonNegativeFloat | None = None
@@ -67,6 +67,12 @@ class Settings:
     patience: PositiveInt | None = None
     hints: bool = True
 
+    @property
+    def implied_method(self) -> str:
+        """`method` if it is given. Settings written for the logistic loss keep their meaning."""
+        logistic = self.l2 is not None or self.tolerance is not None or not self.recalibrate
+        return self.method or ("marginalized" if logistic else "dual")
+
 
 def _are_short(texts: Sequence[str]) -> bool:
     """Whether the mean of `texts` is a few sentences at most."""
@@ -87,6 +93,7 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
     # Parts of words help wherever they are affordable, and most where a text has few words.
     spelled = characters <= LARGE_CHARACTERS * (4 if short else 1)
     features = {
+        "method": method,
         "word_ngrams": 2 if spelled else 3,
         "char_ngrams": 5 if spelled else 0,
         # In a query of a few words, those that go together tell much, such as `card` and `lost`.

@@ -41,11 +41,9 @@ def learn(
         The sorted `vocabulary`, the `ranks` that are its keys' columns, the matrix's `counts`,
         `columns` and `offsets`, and the texts' `lengths`.
     """
-    vocabulary, frequencies, room = _recurring(blank, texts, min_count, shard)
+    vocabulary, frequencies, room = _recurring(blank, texts, min_count, max_features, shard)
     ranks = np.empty(len(vocabulary), np.int32)
     ranks[np.argsort(-frequencies, kind="stable")] = np.arange(len(vocabulary), dtype=np.int32)
-    if len(ranks) > max_features:
-        vocabulary, ranks = vocabulary[ranks < max_features], ranks[ranks < max_features]
 
     def ranked(block: Rows, lengths: Ints) -> tuple[Ints, Ints, Ints, Ints]:
         return block.counts, ranks.take(block.columns), np.diff(block.offsets), lengths
@@ -72,15 +70,16 @@ def learn(
 
 
 def _recurring(
-    blank: Featurizer, texts: Sequence[str], min_count: int, shard: Shard
+    blank: Featurizer, texts: Sequence[str], min_count: int, most: int, shard: Shard
 ) -> tuple[Ints, Ints, int]:
     """The sorted keys that occur `min_count` times, how often, and a bound on the matrix's entries.
 
-    Frequencies stop at what 16 bits hold, which NumPy sorts in linear time.
+    Only the `most` frequent are kept. Frequencies stop at what 16 bits hold, which NumPy sorts
+    in linear time.
     """
     expected = max(shard.gather(_expected_keys(blank, texts)))
     step = RANGES if expected <= ONE_PASS_KEYS else RANGES // PASSES
-    vocabulary, frequencies, room = [], [], 0
+    kept, room = [], 0
 
     def tallied(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
         keys, times = compiled(_tally)(np.concatenate(parts), min_count if shard.size == 1 else 1)
@@ -88,13 +87,24 @@ def _recurring(
         return keys[order], times[order]
 
     for first in range(0, RANGES, step):
-        for keys, times in thread_map(tallied, _occurrences(blank, texts, first, first + step)):
+        occurrences = _occurrences(blank, texts, first, first + step, expected * step / RANGES)
+        for keys, times in thread_map(tallied, occurrences):
             room += int(times.sum())
             if shard.size > 1:
                 keys, times = _merged(shard.gather((keys, times)), min_count)
-            vocabulary.append(keys)
-            frequencies.append(np.minimum(times, 2**15 - 1).astype(np.int16))
-    return np.concatenate(vocabulary), np.concatenate(frequencies), room
+            times = np.minimum(times, 2**15 - 1).astype(np.int16)
+            # Keys are uniform, so a range has about its share of the most frequent.
+            kept.append(_most_frequent(keys, times, int(1.2 * most / RANGES) + 100))
+        del occurrences  # before the next pass gathers its own
+    keys, times = map(np.concatenate, zip(*kept, strict=True))
+    return *_most_frequent(keys, times, most), room
+
+
+def _most_frequent(keys: Ints, frequencies: Ints, most: int) -> tuple[Ints, Ints]:
+    if len(keys) <= most:
+        return keys, frequencies
+    kept = np.sort(np.argsort(-frequencies, kind="stable")[:most])
+    return keys[kept], frequencies[kept]
 
 
 def _expected_keys(blank: Featurizer, texts: Sequence[str]) -> float:
@@ -103,19 +113,29 @@ def _expected_keys(blank: Featurizer, texts: Sequence[str]) -> float:
 
 
 def _occurrences(
-    blank: Featurizer, texts: Sequence[str], first: int, last: int
+    blank: Featurizer, texts: Sequence[str], first: int, last: int, expected: float
 ) -> Iterator[tuple[Ints, ...]]:
-    """For each range from `first` to before `last`, arrays that hold each occurrence's key."""
+    """For each range from `first` to before `last`, arrays that hold each occurrence's key.
 
-    def by_range(part: Sequence[str]) -> list[Ints]:
+    They are parts of one array, made for the `expected` number. The allocator gives a large array
+    back to the system when it is freed, and keeps small ones.
+    """
+
+    def by_range(part: Sequence[str]) -> tuple[Ints, Ints]:
         keys = np.concatenate([blank.keys(chunk)[0] for chunk in chunks(part)])
         ends = compiled(_range_sizes)(keys)[first:last].cumsum()
-        dealt = np.empty(ends[-1], np.int64)  # by NumPy, which asks for huge pages
+        dealt = np.empty(ends[-1], np.int64)
         compiled(_deal)(keys, first, ends.copy(), dealt)
-        return np.split(dealt, ends[:-1])
+        return dealt, ends
 
-    nothing = [np.empty(0, np.int64)] * (last - first)
-    return zip(nothing, *thread_map(by_range, chunks(texts, PART_CHARACTERS)), strict=True)
+    free = np.empty(int(1.5 * expected), np.int64)
+    parts = [[free[:0]] * (last - first)]
+    for dealt, ends in thread_map(by_range, chunks(texts, PART_CHARACTERS)):
+        if len(dealt) <= len(free):
+            free[: len(dealt)] = dealt
+            dealt, free = free[: len(dealt)], free[len(dealt) :]
+        parts.append(np.split(dealt, ends[:-1]))
+    return zip(*parts, strict=True)
 
 
 def _merged(tallies: list[tuple[Ints, Ints]], min_count: int) -> tuple[Ints, Ints]:

@@ -68,7 +68,7 @@ def test_two_processes_reach_the_dual_solution_of_one(tmp_path):
     topics = {f"c{i}": [f"w{i}", f"w{i + 1}", f"v{i % 7}"] for i in range(20)}
     path = write_csv(tmp_path / "topics.csv", documents(301, topics=topics))
     words = [*QUIET, "data=file", f"data.train={path}", "split.cross_validate=false"]
-    words += ["model.tolerance=0.001", "model.min_count=2"]
+    words += ["model.method=dual", "model.tolerance=0.001", "model.min_count=2"]
     single = framework.train(words)
     altitude("train", *words, "trainer=ddp", "trainer.accelerator=cpu", "output_dir=run")
     alone, shared = weights(single.model), weights(tmp_path / "run" / "model")

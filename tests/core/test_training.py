@@ -146,7 +146,7 @@ def assert_same_weights(first, second):
 @pytest.mark.parametrize(
     "words",
     [
-        [*SMALL, "model.tolerance=0", "split.cross_validate=false"],
+        [*SMALL, "model.tolerance=0", "split.cross_validate=false", "model.method=dual"],
         [*SMALL, "model.tolerance=0", "split.cross_validate=false", "model.method=marginalized"],
         [*SMALL, "model.method=sampled", "model.batch_size=16"],
         [

@@ -13,7 +13,7 @@ from altitude_dropout.losses import thin
 from support import documents
 
 PLAIN = "word_ngrams=1 char_ngrams=0 pair_window=0 edges=false counts=true min_count=1 nb_power=0"
-PLAIN += " idf_power=0 length_power=0 class_weight=none tolerance=0.0001"
+PLAIN += " idf_power=0 length_power=0 class_weight=none tolerance=0.0001 method=dual"
 
 
 def topics(classes, count):

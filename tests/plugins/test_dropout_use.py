@@ -213,3 +213,10 @@ def test_word_counts_take_over_where_every_text_has_every_word():
     model = framework.fit(ONCE, train)
     assert model.features["counts"] is True
     assert np.mean([model.predict([text]) == [label] for text, label in test]) > 0.95
+
+
+def test_a_released_copy_of_the_papers_experiment_keeps_the_logistic_loss():
+    copy = yaml.safe_load((SAVED / "configs/experiment/dropout_paper.yaml").read_bytes())["model"]
+    released = framework.fit([*ONCE, *(f"model.{k}={v}" for k, v in copy.items())], documents())
+    current = framework.fit([*ONCE, "experiment=dropout_paper"], documents())
+    np.testing.assert_array_equal(released.weights, current.weights)

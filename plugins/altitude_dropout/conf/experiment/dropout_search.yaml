@@ -5,6 +5,8 @@ defaults:
   - override /sweeper: optuna
 
 test: false
+model:
+  method: dual
 hydra:
   sweeper:
     params:

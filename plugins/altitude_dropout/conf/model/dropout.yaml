@@ -5,7 +5,8 @@ task: classification
 dropout_rate: null  # δ, the probability of deleting a word; 0: no dropout; auto: search
 dropout_path: [0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0.0]  # what auto tries
 noise: binomial     # or blankout, which deletes all of a word's occurrences together
-method: dual        # the squared hinge loss; or the paper's logistic loss: marginalized or sampled
+method: null        # dual: squared hinge loss; marginalized or sampled: the paper's logistic loss.
+                    # null: dual, but marginalized if you set l2, tolerance or recalibrate
 l2: null            # the penalty beside the summed loss, like scikit-learn's 1 / C
 idf_power: null     # penalize a feature less, the rarer it is; 0: all alike
 nb_power: null      # penalize a feature less, the more naive Bayes makes of it; 0: all alike
