@@ -65,6 +65,14 @@ def test_audit_undoes_a_models_favour_for_rare_classes():
     assert auditing.with_class_sizes(favoured, true.sum(axis=0)) == pytest.approx(true, abs=1e-4)
 
 
+def test_audit_suspects_an_unrelated_label_before_a_neighbouring_one():
+    rows = [("0.6 0.38 0.02", "a"), ("0.38 0.6 0.02", "b"), ("0.02 0.02 0.96", "c")] * 20
+    rows += [("0.98 0.01 0.01", "b"), ("0.97 0.01 0.02", "c")]
+    examples = [Document(f"{text} {i}", label) for i, (text, label) in enumerate(rows)]
+    found = auditing.audit(examples, [(Echo(labels=["a", "b", "c"]), range(len(rows)))])
+    assert [finding.row for finding in found[:2]] == [61, 60]
+
+
 def test_suggest_takes_one_of_each_kind_of_uncertain_text():
     kinds = ["where is my parcel", "refund the invoice", "reset a password"]
     sure = [f"0.99 0.01 {kind} {i}" for kind in kinds for i in range(100)]

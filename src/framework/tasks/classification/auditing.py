@@ -17,6 +17,7 @@ CONFLICT = "a copy has another label"
 UNIQUE = "no other text has this label"
 LIKELY_WRONG = 0.9  # the doubt at which another label is nine times as likely as the given one
 RESCALING_ROUNDS = 30
+CONFUSED_SHARE = 0.1
 CONFLICTS_LISTED = 10
 
 
@@ -72,7 +73,8 @@ def audit(
         chosen = (probabilities >= thresholds) | unique
         suggested = [[labels[i] for i in np.flatnonzero(row).tolist()] for row in chosen]
     else:
-        suspicion = np.where(unique.any(1), probabilities.max(1), 1 - probabilities[truth])
+        given = with_confusions(probabilities)[truth]
+        suspicion = np.where(unique.any(1), probabilities.max(1), 1 - given)
         doubt = _doubt(probabilities, truth)
         suggested = [labels[i] for i in probabilities.argmax(axis=1).tolist()]
 
@@ -100,6 +102,20 @@ def with_class_sizes(probabilities: NDArray[Any], sizes: NDArray[Any]) -> NDArra
         scaled *= sizes / np.maximum(scaled.sum(axis=0), 1e-100)
         scaled /= np.maximum(scaled.sum(axis=1, keepdims=True), 1e-100)
     return scaled
+
+
+def with_confusions(probabilities: NDArray[Any]) -> NDArray[np.float64]:
+    """(1 − s)·P + s·P·C, for `probabilities` P of shape (documents, labels) and `CONFUSED_SHARE` s.
+
+    C[j, k] is how often label k is the runner-up to j: PᵀP without its diagonal, in rows that sum
+    to 1. A model's own confident mistakes fall on such neighbours, so a given label that is a
+    neighbour of the predicted one is less suspect than one that is unrelated.
+    """
+    confusions = probabilities.T @ probabilities
+    np.fill_diagonal(confusions, 0)
+    confusions /= np.maximum(confusions.sum(axis=1, keepdims=True), 1e-100)
+    passed_on: NDArray[np.float64] = CONFUSED_SHARE * (probabilities @ confusions - probabilities)
+    return passed_on + probabilities
 
 
 def _doubt(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
