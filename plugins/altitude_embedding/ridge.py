@@ -136,7 +136,8 @@ def self_trained(
 
 def _ridges(examples: Examples, kernel: Kernel) -> Floats:
     """Each example's λ, which its weight divides."""
-    return kernel.ridges[examples.is_name.astype(int)] / examples.weights + np.float32(LEAST_RIDGE)
+    ridges = kernel.ridges[examples.is_name.astype(int)] / examples.weights
+    return np.asarray(ridges + np.float32(LEAST_RIDGE))
 
 
 def _solver(vectors: Vectors, sharpness: Floats, ridges: Floats) -> Callable[[Floats], Floats]:

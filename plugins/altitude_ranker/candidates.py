@@ -137,6 +137,7 @@ def merged(first: str, second: str, resources: Resources) -> dict[str, int]:
         forms[first + second] = 0
     if (suffixes := resources.suffixes.get(second)) and first.isalnum():
         forms |= {resources.usual.get(first, first) + suffix: 0 for suffix in suffixes}
+        forms.pop(first, None)  # its usual form and a suffix may spell it again, losing `second`
     return forms
 
 

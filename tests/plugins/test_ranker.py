@@ -283,6 +283,14 @@ def test_a_suffix_that_joined_other_words_joins_a_new_one():
     assert model.predict_tokens([["biz", "vik", "te", "var"]]) == [["biz", "vik'te", "", "var"]]
 
 
+def test_a_merge_never_gives_back_the_first_token_alone(resources):
+    sentences = [Sentence([f"{a}k", "e"], [f"{a}ke", ""]) for a in "bcdfgh"]
+    counts = Counts.of([*sentences, Sentence(["eve"], ["ev"])], cased=False)
+    known = dataclasses.replace(resources, counts=counts)
+    assert list(candidates.merged("zk", "e", known)) == ["zke"]
+    assert "eve" not in candidates.merged("eve", "e", known)
+
+
 @pytest.mark.slow
 @needs_corpus("lexnorm2015.tgz")
 def test_it_beats_lookup_on_wnut_validation():

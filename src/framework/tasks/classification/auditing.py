@@ -114,8 +114,8 @@ def with_confusions(probabilities: NDArray[Any]) -> NDArray[np.float64]:
     confusions = probabilities.T @ probabilities
     np.fill_diagonal(confusions, 0)
     confusions /= np.maximum(confusions.sum(axis=1, keepdims=True), 1e-100)
-    passed_on: NDArray[np.float64] = CONFUSED_SHARE * (probabilities @ confusions - probabilities)
-    return passed_on + probabilities
+    passed_on = CONFUSED_SHARE * (probabilities @ confusions - probabilities)
+    return np.asarray(passed_on + probabilities)
 
 
 def _doubt(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
