@@ -233,7 +233,7 @@ def test_edited_text_keeps_an_edit_out_of_raw_text_but_not_of_a_corpus(tmp_path)
 
 
 def test_raw_text_needs_more_confidence_unless_the_user_sets_a_threshold():
-    sentences = [Sentence(["wd", "go"], [form, "go"]) for form in ["would"] * 33 + ["wd"] * 27]
+    sentences = [Sentence(["wd", "go"], [form, "go"]) for form in ["would"] * 130 + ["wd"] * 70]
     words = [*SMALL, "model.language=none", "model.generated=0", "model.text_threshold=0.8"]
     model = framework.fit(words, sentences, sentences[:1])
     assert model.predict_tokens([["wd", "go"]]) == [["would", "go"]]

@@ -2,5 +2,5 @@
 _target_: altitude_ranker.starter.starter
 task: normalization
 
-language: ${model.language}
-words: ${model.words}
+language: ${oc.select:model.language,en}
+words: ${oc.select:model.words,200000}
