@@ -32,6 +32,8 @@ def altitude(_: str) -> Train:
     texts = [f"w{number} v{number % 7} and so on" for number in range(1200)]
     for classes in (2, 20):
         train(texts, [str(number % classes) for number in range(len(texts))])(texts)
+    long_texts = [" ".join(texts[start::40]) for start in range(40)]  # tried as plain counts too
+    train(long_texts * 30, [str(number // 7 % 2) for number in range(1200)])(long_texts)
     return train
 
 
