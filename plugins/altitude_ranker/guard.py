@@ -38,7 +38,7 @@ ALARM = 0.05  # an edit that the scorer finds less likely teaches nothing
 EDITED_WEIGHT = 3.0
 SWAPPED_WEIGHT = 1.5
 MISSPELLED_WEIGHT = 0.3
-SLANG_WEIGHT = 1.0
+SLANG_WEIGHT = 4.0
 _QUANTITY = re.compile(r"\d+[a-z]{1,3}")
 
 

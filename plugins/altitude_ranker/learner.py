@@ -74,6 +74,8 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
     guard: bool = True
     edited_text: Path | None = None
     without: list[str] = dataclasses.field(default_factory=list)
+    gate: Annotated[float, Field(ge=0, lt=1)] = Search().gate
+    beam: Annotated[int, Field(ge=2)] = Search().beam
 
     def select(self, data: TrainingData[Sentence], run: Run) -> tuple[Ranker, Outside]:
         """Gather the outside resources, and learn from `data.train`."""
@@ -106,7 +108,8 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
             bigrams = outside.bigrams + bigrams_of(map(word_list.fold, s.tokens) for s in clean)
             counts = Counts.of(labelled, cased, word_list.fold, bigrams)
             channel, vectors = Channel.learn(counts), Vectors.learn(counts)
-            return Resources(alphabet, word_list, counts, channel, vectors, Search())
+            search = Search(self.gate, self.beam)
+            return Resources(alphabet, word_list, counts, channel, vectors, search)
 
         def grow(name: str, parts: list[Rows], size: Size) -> Forest:
             rows = Rows.stacked(parts)

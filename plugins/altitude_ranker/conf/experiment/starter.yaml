@@ -10,5 +10,8 @@ model:
   language: en
   generated: 4000
   folds: 4
+  # Most made-up tokens change, so the gate is far too ready; and their edits are plain ones.
+  gate: 0.35
+  beam: 8
   threshold: 0.6
   text_threshold: 0.6

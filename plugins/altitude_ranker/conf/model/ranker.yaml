@@ -12,6 +12,8 @@ guard: true        # learn from edited text which edits would harm it; there is 
 edited_text: null  # a file of correct text in your language or field, for the guard
 
 without: []  # features to leave out, by the start of their names, such as [fit,token.zipf]
+gate: 0.08   # a token that is less likely than this to change gets no candidates; higher is faster
+beam: 14     # of the search for known words; lower is faster
 folds: 8
 rounds: 300
 leaves: 31
