@@ -20,6 +20,7 @@ from framework.tasks.classification.task import TASK
 
 PRECISIONS = (0.9, 0.95)
 OUT_OF_SCOPE = "oos"
+CURVE = (0.1, 0.2, 0.3)  # thresholds that show the trade between the two scores
 
 
 def trained(kind: str, name: str, splits: Any, folder: Path | None) -> Any:
@@ -66,6 +67,7 @@ def out_of_scope_rows(kind: str, folder: Path | None) -> list[list[str]]:
     best = max(np.arange(100) / 100, key=lambda value: on_validation(threshold=value).mean())
     rules = {
         "none": {},
+        **{f"`--threshold {value:g}`": {"threshold": value} for value in CURVE},
         f"`--threshold {best:g}`, the most accurate on validation data": {"threshold": best},
         "`--min-precision 0.97`": {"min_precision": 0.97},
     }
