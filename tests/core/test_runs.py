@@ -111,7 +111,7 @@ def test_a_resumed_run_goes_on_in_its_wandb_run_with_epochs_as_the_axis():
     first = framework.train([*LINEAR, "report=false", "output_dir=run"])
     run = framework.train([f"resume={first.path}", "model.epochs=4"])
     logs = wandb_runs(run.path)
-    assert len({logged.name.rpartition("-")[2] for logged in logs}) == 1
+    assert len({next(logged.glob("run-*.wandb")).name for logged in logs}) == 1
     assert wandb_summary(logs[-1])["summary"]["fit/epoch"] == 4
     assert b"fit/*" in wandb_log(run)
     assert b"trainer/global_step" not in wandb_log(run)

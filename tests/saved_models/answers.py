@@ -18,6 +18,13 @@ def found_and_expected(folder):
     """What `folder/model` answers now, and what `folder/expected.json` says that it should."""
     expected = json.loads((folder / "expected.json").read_bytes())
     found = answers(framework.load(folder / "model"), expected["texts"])
+    # An explanation leaves out what weighs nothing, and whether a weight is 0 or 1e-6 depends on
+    # how the processor rounds.
+    explanations = found.get("explanations", []), expected.get("explanations", [])
+    for now, then in zip(*explanations, strict=False):
+        for term in now.keys() ^ then.keys():
+            now.setdefault(term, 0.0)
+            then.setdefault(term, 0.0)
     return {kind: found.get(kind) for kind in expected}, _approximately(expected)
 
 
