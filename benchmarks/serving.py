@@ -34,7 +34,7 @@ MEMORY_STEP_REQUESTS = 25_000
 EMPTY_SERVER = """
 import sys
 from fastapi import FastAPI
-from framework.inference import server
+from framework.serving import server
 
 app = FastAPI()
 

@@ -29,7 +29,7 @@ split:
   fold: null           # 0 to folds - 1: validate on this fold of the training split
   cross_validate: auto # score on all the folds; auto: if the held-out part would be too small
 
-limits:  # null: the default in docs/data-formats.md
+limits:  # null: the default in docs/reference/data-formats.md
   document_characters: null
   token_characters: null
   classes: null

@@ -13,7 +13,7 @@ import pytest
 import framework
 
 ROOT = Path(__file__).parents[1]
-SAVED = ROOT / "tests" / "saved_models" / "format-1"
+SAVED = ROOT / "tests" / "stored" / "format-1"
 ALTITUDE = [sys.executable, "-m", "framework"]
 QUIET = ["logger=none", "report=false", "trainer=cpu"]
 TINY_NORMALIZER = [

@@ -1,4 +1,4 @@
-# Your own files; docs/data-formats.md lists the formats. null: found from the file.
+# Your own files; docs/reference/data-formats.md lists the formats. null: found from the file.
 _target_: framework.tasks.files.read_splits
 task: ${model.task}
 with_test: ${test}

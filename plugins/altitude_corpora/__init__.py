@@ -1,1 +1,1 @@
-"""Public corpora, and two that are embedded. docs/data-formats.md credits them."""
+"""Public corpora, and two that are embedded. docs/reference/data-formats.md credits them."""

@@ -13,25 +13,25 @@ from framework.moved import MovedModules
 if TYPE_CHECKING:
     from framework.core.console import progress as progress
     from framework.core.console import say as say
-    from framework.core.contracts import Learner as Learner
-    from framework.core.contracts import Predictor as Predictor
-    from framework.core.contracts import Run as Run
-    from framework.core.contracts import SelectingLearner as SelectingLearner
-    from framework.core.contracts import SoftLabels as SoftLabels
-    from framework.core.contracts import Splits as Splits
-    from framework.core.contracts import TrainingData as TrainingData
-    from framework.core.contracts import Verbatim as Verbatim
+    from framework.core.data import SoftLabels as SoftLabels
+    from framework.core.data import Splits as Splits
+    from framework.core.data import TrainingData as TrainingData
     from framework.core.errors import UserError as UserError
+    from framework.core.learner import Learner as Learner
+    from framework.core.learner import SelectingLearner as SelectingLearner
+    from framework.core.learner import Verbatim as Verbatim
     from framework.core.limits import Limits as Limits
+    from framework.core.predictor import Predictor as Predictor
     from framework.core.results import Evaluation as Evaluation
     from framework.core.results import Objective as Objective
     from framework.core.results import Table as Table
+    from framework.core.run import Run as Run
     from framework.core.threads import available_cores as available_cores
     from framework.core.threads import thread_map as thread_map
     from framework.formats.source import Source as Source
     from framework.formats.source import read_text as read_text
-    from framework.models.saved import load as load
-    from framework.models.saved import save as save
+    from framework.storage.saved import load as load
+    from framework.storage.saved import save as save
     from framework.tasks.base import Fold as Fold
     from framework.tasks.base import Task as Task
     from framework.tasks.classification.calibration import best_thresholds as best_thresholds
@@ -64,36 +64,36 @@ _HOMES = {
     "Fold": "tasks.base",
     "Inputs": "tasks.examples",
     "LabelScores": "tasks.classification.label_scores",
-    "Learner": "core.contracts",
+    "Learner": "core.learner",
     "Limits": "core.limits",
     "NormalizationScores": "tasks.normalization.metrics",
     "Normalizer": "tasks.normalization.normalizer",
     "Objective": "core.results",
-    "Predictor": "core.contracts",
-    "Run": "core.contracts",
-    "SelectingLearner": "core.contracts",
+    "Predictor": "core.predictor",
+    "Run": "core.run",
+    "SelectingLearner": "core.learner",
     "Sentence": "tasks.normalization.sentences",
-    "SoftLabels": "core.contracts",
+    "SoftLabels": "core.data",
     "Source": "formats.source",
-    "Splits": "core.contracts",
+    "Splits": "core.data",
     "Table": "core.results",
     "Task": "tasks.base",
-    "TrainingData": "core.contracts",
+    "TrainingData": "core.data",
     "UserError": "core.errors",
-    "Verbatim": "core.contracts",
+    "Verbatim": "core.learner",
     "available_cores": "core.threads",
     "best_thresholds": "tasks.classification.calibration",
     "corrects_case": "tasks.normalization.sentences",
     "fit": "training.in_memory",
     "fit_temperature": "tasks.classification.calibration",
     "is_protected": "tasks.normalization.tokens",
-    "load": "models.saved",
+    "load": "storage.saved",
     "progress": "core.console",
     "read_examples": "tasks.files",
     "read_labelled": "tasks.examples",
     "read_text": "formats.source",
     "read_texts": "tasks.files",
-    "save": "models.saved",
+    "save": "storage.saved",
     "say": "core.console",
     "thread_map": "core.threads",
     "to_probabilities": "tasks.classification.calibration",

@@ -9,15 +9,14 @@ from typing import Any
 MOVED = {
     "framework.atomic": "framework.core.atomic",
     "framework.console": "framework.core.console",
-    "framework.contracts": "framework.core.contracts",
     "framework.cores": "framework.core.threads",
     "framework.discovery": "framework.core.discovery",
     "framework.errors": "framework.core.errors",
     "framework.exhibits": "framework.core.results",
     "framework.formats.examples": "framework.tasks.files",
     "framework.limits": "framework.core.limits",
-    "framework.runs": "framework.reports.folder",
-    "framework.saved": "framework.models.saved",
+    "framework.runs": "framework.storage.run_folder",
+    "framework.saved": "framework.storage.saved",
     "framework.state": "framework.core.state",
     "framework.training.loggers": "framework.training.lightning.wandb",
 }

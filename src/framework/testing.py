@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from framework import tasks
-from framework.core.contracts import Splits
-from framework.models import saved
+from framework.core.data import Splits
+from framework.storage import saved
 from framework.training.config import jobs
 from framework.training.config.building import build
 from framework.training.in_memory import fit, is_typed

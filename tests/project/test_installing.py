@@ -77,7 +77,7 @@ def test_the_walkthroughs_commands(sandbox, tmp_path):
 def test_the_plugin_tutorials_commands(sandbox, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     printed = run(
-        ["bash", "-euo", "pipefail", "-c", commands("docs/plugins.md")], env=sandbox
+        ["bash", "-euo", "pipefail", "-c", commands("docs/how-to/plugins.md")], env=sandbox
     ).stdout
     assert "1 passed" in printed
     assert "Ranked by mean val/f1" in printed

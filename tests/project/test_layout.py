@@ -1,4 +1,4 @@
-"""The direction of the imports, which docs/architecture.md describes, and the public names."""
+"""The direction of the imports, and the public names."""
 
 import ast
 import inspect
@@ -11,8 +11,8 @@ import framework.testing
 from support import ROOT
 
 SOURCE = ROOT / "src" / "framework"
-ROOMS = ["core", "formats", "tasks", "models", "inference", "reports", "training"]
-ROOMS += ["commands", "testing"]
+ROOMS = ["core", "formats", "tasks", "storage", "inference", "serving", "export", "reports"]
+ROOMS += ["training", "commands", "testing"]
 TRAINING = ["cache", "config", "lightning", "splitting", "loading", "preprocessing"]
 TRAINING += ["distillation", "pipeline", "in_memory", "running", "entry"]
 LIBRARY_HOMES = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from framework.commands import reading, writing
 from framework.core import console
-from framework.core.contracts import Splits
+from framework.core.data import Splits
 from framework.core.errors import UserError
 from framework.tasks.classification.auditing import Finding, audit
 from framework.tasks.files import read_rows

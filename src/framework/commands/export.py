@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from framework.core import console
-from framework.inference.export import export
+from framework.export.bundle import export
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from framework.core.errors import UserError
 from framework.core.limits import Limits
-from framework.models import saved
+from framework.storage import saved
 
 _NAMED: tuple[str, ...] = ("threshold", "min_precision", "fallback", "top", "at_least_one")
 _NAMED += ("dictionary", "protect")

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from framework.commands.loading import assignments
-from framework.core.contracts import Predictor
 from framework.core.limits import Limits
+from framework.core.predictor import Predictor
 from framework.formats.options import ReadOptions
 from framework.formats.source import Source
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from framework.core.errors import UserError
 from framework.reports import sweep
-from framework.reports.folder import RunFolder
 from framework.reports.run import write_report
+from framework.storage.run_folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:

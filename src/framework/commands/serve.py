@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
     """Serve the model that `arguments` name, until SIGTERM or Ctrl-C."""
     _check(arguments)
     try:
-        from framework.inference import api, server
+        from framework.serving import api, server
     except ModuleNotFoundError as error:
         raise UserError(
             f"Serving needs the package {error.name}. In Altitude's source folder, install the "

@@ -9,7 +9,7 @@ from framework.core.errors import UserError
 from framework.formats import writing
 from framework.formats.source import Source
 from framework.formats.tables import FileTable
-from framework.models import saved
+from framework.storage import saved
 
 
 def add_arguments(parser: ArgumentParser, output: str, formats: str = "") -> None:

@@ -1,1 +1,1 @@
-"""Users' files, in and out. docs/data-formats.md says what is understood."""
+"""Users' files, in and out. docs/reference/data-formats.md says what is understood."""

@@ -1,4 +1,4 @@
-"""What a user may say about a file. docs/data-formats.md describes each option."""
+"""What a user may say about a file. docs/reference/data-formats.md describes each option."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

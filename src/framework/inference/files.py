@@ -10,8 +10,8 @@ from typing import Any
 
 from framework import tasks
 from framework.core import console
-from framework.core.contracts import Predictor
 from framework.core.errors import UserError
+from framework.core.predictor import Predictor
 from framework.formats import writing
 from framework.formats.cells import Row
 from framework.formats.rendering import flat

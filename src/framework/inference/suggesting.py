@@ -13,7 +13,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from framework import tasks
-from framework.core.contracts import Predictor
+from framework.core.predictor import Predictor
 from framework.tasks.copies import comparable
 
 CANDIDATES_PER_PICK = 10

@@ -8,7 +8,7 @@ from typing import Any
 from framework.core import atomic
 from framework.core.results import Evaluation, Table
 from framework.reports import charts
-from framework.reports.folder import RunFolder
+from framework.storage.run_folder import RunFolder
 
 _SCORE_NAMES = {"f1": "F1", "micro_f1": "micro F1", "err": "ERR"}
 _SPLIT_NAMES = {"val": "Validation", "test": "Test"}

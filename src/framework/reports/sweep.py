@@ -13,7 +13,7 @@ from framework.core import atomic, console
 from framework.core.errors import UserError
 from framework.core.results import Objective, Table
 from framework.formats import writing
-from framework.reports.folder import DRAFT, FINISHED_DRAFT, RunFolder
+from framework.storage.run_folder import DRAFT, FINISHED_DRAFT, RunFolder
 
 FAILURE = "error.txt"
 _ALSO_SHOWN = ("val/accuracy", "val/err")

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.contracts import Example, Learner, TrainingData
+from framework.core.data import Example, TrainingData
+from framework.core.learner import Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation, Objective
 from framework.formats.source import Source

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from framework.core.console import say
-from framework.core.contracts import Predictor
 from framework.core.errors import UserError, excerpt
+from framework.core.predictor import Predictor
 from framework.formats import layout
 from framework.formats.cells import Row, as_single, as_text, filled
 from framework.formats.options import ReadOptions

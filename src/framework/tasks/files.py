@@ -8,8 +8,9 @@ from typing import Any
 
 from framework import tasks
 from framework.core import console
-from framework.core.contracts import Splits, Verbatim
+from framework.core.data import Splits
 from framework.core.errors import UserError, suggest
+from framework.core.learner import Verbatim
 from framework.core.limits import Limits
 from framework.formats.cells import Row
 from framework.formats.options import ReadOptions
@@ -27,7 +28,7 @@ def read_examples(path: File, task: str, **options: Any) -> list[Any]:
     """The labelled examples in a file, such as `Document`s or `Sentence`s.
 
     Args:
-        path: A file or folder in any of the formats of docs/data-formats.md.
+        path: A file or folder in any of the formats of docs/reference/data-formats.md.
         task: The name of the task, such as "classification" or "normalization".
         **options: The settings of `data=file`, and `limits`.
     """

@@ -9,7 +9,7 @@ import safetensors.numpy
 from filelock import FileLock
 
 from framework.core import atomic
-from framework.core.contracts import Arrays
+from framework.core.run import Arrays
 
 
 @dataclass

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from framework.core import console
-from framework.core.contracts import Learner, Predictor, Run, SoftLabels, TrainingData
+from framework.core.data import SoftLabels, TrainingData
 from framework.core.errors import UserError, excerpt
-from framework.models import saved
+from framework.core.learner import Learner
+from framework.core.predictor import Predictor
+from framework.core.run import Run
+from framework.storage import saved
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document
 from framework.tasks.copies import comparable

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from framework.core.errors import UserError
-from framework.reports.folder import RunFolder
+from framework.storage.run_folder import RunFolder
 from framework.training.config import jobs
 from framework.training.config.arguments import Arguments
 from framework.training.running import sweeping

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 from framework.core import console
-from framework.core.contracts import Splits
+from framework.core.data import Splits
 from framework.core.errors import UserError, excerpt, suggest
 from framework.core.interruption import Interrupted
 from framework.tasks.files import splits_of_rows

@@ -9,7 +9,7 @@ import yaml
 from framework import tasks
 from framework.core import discovery
 from framework.core.console import say
-from framework.core.contracts import Splits, TrainingData
+from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError, excerpt
 from framework.tasks.files import read_texts
 from framework.training.config.building import build

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from framework import tasks
 from framework.core import console
-from framework.core.contracts import Learner, Predictor, Splits, TrainingData
+from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError
+from framework.core.learner import Learner
+from framework.core.predictor import Predictor
 from framework.core.results import Evaluation
 from framework.tasks.base import Fold, Task
 from framework.training import loading

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from framework.core.contracts import Learner, Predictor, Run, TrainingData
+from framework.core.data import TrainingData
 from framework.core.errors import UserError
-from framework.models import saved
+from framework.core.learner import Learner
+from framework.core.predictor import Predictor
+from framework.core.run import Run
+from framework.storage import saved
 from framework.training.config.settings import Settings
 
 

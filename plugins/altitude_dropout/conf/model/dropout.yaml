@@ -1,4 +1,4 @@
-# null: chosen from the method, the data's size and the length of its texts. docs/classifying.md has the rules.
+# null: chosen from the method, the data's size and the length of its texts. docs/how-to/classify.md has the rules.
 _target_: altitude_dropout.learner.DropoutLearner
 task: classification
 

@@ -1,4 +1,4 @@
-"""When a classifier withholds its answer. docs/abstaining.md describes the options."""
+"""When a classifier withholds its answer. docs/how-to/abstaining.md describes the options."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.contracts import Predictor
 from framework.core.errors import UserError, suggest
+from framework.core.predictor import Predictor
 from framework.tasks.classification.abstaining import OPTIONS, DecisionRule
 from framework.tasks.examples import texts_for
 

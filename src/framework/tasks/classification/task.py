@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.contracts import Learner, TrainingData
+from framework.core.data import TrainingData
 from framework.core.errors import UserError, excerpt
+from framework.core.learner import Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.source import Source

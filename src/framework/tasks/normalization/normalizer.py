@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from framework.core.contracts import Predictor
 from framework.core.errors import UserError
+from framework.core.predictor import Predictor
 from framework.tasks.examples import texts_for
 from framework.tasks.normalization.casing import carry_case
 from framework.tasks.normalization.phrases import Phrases

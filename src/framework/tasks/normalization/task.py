@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.contracts import Learner
 from framework.core.errors import UserError
+from framework.core.learner import Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.source import Source

@@ -16,8 +16,8 @@ import pydantic
 from hydra.utils import get_object
 
 from framework.core import discovery
-from framework.core.contracts import Learner
 from framework.core.errors import UserError, suggest
+from framework.core.learner import Learner
 
 _UNION_MEMBERS = {"bool", "int", "float", "str"}
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from framework.core.contracts import Verbatim
+from framework.core.learner import Verbatim
 from framework.training.config.building import locate
 from framework.training.config.settings import Settings
 

@@ -9,8 +9,8 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.strategies import DDPStrategy, ParallelStrategy, StrategyRegistry
 
 from framework.core.console import say
-from framework.core.contracts import Learner
 from framework.core.errors import UserError, suggest
+from framework.core.learner import Learner
 from framework.training.config.building import build_nested, locate, refuse_unknown
 
 _ACCELERATORS = ("auto", "cpu", "gpu", "cuda", "mps")

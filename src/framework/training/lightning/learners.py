@@ -5,8 +5,11 @@ from typing import Any
 
 import torch
 
-from framework.core.contracts import Learner, Predictor, Run, TrainingData
+from framework.core.data import TrainingData
 from framework.core.errors import UserError
+from framework.core.learner import Learner
+from framework.core.predictor import Predictor
+from framework.core.run import Run
 from framework.training.config.building import build
 from framework.training.lightning.seeding import reseed, restoring_generators
 

@@ -19,9 +19,9 @@ from pytorch_lightning import Callback, LightningModule
 from pytorch_lightning.callbacks import ModelCheckpoint
 
 from framework.core import console
-from framework.core.contracts import Arrays
 from framework.core.errors import UserError
 from framework.core.results import Table
+from framework.core.run import Arrays
 from framework.training.cache import Cache
 from framework.training.lightning.batches import StageData
 from framework.training.lightning.callbacks import build_callbacks

@@ -1,4 +1,4 @@
-"""`logger=wandb`. docs/configuration.md says what is sent."""
+"""`logger=wandb`. docs/reference/configuration.md says what is sent."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pydantic
 from pytorch_lightning.loggers import WandbLogger
 
 from framework.core.results import Table
-from framework.reports.folder import RunFolder
+from framework.storage.run_folder import RunFolder
 
 _ID_FILE = "wandb/run-id.txt"
 _OF_LABELS = ("bars", "confusion", "calibration")  # the kinds of table that quote no texts

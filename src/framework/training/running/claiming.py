@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 
 from framework.core import atomic
 from framework.core.errors import UserError
-from framework.models import saved
-from framework.reports.folder import RunFolder
+from framework.storage import saved
+from framework.storage.run_folder import RunFolder
 
 RUNS = Path("runs")
 _CARRIED_ON = ("run.json", "config.yaml", "curves.jsonl", "wandb", "tensorboard")

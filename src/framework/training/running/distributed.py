@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from framework.core import interruption
 from framework.core.errors import UserError
 from framework.core.threads import available_cores
-from framework.reports.folder import RunFolder
+from framework.storage.run_folder import RunFolder
 from framework.training.config.jobs import Request
 
 if TYPE_CHECKING:

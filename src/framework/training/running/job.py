@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framework.core import atomic, console, interruption
-from framework.core.contracts import Predictor
 from framework.core.errors import UserError
+from framework.core.predictor import Predictor
 from framework.core.results import Evaluation
-from framework.models import saved
-from framework.reports.folder import RunFolder
 from framework.reports.run import headline, write_report
+from framework.storage import saved
+from framework.storage.run_folder import RunFolder
 from framework.training import loading
 from framework.training.cache import Cache
 from framework.training.config.building import build

@@ -11,10 +11,10 @@ import yaml
 
 from framework import tasks
 from framework.core import atomic
-from framework.core.contracts import TrainingData
+from framework.core.data import TrainingData
 from framework.core.errors import UserError
-from framework.models import saved
-from framework.reports.folder import FORMAT_VERSION, RunFolder
+from framework.storage import saved
+from framework.storage.run_folder import FORMAT_VERSION, RunFolder
 from framework.training import cache
 from framework.training.config.jobs import Request
 

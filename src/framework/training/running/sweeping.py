@@ -14,7 +14,7 @@ from framework.core import atomic, console
 from framework.core.errors import UserError
 from framework.core.results import Objective
 from framework.reports import sweep as reports
-from framework.reports.folder import RunFolder
+from framework.storage.run_folder import RunFolder
 from framework.training import loading
 from framework.training.config import jobs
 from framework.training.config.arguments import Arguments

@@ -1,0 +1,86 @@
+"""The services that the framework gives a learner."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import numpy as np
+
+from framework.core.results import Table
+
+if TYPE_CHECKING:
+    from pytorch_lightning import Callback, LightningModule
+
+Arrays = dict[str, np.ndarray]
+
+
+class Run(Protocol):
+    """The framework's services to a model in training.
+
+    Attributes:
+        seed: The setting `seed`.
+        rank: This process's number among those of a distributed run, from 0.
+        world_size: How many processes train together.
+        device: Where stages train: "cpu", "cuda" or "mps".
+    """
+
+    seed: int
+
+    @property
+    def rank(self) -> int: ...
+
+    @property
+    def world_size(self) -> int: ...
+
+    @property
+    def device(self) -> str: ...
+
+    def fit(
+        self,
+        module: "LightningModule",
+        train: Any,
+        val: Any = None,
+        *,
+        epochs: int,
+        collate: Callable[[list[Any]], Any] | None = None,
+        batch_size: int | None = None,
+        patience: int | None = None,
+        monitor: str = "val/f1",
+        mode: Literal["min", "max"] | None = None,
+        stage: str = "fit",
+        callbacks: Sequence["Callback"] = (),
+        sharded: bool = False,
+    ) -> None:
+        """Train `module` with a fresh Trainer, and leave it on the CPU in evaluation mode.
+
+        Args:
+            module: What to train. All that it logs becomes a curve.
+            train: A list of items, a DataLoader, or a LightningDataModule.
+            val: A list of items or a DataLoader, unless `train` is a LightningDataModule.
+            epochs: At most this many; `trainer.max_epochs` may lower it.
+            collate: Turns a list of items into a batch. By default, torch's `default_collate`.
+            batch_size: For lists of items. Without it, all items make one batch.
+            patience: Stop after this many epochs without a better `monitor`, and keep the best
+                epoch's weights.
+            monitor: The name of a metric that `module` logs.
+            mode: Whether `monitor` should fall or rise. By default a name that ends in `loss` or
+                `error` should fall, and any other rise.
+            stage: A name for the stage's curves and checkpoints, used once in a run.
+            callbacks: Lightning callbacks for this stage, beside those of the config.
+            sharded: The data is this process's own share already, and isn't dealt out again.
+                Every process must then have equally many batches.
+        """
+
+    def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
+        """Add `metrics` at `step` to the curves of a `stage` that another library trains."""
+
+    def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
+        """The result of `compute`, which folds and a sweep's jobs share if their `key` is equal."""
+
+    def show(self, table: Table) -> None:
+        """Print `table`, and put it in the report."""
+
+    def scope(self, name: str) -> "Run":
+        """This run, for a learner inside another: its stages are called `name`.STAGE."""
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every process's `value`, in order of rank. All processes must call it together."""

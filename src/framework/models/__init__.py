@@ -1,1 +1,0 @@
-"""The saved model: its manifest, its files, and the models nested in it."""

@@ -1,0 +1,1 @@
+"""A model over HTTP, its page, and the guards that every local server shares."""

@@ -1,0 +1,1 @@
+"""What users keep: saved models and run folders, in every released format."""

@@ -1,0 +1,162 @@
+"""Saving and loading a model, with the models inside it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from framework.core import atomic, discovery, state
+from framework.core.errors import UserError
+from framework.core.limits import Limits
+from framework.core.predictor import Predictor
+from framework.storage import manifests
+from framework.storage.manifests import FORMAT_VERSION as FORMAT_VERSION
+from framework.storage.manifests import MANIFEST as MANIFEST
+
+METADATA = "metadata"
+_ATTEMPTS = 20
+
+
+def save(
+    model: Predictor,
+    path: str | os.PathLike[str],
+    *,
+    settings: dict[str, Any] | None = None,
+    scores: dict[str, float] | None = None,
+) -> None:
+    """Write a model as a folder that `load` reads. A kill leaves the old model or the new one.
+
+    Args:
+        model: What `fit` or `load` returned.
+        path: A folder that is new or empty, or that holds a model to replace.
+        settings: For the manifest. By default, those that the model was trained with.
+        scores: Validation scores for the manifest. By default, those of its training.
+    """
+    target = Path(path).expanduser()
+    if not isinstance(model, Predictor):
+        raise UserError(f"Only a trained model can be saved, not a {type(model).__name__}.")
+    if not is_replaceable(target):
+        raise UserError(f"{target} exists and isn't a model. Choose another place.")
+    given = {"settings": settings, "validation_scores": scores}
+    with atomic.replacing(target) as folder:
+        _write(model, folder, {name: value for name, value in given.items() if value is not None})
+
+
+def load(path: str | os.PathLike[str], **options: Any) -> Any:
+    """Load a saved model as a `Classifier`, a `Normalizer`, or the predictor of a plugin's task.
+
+    Args:
+        path: The model's folder, or that of its run.
+        **options: Change how it predicts. Every model takes `limits`; every classifier `top`,
+            `threshold`, `min_precision`, `fallback` and `at_least_one`; every normalizer
+            `threshold`, `dictionary` and `protect`; and a model those that are `adjustable`.
+    """
+    predictor = _read_while_replaced(Path(path).expanduser(), options.pop("limits", Limits()))
+    predictor.adjust(**options)
+    return predictor
+
+
+def locate(path: Path) -> Path:
+    """The model's own folder, given that or its run's."""
+    for folder in (path, path / "model"):
+        for candidate in (folder, atomic.set_aside(folder.absolute())):
+            if (candidate / MANIFEST).is_file():
+                return candidate
+    problem = f"has no {MANIFEST}" if path.exists() else "doesn't exist"
+    raise UserError(f"{path} is not a saved model: it {problem}. Give the model folder of a run.")
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether a model may be written at `path` without the loss of anything but a model."""
+    if not path.exists() or (path / MANIFEST).is_file():
+        return True
+    return path.is_dir() and not any(path.iterdir())
+
+
+def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> None:
+    kind = type(predictor)
+    plugin = discovery.providing(kind.__module__)
+    if plugin is None or getattr(plugin.load(), kind.__name__, None) is not kind:
+        raise UserError(
+            f"{kind.__name__} couldn't be loaded again. Export it from the __init__.py of a "
+            f"package that has an entry point in the group {discovery.ENTRY_POINT_GROUP}."
+        )
+    folder.mkdir()
+    predictor.save(folder)
+
+    def write_part(part: Predictor, place: str) -> str:
+        _write(part, folder / place, {})
+        return place
+
+    parts = {
+        name: _map(write_part, part, name) for name, part in predictor.nested_predictors().items()
+    }
+    metadata = dict(predictor.saved_metadata)
+    described = {name: metadata.pop(name, {}) for name in manifests.DESCRIBED} | described
+    if metadata:
+        (folder / METADATA).mkdir()
+        state.write(folder / METADATA, metadata)
+    identity = {
+        "plugin": plugin.name,
+        "plugin_version": plugin.distribution.version,
+        "predictor": kind.__name__,
+        "task": predictor.task,
+        "labels": getattr(predictor, "labels", None),
+    }
+    manifests.write(folder, identity | described | {"parts": parts, "metadata": bool(metadata)})
+
+
+def _read_while_replaced(path: Path, limits: Limits) -> Predictor:
+    """Files are read one by one, so a read counts only if the folder was the same throughout."""
+    for _ in range(_ATTEMPTS):
+        folder = locate(path)
+        before = manifests.identity(folder)
+        try:
+            predictor = _read(folder, limits)
+        except Exception:
+            if manifests.identity(folder) == before:
+                raise
+        else:
+            if manifests.identity(folder) == before:
+                return predictor
+    raise UserError(f"{path} is replaced faster than it can be read. Load a copy of it.")
+
+
+def _read(folder: Path, limits: Limits) -> Predictor:
+    manifest = manifests.read(folder)
+    kind = _predictor_class(folder, manifest)
+    parts = {
+        name: _map(lambda place, _: _read(folder / place, limits), places, name)
+        for name, places in manifest["parts"].items()
+    }
+    declared = {field.name: parts.pop(field.name) for field in fields(kind) if field.name in parts}
+    predictor = kind.load(folder, **declared)
+    vars(predictor).update(parts, limits=limits)
+    if manifest["metadata"]:
+        predictor.saved_metadata.update(state.read(folder / METADATA))
+    predictor.saved_metadata.update({name: manifest[name] for name in manifests.DESCRIBED})
+    return predictor
+
+
+def _predictor_class(folder: Path, manifest: dict[str, Any]) -> type[Predictor]:
+    name = manifest["plugin"]
+    plugin = next((p for p in discovery.installed() if p.name == name), None)
+    if plugin is None:
+        raise UserError(f"{folder} needs the plugin {name}, which isn't installed. Install it.")
+    kind = getattr(plugin.load(), manifest["predictor"], None)
+    if not (isinstance(kind, type) and issubclass(kind, Predictor)):
+        raise UserError(
+            f"{folder} needs {manifest['predictor']} of the plugin {name} "
+            f"{manifest['plugin_version']}, which version {plugin.distribution.version} lacks."
+        )
+    return kind
+
+
+def _map(function: Callable[[Any, str], Any], part: Any, name: str) -> Any:
+    """`function(member, folder name)` of a lone part, or of each member of a list or dict."""
+    if isinstance(part, dict):  # numbered, since a key may be any label
+        return {key: function(part[key], f"{name}.{i}") for i, key in enumerate(part)}
+    if isinstance(part, list | tuple):
+        return [function(member, f"{name}.{i}") for i, member in enumerate(part)]
+    return function(part, name)

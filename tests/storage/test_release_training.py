@@ -1,0 +1,111 @@
+"""The plugin that release 0.1.0 wrote still works, and the runs that it left unfinished resume."""
+
+import json
+import runpy
+import shutil
+import sys
+import tomllib
+
+import numpy as np
+import pytest
+import torch
+
+import framework
+from stored.answers import found_and_expected
+from support import QUIET, SAVED, weights
+
+CLEAR_TEXTS = {
+    "the invoice is overdue , please refund": "billing",
+    "we charged VAT twice": "billing",
+    "my latte , crème brûlée": "café",
+    "naïve señor ☕": "café",
+    "где посылка ? курьер": "доставка",
+    "заказ 📦 адрес": "доставка",
+}
+
+
+@pytest.fixture
+def plugin(tmp_path, monkeypatch):
+    """The folder that `altitude new-plugin bow` wrote, installed as far as discovery can tell."""
+    folder = shutil.copytree(SAVED / "plugin" / "bow", tmp_path / "bow")
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    ((group, points),) = project["entry-points"].items()
+    metadata = folder / "altitude_plugin_bow-0.1.0.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    (metadata / "entry_points.txt").write_text(f"[{group}]\nbow = {points['bow']}\n")
+    monkeypatch.syspath_prepend(folder)
+    yield folder
+    for module in ("altitude_plugin_bow", "altitude_plugin_bow.learner"):
+        sys.modules.pop(module, None)
+
+
+@pytest.fixture
+def interrupted(tmp_path):
+    """Puts the interrupted runs, and the data that they name, in the working folder."""
+    shutil.copytree(SAVED / "interrupted", tmp_path / "stopped")
+    for data in ("topics.jsonl", "slang.norm"):
+        (tmp_path / "stopped" / data).rename(tmp_path / data)
+    return tmp_path / "stopped"
+
+
+def assert_knows_the_topics(run):
+    assert framework.load(run.model).predict(list(CLEAR_TEXTS)) == list(CLEAR_TEXTS.values())
+
+
+def losses(folder):
+    """Each stage's (epoch, training loss), in the order in which they were recorded."""
+    stages = {}
+    for point in map(json.loads, (folder / "curves.jsonl").read_text().splitlines()):
+        stages.setdefault(point["stage"], []).append((point["epoch"], point["train/loss"]))
+    return stages
+
+
+def assert_went_on(before, after):
+    """No epoch was repeated or left out, and the loss fell from where it was."""
+    assert after[: len(before)] == before
+    assert len(after) > len(before)
+    assert [epoch for epoch, _ in after] == list(range(1, len(after) + 1))
+    assert after[len(before)][1] < before[-1][1]
+
+
+def test_the_plugins_model_still_gives_its_answers(plugin):
+    found, expected = found_and_expected(SAVED / "plugin" / "saved")
+    assert found == expected
+
+
+def test_the_plugin_still_trains(plugin, cli):
+    assert "bow 0.1.0 (altitude-plugin-bow): ok" in cli("plugins")
+    data = SAVED / "interrupted" / "topics.jsonl"
+    run = framework.train([*QUIET, "model=bow", "data=file", f"data.train={data}"])
+    assert_knows_the_topics(run)
+
+
+def test_the_plugin_still_passes_its_own_test(plugin):
+    runpy.run_path(str(plugin / "tests" / "test_conformance.py"))["test_conforms"]()
+
+
+def test_the_plugins_run_goes_on_from_its_epoch(plugin, interrupted):
+    before = losses(interrupted / "bow")
+    run = framework.train([f"resume={interrupted / 'bow'}"])
+    assert_went_on(before["fit"], losses(run.path)["fit"])
+    assert_knows_the_topics(run)
+
+
+def test_a_normalizers_run_skips_its_finished_stages_and_goes_on_from_its_epoch(interrupted):
+    folder = interrupted / "normalizer"
+    before = losses(folder)
+    finished = torch.load(folder / "checkpoints" / "normalizer.ckpt", weights_only=True)
+    run = framework.train([f"resume={folder}"])
+
+    after = losses(run.path)
+    assert_went_on(before.pop("flagger"), after["flagger"])
+    assert {stage: after[stage] for stage in before} == before
+    saved = weights(run.model).values()
+    for name, tensor in finished["state_dict"].items():
+        assert any(np.array_equal(tensor.numpy(), array) for array in saved), name
+    assert framework.load(run.model).predict(["u r late"]) == ["you are late"]
+
+
+def test_a_classifiers_run_ends_in_a_good_model(interrupted):
+    assert_knows_the_topics(framework.train([f"resume={interrupted / 'dropout'}"]))
