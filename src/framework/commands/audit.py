@@ -1,4 +1,4 @@
-"""altitude audit"""
+"""Rank a labelled file's rows by how likely their label is wrong."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter

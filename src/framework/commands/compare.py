@@ -1,4 +1,4 @@
-"""altitude compare"""
+"""Tell whether a new model beats an old one, and on which rows."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""altitude evaluate"""
+"""Score a saved model on a labelled file."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""altitude export"""
+"""Write a folder that runs a saved model without the training packages."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

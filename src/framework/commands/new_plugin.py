@@ -1,4 +1,4 @@
-"""altitude new-plugin"""
+"""Write an installable plugin to start from."""
 
 import re
 from argparse import ArgumentParser, Namespace

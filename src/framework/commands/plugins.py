@@ -1,4 +1,4 @@
-"""altitude plugins"""
+"""List the installed plugins, their options and their health."""
 
 import importlib
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""altitude predict"""
+"""Run a saved model on a file, or on standard input."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""altitude report"""
+"""Write a run's report, or rank a sweep's jobs."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

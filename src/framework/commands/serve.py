@@ -1,4 +1,4 @@
-"""altitude serve"""
+"""Answer HTTP requests with a saved model."""
 
 import os
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""altitude suggest"""
+"""Pick the rows of a pool that are most worth labelling."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -1,0 +1,1 @@
+"""Getting labels: the commands `discover` and `label`."""

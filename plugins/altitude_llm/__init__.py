@@ -1,0 +1,1 @@
+"""A language model behind an HTTP API, as a teacher."""
