@@ -15,8 +15,8 @@ from .core.results import Table as Table
 from .core.run import Run as Run
 from .core.threads import available_cores as available_cores
 from .core.threads import thread_map as thread_map
-from .formats.source import Source as Source
-from .formats.source import read_text as read_text
+from .formats.reading.source import Source as Source
+from .formats.reading.source import read_text as read_text
 from .storage.saved import load as load
 from .storage.saved import save as save
 from .tasks.base import Fold as Fold

@@ -16,8 +16,8 @@ import pytest
 
 import framework
 from framework.core import console
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source
 from framework.inference import workers
 from framework.inference.files import Output, predict_file
 from support import ALTITUDE, SAVED, altitude, run, write_csv

@@ -7,8 +7,8 @@ from typing import Any
 from framework.commands.loading import assignments
 from framework.core.limits import Limits
 from framework.core.predictor import Predictor
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source
 
 _AS_GIVEN = ("encoding", "delimiter", "sheet", "text_column")
 _IF_LABELLED = ("label_column", "label_separator", "skip_unlabelled")

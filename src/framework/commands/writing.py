@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from framework.core.errors import UserError
-from framework.formats import writing
-from framework.formats.source import Source
-from framework.formats.tables import FileTable
+from framework.formats.reading.source import Source
+from framework.formats.reading.tables import FileTable
+from framework.formats.writing import tables as writing
 from framework.storage import saved
 
 

@@ -12,10 +12,10 @@ from framework import tasks
 from framework.core import console
 from framework.core.errors import UserError
 from framework.core.predictor import Predictor
-from framework.formats import writing
-from framework.formats.cells import Row
-from framework.formats.rendering import flat
-from framework.formats.source import Source
+from framework.formats.reading.cells import Row
+from framework.formats.reading.source import Source
+from framework.formats.writing import tables as writing
+from framework.formats.writing.rendering import flat
 from framework.inference import workers
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.examples import Inputs

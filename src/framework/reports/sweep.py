@@ -12,7 +12,7 @@ import yaml
 from framework.core import atomic, console
 from framework.core.errors import UserError
 from framework.core.results import Objective, Table
-from framework.formats import writing
+from framework.formats.writing import tables as writing
 from framework.storage.run_folder import DRAFT, FINISHED_DRAFT, RunFolder
 
 FAILURE = "error.txt"

@@ -13,7 +13,7 @@ from framework.core.data import Example, TrainingData
 from framework.core.learner import Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation, Objective
-from framework.formats.source import Source
+from framework.formats.reading.source import Source
 from framework.tasks.comparison import Comparison, compare_in_blocks
 from framework.tasks.examples import Inputs
 

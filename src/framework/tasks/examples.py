@@ -7,11 +7,11 @@ from typing import Any, Self, TypeVar
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
 from framework.core.predictor import Predictor
-from framework.formats import layout
-from framework.formats.cells import Row, as_single, as_text, filled
-from framework.formats.options import ReadOptions
-from framework.formats.source import RowsInMemory, Source
-from framework.formats.tables import FileTable, open_table
+from framework.formats.reading import layout
+from framework.formats.reading.cells import Row, as_single, as_text, filled
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import RowsInMemory, Source
+from framework.formats.reading.tables import FileTable, open_table
 
 Example = TypeVar("Example")
 

@@ -12,9 +12,9 @@ from framework.core.data import Splits
 from framework.core.errors import UserError, suggest
 from framework.core.learner import Verbatim
 from framework.core.limits import Limits
-from framework.formats.cells import Row
-from framework.formats.options import ReadOptions
-from framework.formats.source import RowsInMemory, Source
+from framework.formats.reading.cells import Row
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import RowsInMemory, Source
 from framework.tasks.examples import Examples, Inputs
 
 File = str | os.PathLike[str]

@@ -8,9 +8,9 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats import layout
-from framework.formats.cells import BITS, Row, as_label, as_list, as_text
-from framework.formats.source import Source
+from framework.formats.reading import layout
+from framework.formats.reading.cells import BITS, Row, as_label, as_list, as_text
+from framework.formats.reading.source import Source
 from framework.tasks.classification.documents import Document
 from framework.tasks.examples import Examples, collect, open_labelled
 

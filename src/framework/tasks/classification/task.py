@@ -12,7 +12,7 @@ from framework.core.errors import UserError, excerpt
 from framework.core.learner import Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
-from framework.formats.source import Source
+from framework.formats.reading.source import Source
 from framework.tasks.base import Fold, Task
 from framework.tasks.classification import conformance
 from framework.tasks.classification.classifier import Classifier, likeliest

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from framework.core.errors import UserError, excerpt
-from framework.formats import delimited, layout
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source, read_text
+from framework.formats.reading import delimited, layout
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source, read_text
 from framework.tasks.normalization.tokens import canonical, tokenize
 
 File = str | os.PathLike[str]

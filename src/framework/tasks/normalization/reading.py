@@ -6,10 +6,10 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats import layout
-from framework.formats.cells import Row, as_single, as_text
-from framework.formats.source import Source
-from framework.formats.tables import FileTable, open_table
+from framework.formats.reading import layout
+from framework.formats.reading.cells import Row, as_single, as_text
+from framework.formats.reading.source import Source
+from framework.formats.reading.tables import FileTable, open_table
 from framework.tasks.examples import Examples, Inputs, collect, open_labelled
 from framework.tasks.normalization.alignment import align
 from framework.tasks.normalization.casing import carry_case

@@ -10,7 +10,7 @@ from framework.core.errors import UserError
 from framework.core.learner import Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
-from framework.formats.source import Source
+from framework.formats.reading.source import Source
 from framework.tasks.base import Fold, Task
 from framework.tasks.comparison import Comparison
 from framework.tasks.examples import Inputs

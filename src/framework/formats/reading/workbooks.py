@@ -9,9 +9,9 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError
-from framework.formats import layout
-from framework.formats.cells import ErrorValue, Rows
-from framework.formats.source import Source
+from framework.formats.reading import layout
+from framework.formats.reading.cells import ErrorValue, Rows
+from framework.formats.reading.source import Source
 
 MOST_ROWS = 1_048_576
 _DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError)

@@ -11,8 +11,8 @@ import pyarrow.parquet
 import pytest
 
 from framework import Limits, UserError, read_examples
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source
 from framework.tasks.classification.reading import lookalike_notices, read_documents
 from framework.tasks.files import splits_of_rows
 from support import write_csv

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from framework.core.errors import UserError, excerpt
-from framework.formats.source import Source
+from framework.formats.reading.source import Source
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # each with its number in the file
 

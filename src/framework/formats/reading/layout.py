@@ -12,9 +12,9 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt, suggest
-from framework.formats.cells import BITS, Row, as_text, filled
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source
+from framework.formats.reading.cells import BITS, Row, as_text, filled
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source
 
 # Usual names for each role. A name of an earlier tier wins over one of a later tier.
 TEXT = (

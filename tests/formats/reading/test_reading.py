@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framework import Document, Limits, Sentence, UserError, read_examples
-from framework.formats.source import BLOCK_BYTES, read_text
+from framework.formats.reading.source import BLOCK_BYTES, read_text
 from framework.tasks.normalization.phrases import read_dictionary
 from support import write_csv
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError
-from framework.formats import layout
-from framework.formats.cells import Row, Rows, filled
-from framework.formats.source import Source
+from framework.formats.reading import layout
+from framework.formats.reading.cells import Row, Rows, filled
+from framework.formats.reading.source import Source
 
 NO_DELIMITER = "\x1f"  # in a table of one column, a comma is text whether or not it is quoted
 _MOST_CELLS = 1_000_000

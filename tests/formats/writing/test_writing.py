@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import framework
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source
-from framework.formats.writing import OUTPUT_FORMATS, write_table
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source
+from framework.formats.writing.tables import OUTPUT_FORMATS, write_table
 from framework.inference.files import Output, predict_file
 from framework.tasks.files import read_rows
 from support import SAVED, write_csv

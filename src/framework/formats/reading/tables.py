@@ -11,9 +11,9 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError
-from framework.formats import delimited, layout, records, workbooks
-from framework.formats.cells import Row, Rows, as_single, as_text, filled, native
-from framework.formats.source import RowsInMemory, Source
+from framework.formats.reading import delimited, layout, records, workbooks
+from framework.formats.reading.cells import Row, Rows, as_single, as_text, filled, native
+from framework.formats.reading.source import RowsInMemory, Source
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s?")
 

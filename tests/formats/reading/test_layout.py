@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 
 from framework import UserError, load, read_examples
-from framework.formats.options import ReadOptions
-from framework.formats.source import Source
+from framework.formats.reading.options import ReadOptions
+from framework.formats.reading.source import Source
 from framework.tasks.examples import read_labelled
 from framework.tasks.files import read_rows, read_splits, read_texts
 from support import documents, write_csv

@@ -18,7 +18,7 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, suggest
-from framework.formats.options import ReadOptions
+from framework.formats.reading.options import ReadOptions
 
 BLOCK_BYTES = 1 << 20
 FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "norm", "fasttext", "lines", "folder")

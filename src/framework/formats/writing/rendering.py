@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from framework.formats.cells import as_text
+from framework.formats.reading.cells import as_text
 
 Changes = Counter[str]  # how many cells had to change, by the end of the sentence that says why
 

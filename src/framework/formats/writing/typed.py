@@ -12,10 +12,10 @@ from typing import IO, Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats.cells import ErrorValue, Row, is_missing
-from framework.formats.records import ArrowValue, import_pyarrow
-from framework.formats.rendering import Changes, flat, storable
-from framework.formats.workbooks import MOST_ROWS
+from framework.formats.reading.cells import ErrorValue, Row, is_missing
+from framework.formats.reading.records import ArrowValue, import_pyarrow
+from framework.formats.reading.workbooks import MOST_ROWS
+from framework.formats.writing.rendering import Changes, flat, storable
 
 _XLSX_COLUMNS, _XLSX_CELL_UNITS = 16_384, 32_767
 _XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}[_\x00-\x1f])")

@@ -15,11 +15,11 @@ from typing import IO, Any, cast
 
 from framework.core import atomic, console
 from framework.core.errors import UserError
-from framework.formats import typed_writing
-from framework.formats.cells import Row
-from framework.formats.rendering import Changes, as_json, flat, storable
-from framework.formats.source import Source, format_of
-from framework.formats.tables import FileTable
+from framework.formats.reading.cells import Row
+from framework.formats.reading.source import Source, format_of
+from framework.formats.reading.tables import FileTable
+from framework.formats.writing import typed
+from framework.formats.writing.rendering import Changes, as_json, flat, storable
 
 OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 
@@ -139,10 +139,10 @@ def write_rows(
         keys = distinct(columns)
         write_records(file, form, (dict(zip(keys, row, strict=True)) for row in rows))
     elif form == "xlsx":
-        typed_writing.write_xlsx(file.buffer, columns, rows, changes)
+        typed.write_xlsx(file.buffer, columns, rows, changes)
     elif form == "parquet":
         types = like.types if like and leads else []
-        typed_writing.write_parquet(file.buffer, distinct(columns), rows, types, changes)
+        typed.write_parquet(file.buffer, distinct(columns), rows, types, changes)
     else:
         own = like.delimiter if like and like.source.format == form else None
         delimiter = own or ("\t" if form == "tsv" else ",")
