@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from framework import tasks
 from framework.core.predictor import Predictor
-from framework.tasks.copies import comparable
+from framework.tasks.copies import text_key
 
 CANDIDATES_PER_PICK = 10
 GROUP_SIZE = 5_000  # candidates whose similarities are held at once, in 100 MB
@@ -31,7 +31,7 @@ def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     first_copies: dict[str, int] = {}
     for position, text in enumerate(texts):
         if text.strip():
-            first_copies.setdefault(comparable(text), position)
+            first_copies.setdefault(text_key(text), position)
     if not first_copies:
         return []
     # Shuffled, so that among equally uncertain texts the top of the file has no advantage.
@@ -44,7 +44,7 @@ def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     groups = -(-len(candidates) // GROUP_SIZE)
     chosen = []
     for group in (candidates[first::groups] for first in range(groups)):
-        vectors = trigram_vectors([comparable(distinct[i]) for i in group.tolist()])
+        vectors = trigram_vectors([text_key(distinct[i]) for i in group.tolist()])
         weights = np.maximum(uncertainty[group], LEAST_UNCERTAINTY)
         picks = representatives(_similarities(vectors), weights, -(-count // groups))
         chosen.append(positions[group[picks]].tolist())

@@ -3,6 +3,12 @@
 import unicodedata
 
 
-def comparable(text: str) -> str:
-    """`text` without its differences in case, spacing and Unicode form."""
+def text_key(text: str) -> str:
+    """What all copies of `text` share, whatever their case, spacing and Unicode form.
+
+    It is empty for a blank text.
+    """
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+comparable = text_key

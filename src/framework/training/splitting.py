@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from framework.core.errors import UserError
-from framework.tasks.copies import comparable
+from framework.tasks.copies import text_key
 
 LONGEST_FOLDED = 300  # longer texts are copies only if they are equal, which is cheaper to see
 Cluster = list[int]
@@ -97,7 +97,7 @@ def splitter(
 
 def copy_key(text: str) -> str:
     """What the copies of a text share, whatever their capitals and spacing."""
-    return text.strip() if len(text) > LONGEST_FOLDED else comparable(text)
+    return text.strip() if len(text) > LONGEST_FOLDED else text_key(text)
 
 
 def _clusters(size: int, keys: Sequence[Sequence[Hashable]]) -> list[Cluster]:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document, indicators
+from framework.tasks.classification.documents import Document, indicator_matrix
 from framework.tasks.classification.validation import aligned
-from framework.tasks.copies import comparable
+from framework.tasks.copies import text_key
 
 DISAGREES = "the model disagrees"
 CONFLICT = "a copy has another label"
@@ -49,7 +49,7 @@ def audit(
         folds: Models, each with the positions of the documents that it didn't learn from.
     """
     labels = sorted({label for document in documents for label in document.labels})
-    truth, multilabel = indicators(documents, labels), documents[0].multilabel
+    truth, multilabel = indicator_matrix(documents, labels), documents[0].multilabel
     probabilities, thresholds = _out_of_fold(documents, folds, labels)
     copies = _copies(documents)
 
@@ -149,7 +149,7 @@ def _copies(documents: Sequence[Document]) -> list[list[int]]:
     """The positions of the documents, grouped by text. Blank texts aren't copies of each other."""
     groups: dict[str | int, list[int]] = defaultdict(list)
     for row, document in enumerate(documents):
-        groups[comparable(document.text) or row].append(row)
+        groups[text_key(document.text) or row].append(row)
     return list(groups.values())
 
 

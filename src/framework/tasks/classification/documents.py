@@ -34,7 +34,7 @@ def as_labels(label: str | Sequence[str]) -> tuple[str, ...]:
     return (label,) if isinstance(label, str) else tuple(label)
 
 
-def indicators(documents: Sequence[Document], labels: Sequence[str]) -> NDArray[np.bool_]:
+def indicator_matrix(documents: Sequence[Document], labels: Sequence[str]) -> NDArray[np.bool_]:
     """Whether each of `documents` has each of `labels`, shape (documents, labels)."""
     index = {label: i for i, label in enumerate(labels)}
     truth = np.zeros((len(documents), len(labels)), bool)
@@ -43,3 +43,6 @@ def indicators(documents: Sequence[Document], labels: Sequence[str]) -> NDArray[
             if label in index:
                 truth[row, index[label]] = True
     return truth
+
+
+indicators = indicator_matrix

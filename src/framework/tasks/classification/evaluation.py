@@ -13,7 +13,7 @@ from framework.core.results import Evaluation
 from framework.tasks.classification import metrics, tables
 from framework.tasks.classification.abstaining import HELD_OUT, Answers
 from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document, as_labels, indicators
+from framework.tasks.classification.documents import Document, as_labels, indicator_matrix
 from framework.tasks.classification.intervals import intervals, wilson
 
 LABELS_LISTED = 8
@@ -28,7 +28,7 @@ def evaluate(model: Classifier, documents: Sequence[Document], detailed: bool) -
     if model.decision_rule.abstains:
         _add_coverage(evaluation, model, documents, answers)
     if detailed and HELD_OUT in model.saved_metadata:
-        truth = indicators(documents, model.labels)
+        truth = indicator_matrix(documents, model.labels)
         held_out = Answers(**model.saved_metadata[HELD_OUT])
         multilabel = model.thresholds is not None
         evaluation.tables.append(tables.asked_precision(held_out, probabilities, truth, multilabel))
@@ -82,7 +82,7 @@ def score(
     most_frequent = Counter(map(as_labels, gold)).most_common(1)[0][0]
     trivial, trivial_frequencies = metrics.outcomes([most_frequent] * len(gold), gold, labels)
 
-    truth = indicators(documents, model.labels)
+    truth = indicator_matrix(documents, model.labels)
     answers = Answers.of(probabilities, truth, multilabel)
     calibrated = (probabilities.ravel(), truth.ravel()) if multilabel else answers
     bins = metrics.reliability(*calibrated)
