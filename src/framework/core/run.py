@@ -1,7 +1,7 @@
 """The services that the framework gives a learner."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pytorch_lightning import Callback, LightningModule
 
 Arrays = dict[str, np.ndarray]
+Value = TypeVar("Value")
 
 
 class Run(Protocol):
@@ -20,7 +21,8 @@ class Run(Protocol):
         seed: The setting `seed`.
         rank: This process's number among those of a distributed run, from 0.
         world_size: How many processes train together.
-        device: Where stages train: "cpu", "cuda" or "mps".
+        device: Where stages train, as torch names it: "cpu", "cuda", "cuda:1" or "mps".
+        precision: The setting `trainer.precision`, such as "32-true" or "bf16-mixed".
     """
 
     seed: int
@@ -33,6 +35,9 @@ class Run(Protocol):
 
     @property
     def device(self) -> str: ...
+
+    @property
+    def precision(self) -> str: ...
 
     def fit(
         self,
@@ -73,6 +78,23 @@ class Run(Protocol):
     def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
         """Add `metrics` at `step` to the curves of a `stage` that another library trains."""
 
+    def record(self, **settings: Any) -> None:
+        """Report `settings` that were chosen from the data, or facts such as an encoder's revision.
+
+        They reach the run's folder, the saved model and the loggers, so they must be JSON and hold
+        none of the data's text. Name each as the config does. A later value replaces an earlier.
+        """
+
+    def inherit(self, name: str, value: Value) -> Value:
+        """`value`, or under `init_from` what the earlier run passed for `name`.
+
+        It is for JSON that gives the weights their meaning, such as an alphabet or the order of
+        the labels. Checkpoints keep it.
+        """
+
+    def on_cpu(self, what: str) -> "Run":
+        """This run, for `what` can't use a GPU. If one was chosen, the user is told so once."""
+
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
         """The result of `compute`, which folds and a sweep's jobs share if their `key` is equal."""
 
@@ -80,7 +102,7 @@ class Run(Protocol):
         """Print `table`, and put it in the report."""
 
     def scope(self, name: str) -> "Run":
-        """This run, for a learner inside another: its stages are called `name`.STAGE."""
+        """This run, for a learner inside another: its stages and records start with `name`."""
 
     def gather(self, value: Any) -> list[Any]:
         """Every process's `value`, in order of rank. All processes must call it together."""

@@ -1,5 +1,6 @@
 """The `Run` that models are given."""
 
+import json
 import logging
 import shutil
 import tempfile
@@ -21,7 +22,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from framework.core import console
 from framework.core.errors import UserError
 from framework.core.results import Table
-from framework.core.run import Arrays
+from framework.core.run import Arrays, Value
 from framework.training.cache import Cache
 from framework.training.lightning.batches import StageData
 from framework.training.lightning.callbacks import build_callbacks
@@ -46,6 +47,7 @@ class Stages:
         checkpoints: Where the stages are saved, if anywhere.
         cache: What folds and jobs share.
         tables: Those that were shown.
+        recorded: What learners passed to `record`, by dotted names such as `ngrams.penalty`.
     """
 
     seed: int
@@ -56,6 +58,9 @@ class Stages:
     checkpoints: CheckpointFolder | None = None
     cache: Cache = field(default_factory=Cache)
     tables: list[Table] = field(default_factory=list)
+    recorded: dict[str, Any] = field(default_factory=dict)
+    _inherited: dict[str, Any] = field(default_factory=dict)
+    _on_cpu: set[str] = field(default_factory=set)
     _prefix: str = ""
     _is_recorded: bool = True
     _names: set[str] = field(default_factory=set)
@@ -71,6 +76,10 @@ class Stages:
     @property
     def device(self) -> str:
         return str(self.hardware.config["accelerator"])
+
+    @property
+    def precision(self) -> str:
+        return str(self.hardware.config["precision"])
 
     def fit(
         self,
@@ -114,6 +123,23 @@ class Stages:
     def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
         self.tracker.epoch(self._prefix + stage, step, metrics)
 
+    def record(self, **settings: Any) -> None:
+        for name, value in settings.items():
+            self.recorded[self._prefix + name] = _as_json(name, value)
+
+    def inherit(self, name: str, value: Value) -> Value:
+        self._inherited[self._prefix + name] = _as_json(name, value)
+        return value
+
+    def on_cpu(self, what: str) -> "Stages":
+        if self.device == "cpu":
+            return self
+        if what not in self._on_cpu:
+            self._on_cpu.add(what)
+            console.say(f"{what} can't use a GPU, so the CPU is used.")
+        cpu = {"accelerator": "cpu", "devices": self.hardware.processes, "precision": "32-true"}
+        return replace(self, hardware=replace(self.hardware, config=self.hardware.config | cpu))
+
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
         return self.cache.get(key, compute)
 
@@ -130,8 +156,8 @@ class Stages:
     def unrecorded(self, name: str) -> "Stages":
         """A `scope` that leaves no curves, checkpoints or tables, as for a fold."""
         reseed(self.seed, name)
-        scope = self.scope(name)
-        return replace(scope, tracker=Tracker(), checkpoints=None, tables=[], _is_recorded=False)
+        scope = replace(self.scope(name), tables=[], recorded={}, _inherited={})
+        return replace(scope, tracker=Tracker(), checkpoints=None, _is_recorded=False)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -175,3 +201,11 @@ class Stages:
         folder = tempfile.mkdtemp(prefix="altitude-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
+
+
+def _as_json(name: str, value: Any) -> Any:
+    """`value` in plain types. NumPy's and torch's become numbers and lists."""
+    try:
+        return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+    except AttributeError as error:
+        raise UserError(f"{name} can't be recorded, since it isn't JSON: {value!r}.") from error
