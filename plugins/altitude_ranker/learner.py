@@ -10,17 +10,19 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_ranker import guard, noise, trees, typos, unlabelled, vocabulary
-from altitude_ranker.channel import Channel
-from altitude_ranker.counts import Counts, bigrams_of
-from altitude_ranker.featurizer import Featurizer
-from altitude_ranker.folds import Fold
+from altitude_ranker import trees
+from altitude_ranker.candidates.channel import Channel
+from altitude_ranker.candidates.resources import Resources, Search, compile_searches
+from altitude_ranker.features.featurizer import Featurizer
+from altitude_ranker.language import vocabulary
+from altitude_ranker.language.counts import Counts, bigrams_of
+from altitude_ranker.language.spelling import END, START, Alphabet, fold
+from altitude_ranker.language.vectors import Vectors
+from altitude_ranker.language.wordlists import WordList
 from altitude_ranker.ranker import Ranker
-from altitude_ranker.resources import Resources, Search, compile_searches
-from altitude_ranker.spelling import END, START, Alphabet, fold
+from altitude_ranker.training import guard, noise, typos, unlabelled
+from altitude_ranker.training.folds import Fold
 from altitude_ranker.trees import Forest, Rows, Size
-from altitude_ranker.vectors import Vectors
-from altitude_ranker.wordlists import WordList
 from framework import (
     Run,
     SelectingLearner,

@@ -9,16 +9,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from altitude_ranker import candidates, capitals, format1
-from altitude_ranker.channel import Channel
-from altitude_ranker.context import Batch, Form
-from altitude_ranker.counts import Counts
-from altitude_ranker.featurizer import Featurizer
-from altitude_ranker.resources import Resources, Search, compile_searches
-from altitude_ranker.spelling import Alphabet, Array, fold
+from altitude_ranker import format1
+from altitude_ranker.candidates import generators
+from altitude_ranker.candidates.channel import Channel
+from altitude_ranker.candidates.resources import Resources, Search, compile_searches
+from altitude_ranker.features import capitals
+from altitude_ranker.features.context import Batch, Form
+from altitude_ranker.features.featurizer import Featurizer
+from altitude_ranker.language.counts import Counts
+from altitude_ranker.language.spelling import Alphabet, Array, fold
+from altitude_ranker.language.vectors import Vectors
+from altitude_ranker.language.wordlists import WordList
 from altitude_ranker.trees import Forest
-from altitude_ranker.vectors import Vectors
-from altitude_ranker.wordlists import WordList
 from framework import Candidate, Normalizer
 
 Probabilities = dict[int, dict[Form, float]]  # a position in a batch → its likely forms
@@ -174,7 +176,7 @@ class Ranker(Normalizer):
                 ranked = [
                     each
                     for each in ranked
-                    if not candidates.loses_word(token, fold(each[0][0]), batch.resources)
+                    if not generators.loses_word(token, fold(each[0][0]), batch.resources)
                 ]
             if not ranked or proposals[position]:  # the latter: the tail of a merge
                 continue

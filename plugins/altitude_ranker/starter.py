@@ -12,9 +12,10 @@ from collections.abc import Iterator
 import numpy as np
 import pydantic
 
-from altitude_ranker import noise, typos, vocabulary
-from altitude_ranker.spelling import is_letters, unaccented
-from altitude_ranker.wordlists import WordList
+from altitude_ranker.language import vocabulary
+from altitude_ranker.language.spelling import is_letters, unaccented
+from altitude_ranker.language.wordlists import WordList
+from altitude_ranker.training import noise, typos
 from framework import Sentence, Splits, UserError, say
 
 SENTENCES = 2_500

@@ -13,15 +13,19 @@ import wordfreq
 
 import framework
 from altitude_corpora.chat import chat_sample
-from altitude_ranker import analogies, candidates, featurizer, trees, typos, unlabelled, vocabulary
-from altitude_ranker.analogies import Analogies
-from altitude_ranker.channel import Channel
-from altitude_ranker.columns import Features
-from altitude_ranker.counts import Counts
-from altitude_ranker.resources import Resources, Search
-from altitude_ranker.spelling import Alphabet
-from altitude_ranker.vectors import Vectors
-from altitude_ranker.wordlists import Listed
+from altitude_ranker import trees
+from altitude_ranker.candidates import analogies, generators
+from altitude_ranker.candidates.analogies import Analogies
+from altitude_ranker.candidates.channel import Channel
+from altitude_ranker.candidates.resources import Resources, Search
+from altitude_ranker.features import featurizer
+from altitude_ranker.features.columns import Features
+from altitude_ranker.language import vocabulary
+from altitude_ranker.language.counts import Counts
+from altitude_ranker.language.spelling import Alphabet
+from altitude_ranker.language.vectors import Vectors
+from altitude_ranker.language.wordlists import Listed
+from altitude_ranker.training import typos, unlabelled
 from framework import Sentence, UserError
 from support import QUIET, SAVED, needs_corpus, run
 
@@ -56,19 +60,19 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
 @pytest.mark.parametrize(
     ("generator", "token", "form"),
     [
-        (candidates.remembered, "gr8", "great"),
-        (candidates.stretched, "pplll", "people"),
-        (candidates.slang, "ngl", "not going to lie"),
-        (candidates.slang, "nvmmm", "never mind"),
-        (candidates.respelled, "hooouse", "house"),
-        (candidates.respelled, "jumpin", "jumping"),
-        (candidates.respelled, "libarry", "library"),
-        (candidates.respelled, "dffrent", "different"),
-        (candidates.respelled, "fiancee", "fiancée"),
-        (candidates.respelled, "evironment", "environment"),
-        (candidates.analogous, "zorblin", "zorbling"),
-        (candidates.rewritten, "zorblin", "zorbling"),
-        (candidates.split, "thanku", "thank you"),
+        (generators.remembered, "gr8", "great"),
+        (generators.stretched, "pplll", "people"),
+        (generators.slang, "ngl", "not going to lie"),
+        (generators.slang, "nvmmm", "never mind"),
+        (generators.respelled, "hooouse", "house"),
+        (generators.respelled, "jumpin", "jumping"),
+        (generators.respelled, "libarry", "library"),
+        (generators.respelled, "dffrent", "different"),
+        (generators.respelled, "fiancee", "fiancée"),
+        (generators.respelled, "evironment", "environment"),
+        (generators.analogous, "zorblin", "zorbling"),
+        (generators.rewritten, "zorblin", "zorbling"),
+        (generators.split, "thanku", "thank you"),
     ],
 )
 def test_each_generator_finds_its_kind(resources, generator, token, form):
@@ -152,7 +156,7 @@ def test_the_trees_as_arrays_predict_what_lightgbm_does():
     ],
 )
 def test_a_form_that_leaves_out_a_word_is_recognized(resources, token, form, lost):
-    assert candidates.loses_word(token, form, resources) == lost
+    assert generators.loses_word(token, form, resources) == lost
 
 
 @pytest.fixture
@@ -287,8 +291,8 @@ def test_a_merge_never_gives_back_the_first_token_alone(resources):
     sentences = [Sentence([f"{a}k", "e"], [f"{a}ke", ""]) for a in "bcdfgh"]
     counts = Counts.of([*sentences, Sentence(["eve"], ["ev"])], cased=False)
     known = dataclasses.replace(resources, counts=counts)
-    assert list(candidates.merged("zk", "e", known)) == ["zke"]
-    assert "eve" not in candidates.merged("eve", "e", known)
+    assert list(generators.merged("zk", "e", known)) == ["zke"]
+    assert "eve" not in generators.merged("eve", "e", known)
 
 
 @pytest.mark.slow

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from altitude_ranker.counts import Counts
-from altitude_ranker.spelling import Array
+from altitude_ranker.language.counts import Counts
+from altitude_ranker.language.spelling import Array
 
 RANK = 24
 

@@ -9,10 +9,10 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from altitude_ranker import typos
-from altitude_ranker.counts import bigrams_of
-from altitude_ranker.spelling import LONGEST, is_letters
-from altitude_ranker.wordlists import Listed, WordList, fingerprints, merged_fingerprints
+from altitude_ranker.language.counts import bigrams_of
+from altitude_ranker.language.spelling import LONGEST, is_letters
+from altitude_ranker.language.wordlists import Listed, WordList, fingerprints, merged_fingerprints
+from altitude_ranker.training import typos
 from framework import Sentence, tokenize
 
 MOST_TOKENS = 500_000  # more would mostly slow each fold down

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from altitude_ranker.spelling import Array
+from altitude_ranker.language.spelling import Array
 
 ABSENT = -1.0  # for a feature that doesn't apply; all true values are above it
 

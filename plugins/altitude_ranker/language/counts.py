@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from altitude_ranker.spelling import Array, Shape, fold, shape, squeezed
+from altitude_ranker.language.spelling import Array, Shape, fold, shape, squeezed
 from framework import Sentence, is_protected
 
 EDGE = "<s>"

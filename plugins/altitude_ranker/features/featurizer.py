@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from altitude_ranker import candidates, features
-from altitude_ranker.columns import ABSENT, Features, no_features
-from altitude_ranker.context import Batch, Form
-from altitude_ranker.resources import Resources
-from altitude_ranker.spelling import LONGEST, Array
+from altitude_ranker.candidates import generators
+from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features import lexical
+from altitude_ranker.features.columns import ABSENT, Features, no_features
+from altitude_ranker.features.context import Batch, Form
+from altitude_ranker.language.spelling import LONGEST, Array
 from altitude_ranker.trees import Forest
 from framework import is_protected
 
@@ -112,12 +113,12 @@ class Featurizer:
         entries = {token: entry for token in tokens if (entry := self._cache.get(token))}
         if not (new := sorted(filter(self.may_change, tokens - entries.keys()))):
             return entries
-        table = features.of_tokens(new, self.resources)
+        table = lexical.of_tokens(new, self.resources)
         entries.update(zip(new, map(_Entry, np.ascontiguousarray(table.values)), strict=True))
         if self.gate:
             doubtful = self.gate.probabilities(table) > self.resources.search.gate
             new = [new[i] for i in np.flatnonzero(doubtful)]
-        generated = candidates.generate(new, self.resources)
+        generated = generators.generate(new, self.resources)
         found = {token: each for token, each in generated.items() if len(each) > 1}
         for token, rows in zip(found, self._blocks(list(found.values())), strict=True):
             entries[token] = _Entry(entries[token].row, [(f, 1) for f in found[token]], rows)
@@ -137,15 +138,15 @@ class Featurizer:
             p: seen
             for p in positions
             if folded[p + 1] in tails or folded[p] + folded[p + 1] in words
-            if (seen := candidates.merged(folded[p], folded[p + 1], self.resources))
+            if (seen := generators.merged(folded[p], folded[p + 1], self.resources))
         }
-        blocks = self._blocks([candidates.unscored(folded[p], *found[p]) for p in found])
+        blocks = self._blocks([generators.unscored(folded[p], *found[p]) for p in found])
         return dict(zip(found, zip(found.values(), blocks, strict=True), strict=True))
 
-    def _blocks(self, found: list[candidates.Candidates]) -> list[Array]:
+    def _blocks(self, found: list[generators.Candidates]) -> list[Array]:
         if not found:
             return []
-        values = features.of_candidates(found, self.resources).values
+        values = lexical.of_candidates(found, self.resources).values
         ends = itertools.accumulate(map(len, found), initial=0)
         return [values[start:end] for start, end in itertools.pairwise(ends)]
 
@@ -153,6 +154,6 @@ class Featurizer:
     def _names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Those of the columns of an entry's `row`, and of its `rows`."""
         return (
-            features.of_tokens(["a"], self.resources).names,
-            features.of_candidates([candidates.unscored("a")], self.resources).names,
+            lexical.of_tokens(["a"], self.resources).names,
+            lexical.of_candidates([generators.unscored("a")], self.resources).names,
         )

@@ -9,8 +9,8 @@ from collections.abc import Container, Iterator, Mapping
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from altitude_ranker.columns import ABSENT
-from altitude_ranker.spelling import END, START
+from altitude_ranker.features.columns import ABSENT
+from altitude_ranker.language.spelling import END, START
 
 Edit = tuple[str, str]  # typed and meant, in which START and END mark a word's edges
 CONTEXTS = ("right", "left", "both", "wide")  # a letter on that side; wide has two on the left

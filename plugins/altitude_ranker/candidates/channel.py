@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from altitude_ranker.counts import Counts
-from altitude_ranker.edits import WIDEST
-from altitude_ranker.spelling import END, START, Alphabet, Array, squeezed, unaccented
+from altitude_ranker.candidates.edits import WIDEST
+from altitude_ranker.language.counts import Counts
+from altitude_ranker.language.spelling import END, START, Alphabet, Array, squeezed, unaccented
 
 ANY_EDIT = 9.0
 ACCENT = 5.0

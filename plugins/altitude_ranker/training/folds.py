@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from altitude_ranker import capitals, features
-from altitude_ranker.columns import no_features
-from altitude_ranker.context import Batch
-from altitude_ranker.counts import steps
-from altitude_ranker.featurizer import Choices, Featurizer
-from altitude_ranker.noise import Example
+from altitude_ranker.features import capitals, lexical
+from altitude_ranker.features.columns import no_features
+from altitude_ranker.features.context import Batch
+from altitude_ranker.features.featurizer import Choices, Featurizer
+from altitude_ranker.language.counts import steps
+from altitude_ranker.training.noise import Example
 from altitude_ranker.trees import Rows
 from framework import Sentence
 
@@ -77,7 +77,7 @@ class Fold:
             for token, (form, span) in zip(tokens, self.answers.values(), strict=True)
         ]
         index = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
-        table = features.of_tokens(list(index), self.featurizer.resources)
+        table = lexical.of_tokens(list(index), self.featurizer.resources)
         return Rows.alone(table.rows([index[token] for token in tokens]), changes, self.weight)
 
     def scorer_rows(self) -> Rows:

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from altitude_ranker import characters, trie
-from altitude_ranker.analogies import Analogies
-from altitude_ranker.channel import Channel
-from altitude_ranker.counts import Counts, ending, neighbour
-from altitude_ranker.spelling import Alphabet, Array, unaccented
-from altitude_ranker.vectors import Vectors
-from altitude_ranker.wordlists import WordList
+from altitude_ranker.candidates import characters, trie
+from altitude_ranker.candidates.analogies import Analogies
+from altitude_ranker.candidates.channel import Channel
+from altitude_ranker.language.counts import Counts, ending, neighbour
+from altitude_ranker.language.spelling import Alphabet, Array, unaccented
+from altitude_ranker.language.vectors import Vectors
+from altitude_ranker.language.wordlists import WordList
 from framework import Sentence, progress, thread_map
 
 Scored = tuple[str, float, float]  # a string with two costs

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from altitude_ranker.candidates.edits import WIDEST, edits_at
 from altitude_ranker.compiling import compiled
-from altitude_ranker.edits import WIDEST, edits_at
-from altitude_ranker.spelling import LONGEST, Array
+from altitude_ranker.language.spelling import LONGEST, Array
 
 ORDER = 5
 SMOOTHING = 5.0

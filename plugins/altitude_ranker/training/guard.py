@@ -18,14 +18,14 @@ from pathlib import Path
 
 import numpy as np
 
-from altitude_ranker import noise, typos
-from altitude_ranker.featurizer import Featurizer
-from altitude_ranker.folds import Fold
-from altitude_ranker.noise import Example, Words
-from altitude_ranker.resources import Resources
-from altitude_ranker.spelling import Shape, shape
+from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features.featurizer import Featurizer
+from altitude_ranker.language.spelling import Shape, shape
+from altitude_ranker.language.vocabulary import data_lines
+from altitude_ranker.training import noise, typos
+from altitude_ranker.training.folds import Fold
+from altitude_ranker.training.noise import Example, Words
 from altitude_ranker.trees import Forest, Rows
-from altitude_ranker.vocabulary import data_lines
 from framework import Sentence, read_texts, tokenize
 
 MOST_TOKENS = 50_000

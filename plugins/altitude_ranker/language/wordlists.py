@@ -14,7 +14,7 @@ from operator import methodcaller
 
 import numpy as np
 
-from altitude_ranker.spelling import Array, fold, squeezed, unaccented
+from altitude_ranker.language.spelling import Array, fold, squeezed, unaccented
 
 _UNKNOWN = (0.0, 0)
 # For these wordfreq does more than fold case: it transliterates, drops marks or unifies letters.

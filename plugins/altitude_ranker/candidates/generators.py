@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 
-from altitude_ranker.columns import ABSENT
-from altitude_ranker.resources import Resources
-from altitude_ranker.spelling import squeezed
+from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features.columns import ABSENT
+from altitude_ranker.language.spelling import squeezed
 
 Found = Iterator[tuple[str, str, tuple[float, ...]]]  # token, form, the generator's features
 Candidates = dict[str, list[float]]  # form → all generators' features; the token itself is first

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from altitude_ranker.columns import ABSENT, Features, looked_up
-from altitude_ranker.counts import DISTANCES, EDGE, neighbour
-from altitude_ranker.resources import Resources
-from altitude_ranker.spelling import Array, Shape, shape
+from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features.columns import ABSENT, Features, looked_up
+from altitude_ranker.language.counts import DISTANCES, EDGE, neighbour
+from altitude_ranker.language.spelling import Array, Shape, shape
 
 Form = tuple[str, int]  # a candidate, and how many tokens it stands for
 _NEARBY = 6  # tokens on either side that count as a token's surroundings

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from altitude_ranker.columns import ABSENT, Features, no_features
-from altitude_ranker.context import Batch
-from altitude_ranker.counts import CAPITAL_KEYS, capital_keys, starts_sentence
-from altitude_ranker.features import share
-from altitude_ranker.spelling import Shape, fold, shape
-from altitude_ranker.wordlists import Listed
+from altitude_ranker.features.columns import ABSENT, Features, no_features
+from altitude_ranker.features.context import Batch
+from altitude_ranker.features.lexical import share
+from altitude_ranker.language.counts import CAPITAL_KEYS, capital_keys, starts_sentence
+from altitude_ranker.language.spelling import Shape, fold, shape
+from altitude_ranker.language.wordlists import Listed
 
 
 def casings(

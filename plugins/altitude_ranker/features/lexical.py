@@ -7,12 +7,12 @@ import numpy as np
 from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
 from rapidfuzz.process import cpdist
 
-from altitude_ranker import analogies, candidates
-from altitude_ranker.candidates import Candidates
-from altitude_ranker.columns import ABSENT, Features, looked_up
-from altitude_ranker.counts import AFFIXES, UNSEEN_RATE, affixes_of
-from altitude_ranker.resources import Resources
-from altitude_ranker.spelling import Array, squeezed, unaccented
+from altitude_ranker.candidates import analogies, generators
+from altitude_ranker.candidates.generators import Candidates
+from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features.columns import ABSENT, Features, looked_up
+from altitude_ranker.language.counts import AFFIXES, UNSEEN_RATE, affixes_of
+from altitude_ranker.language.spelling import Array, squeezed, unaccented
 
 _NO_VOWELS = str.maketrans("", "", "aeiouy")
 # Each candidate also learns the best value of these among all that compete with it.
@@ -78,7 +78,7 @@ def of_candidates(found: Sequence[Candidates], resources: Resources) -> Features
     tokens = [forms[start] for start in starts.repeat(sizes).tolist()]
     rates = np.array(list(map(resources.analogies.row, tokens, forms)), np.float32)
     table = Features.side_by_side(
-        Features(candidates.COLUMNS, values),
+        Features(generators.COLUMNS, values),
         Features(analogies.COLUMNS, rates),
         _compared(forms, starts, sizes, resources),
     )

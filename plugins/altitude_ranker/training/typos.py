@@ -5,8 +5,8 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from altitude_ranker.spelling import END, START, squeezed, unaccented
-from altitude_ranker.wordlists import WordList
+from altitude_ranker.language.spelling import END, START, squeezed, unaccented
+from altitude_ranker.language.wordlists import WordList
 
 Rule = tuple[str, str, float]  # typed, meant, and P(typed | meant)
 SLIP_SHARE = 0.4  # of corruptions that need no training data

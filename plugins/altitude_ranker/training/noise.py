@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from altitude_ranker import typos
-from altitude_ranker.spelling import is_letters
-from altitude_ranker.wordlists import WordList
+from altitude_ranker.language.spelling import is_letters
+from altitude_ranker.language.wordlists import WordList
+from altitude_ranker.training import typos
 from framework import Sentence
 
 ALONE_SHARE = 0.15  # of examples that are a word on its own, as in a search box

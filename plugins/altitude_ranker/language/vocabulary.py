@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from altitude_ranker.spelling import LONGEST, Array, fold, is_letters
-from altitude_ranker.wordlists import (
+from altitude_ranker.language.spelling import LONGEST, Array, fold, is_letters
+from altitude_ranker.language.wordlists import (
     Listed,
     WordList,
     as_in_wordfreq,

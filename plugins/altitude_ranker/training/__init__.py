@@ -1,0 +1,1 @@
+"""The rows that the trees learn from, real and synthetic."""
