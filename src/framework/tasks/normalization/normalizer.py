@@ -84,6 +84,10 @@ class Normalizer(Predictor):
         """Like `propose`, for `sentences` of raw text, which a corpus's conventions don't bind."""
         return self.propose(sentences)
 
+    def unknown_words(self, words: list[str]) -> list[str]:
+        """Those of the lower-case `words` that the model's dictionary lacks, if it has one."""
+        return []
+
     def predict(self, texts: Sequence[str]) -> list[str]:
         """The `texts`, with nothing changed but the replaced words."""
         texts = texts_for(self, texts)
