@@ -20,7 +20,7 @@ _ARGUMENT = r"(?:[ ]\S++)"
 
 # Each pattern is tried only on texts that have one of the characters before it.
 _MARKED = [
-    ("`~", r"^[ \t>]{0,16}(`{3,}+|~{3,}+)(?s:.*?)(?:\1|\Z)"),  # fenced code
+    ("`~", r"^[ \t>]{0,16}(`{3,16}+|~{3,16}+)(?s:.*?)(?:\1[`~]*+|\Z)"),  # fenced code
     ("`", r"(?<![\w`])(`{1,3})(?!`)(?:[^\n]|\n(?!\n)){1,1000}?\1"),  # inline code
     ("\n", r"(?<=\n\n)(?:(?:[ ]{4}|\t).*+\n?)++"),  # indented code
     ("<", r"(?is:<(code|pre|script|style|kbd|samp|tt)\b.*?(?:</\1>|\Z))"),
