@@ -193,7 +193,7 @@ def main():
         # A ranker copies its word lists, and the real ones are large and not ours.
         with (
             mock.patch("wordfreq.read_cBpack", return_value=bands),
-            mock.patch("altitude_ranker.vocabulary._lemmas", return_value=lemmas),
+            mock.patch("altitude_ranker.language.vocabulary._lemmas", return_value=lemmas),
         ):
             for name, (overrides, texts) in MODELS.items():
                 if not (folder := HERE / f"format-{version}" / name).exists():
