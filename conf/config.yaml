@@ -18,6 +18,7 @@ resume: null      # a run's folder, to go on from its checkpoints
 preprocess: null  # a saved normalizer, to run before the classifier and be saved inside it
 teacher: null     # a saved classifier, which labels the unlabelled texts for the model to learn from
 unlabelled: null  # a file of texts without labels, or several
+classes: null     # a file with the columns label and description, to learn from the classes' names
 test: true        # false leaves the test split unread
 report: true      # write report.html, and send its tables to the logger
 refit: auto       # train on validation data too, at the end; auto: if it was held out from training data

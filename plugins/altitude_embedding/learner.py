@@ -64,7 +64,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
 
     def select(self, data: TrainingData[Document], run: Run) -> tuple[Predictor, Choices]:
         multilabel = data.examples[0].multilabel
-        if multilabel and not self.ngrams.multilabel:
+        if multilabel and not self.ngrams.capabilities.multilabel:
             raise UserError(
                 "The data has several labels a document, which model.ngrams can't learn."
             )

@@ -44,8 +44,10 @@ class Pipeline(Normalizer):
     """
 
     adjustable: ClassVar[tuple[str, ...]] = (
-        *Normalizer.adjustable,
-        *("flagger", "conformer", "min_confidence", "max_distance"),
+        "flagger",
+        "conformer",
+        "min_confidence",
+        "max_distance",
     )
     requirements: ClassVar[tuple[str, ...]] = ("rapidfuzz",)
 
@@ -115,15 +117,6 @@ class Pipeline(Normalizer):
             yield forward(weights, self.window.encode(tokens[start : start + CHUNK_TOKENS]))
 
     def adjust(self, **options: Any) -> None:
-        for name in options.keys() & {"flagger", "conformer"}:
-            if not isinstance(options[name], bool):
-                raise UserError(f"{name} is true or false, not {options[name]!r}.")
-        for name in options.keys() & {"min_confidence", "max_distance"}:
-            if not isinstance(options[name], int | float) and (name, options[name]) != (
-                "max_distance",
-                None,
-            ):
-                raise UserError(f"{name} is a number, not {options[name]!r}.")
         if options.get("flagger") and not self.flagger_weights:
             raise UserError("This model was trained without a flagger.")
         super().adjust(**options)

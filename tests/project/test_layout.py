@@ -82,6 +82,10 @@ PUBLIC = [getattr(framework, name) for name in framework.__all__ if name != "Ver
 PUBLIC += [getattr(framework.testing, name) for name in framework.testing.__all__]
 
 
+def issubclass_of(member, base):
+    return inspect.isclass(member) and issubclass(member, base)
+
+
 @pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
 def test_a_public_name_has_a_docstring_that_gives_its_parameters(public):
     members = [public]
@@ -92,7 +96,11 @@ def test_a_public_name_has_a_docstring_that_gives_its_parameters(public):
     for member in members:
         doc = inspect.getdoc(member) or ""
         builtin = inspect.isclass(member) and issubclass(member, Exception)
-        parameters = [] if builtin or not callable(member) else inspect.signature(member).parameters
+        parameters = (
+            []
+            if builtin or not callable(member) or issubclass_of(member, framework.Options)
+            else inspect.signature(member).parameters
+        )
         names = [name for name in parameters if name not in ("self", "args", "kwargs")]
         lacking += [(member, name) for name in names if not re.search(rf"\b{name}\b", doc)]
         lacking += [member] * (not doc)

@@ -1,30 +1,28 @@
 """The arguments that say how a saved model is to predict."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
 from framework.core.errors import UserError
 from framework.core.limits import Limits
+from framework.core.options import Flag
 from framework.storage import saved
+from framework.tasks.classification.options import ClassifierOptions
+from framework.tasks.normalization.options import NormalizerOptions
 
-_NAMED: tuple[str, ...] = ("threshold", "min_precision", "fallback", "top", "at_least_one")
-_NAMED += ("dictionary", "protect")
+# The options of the built-in tasks are flags. A plugin's own go through --set.
+_MODELS = (ClassifierOptions, NormalizerOptions)
+_FLAGS = dict.fromkeys(name for model in _MODELS for name in model.model_fields)
 
 
 def add_arguments(parser: ArgumentParser, top: bool = True) -> None:
     """Add the flags of the models' options to `parser`; `top` for a command that writes records."""
-    group = parser.add_argument_group("changing a model's answers without retraining")
-    add = group.add_argument
-    add("--threshold", type=float, metavar="P", help="give no label or edit that is less sure")
-    add("--min-precision", type=float, metavar="P", help="answer so that this share is right")
-    add("--fallback", metavar="LABEL", help="the label of a text that gets no answer")
-    if top:
-        add("--top", type=int, metavar="K", help="add the K likeliest labels and their confidence")
-    add("--at-least-one", action="store_true", default=None, help="for a multi-label classifier")
-    add("--dictionary", type=Path, metavar="FILE", help="a normalizer's further replacements")
-    add("--protect", type=Path, metavar="FILE", help="words that a normalizer never changes")
+    add = parser.add_argument_group("changing a model's answers without retraining").add_argument
+    for name in _FLAGS:
+        if top or name != "top":
+            add(f"--{name.replace('_', '-')}", **_flag(name))
     add(
         "--set",
         action="append",
@@ -34,16 +32,27 @@ def add_arguments(parser: ArgumentParser, top: bool = True) -> None:
     )
 
 
+def _flag(name: str) -> dict[str, Any]:
+    """The arguments of `add_argument` for an option, which several tasks may share."""
+    fields = [model.model_fields[name] for model in _MODELS if name in model.model_fields]
+    described = {"help": " ".join(dict.fromkeys(field.description or "" for field in fields))}
+    for flag in fields[0].metadata:
+        if isinstance(flag, Flag):
+            return described | {"type": flag.parse, "metavar": flag.metavar}
+    return described | {"action": BooleanOptionalAction}
+
+
+def given_options(arguments: Namespace) -> dict[str, Any]:
+    """The options that the flags and `--set` give in `arguments`."""
+    flags = {name: getattr(arguments, name, None) for name in _FLAGS}
+    given = {name: value for name, value in flags.items() if value is not None}
+    return given | assignments(getattr(arguments, "set", []))
+
+
 def load_model(arguments: Namespace, path: Path | None = None) -> Any:
     """The model at `path`, or else at `arguments.model`, with the options among `arguments`."""
-    named = {name: getattr(arguments, name, None) for name in _NAMED}
-    options = {name: value for name, value in named.items() if value is not None}
     limits = Limits.given(assignments(arguments.limit))
-    return saved.load(
-        path or arguments.model,
-        limits=limits,
-        **options | assignments(getattr(arguments, "set", [])),
-    )
+    return saved.load(path or arguments.model, limits=limits, **given_options(arguments))
 
 
 def assignments(words: list[str]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """The data that a plugin provides, and that a learner receives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -19,6 +20,7 @@ class Splits(Generic[Example]):
         val: The examples to choose settings on.
         test: The examples to score the final model on.
         groups: A key for each of `train`. Examples with one key stay on one side of every split.
+        times: When each of `train` was written, in UTC without a zone; None where unknown.
         metadata: JSON that the saved model keeps as `saved_metadata`, such as its text columns.
     """
 
@@ -27,6 +29,7 @@ class Splits(Generic[Example]):
     test: list[Example] | None = None
     groups: list[str] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    times: list[datetime | None] | None = None
 
 
 class SoftLabels(NamedTuple):
@@ -53,6 +56,8 @@ class TrainingData(Generic[Example]):
         weights: Each example's weight in the loss, for a learner that `takes_weights`.
         unlabelled: Texts without labels, for a learner that is `semi_supervised`.
         soft_labels: A teacher's probabilities, for a learner that is `teachable`.
+        classes: Each class's name and its description, which may be empty, for a learner that is
+            `zero_shot`. If given, they include the labels of all `examples`.
     """
 
     examples: list[Example]
@@ -60,6 +65,7 @@ class TrainingData(Generic[Example]):
     weights: list[float] | None = None
     unlabelled: Sequence[str] = ()
     soft_labels: SoftLabels | None = None
+    classes: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def train(self) -> list[Example]:

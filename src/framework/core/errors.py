@@ -1,4 +1,4 @@
-"""The errors that are a user's to mend. Any other exception is a bug, and keeps its traceback."""
+"""The errors that are a user's to fix. Any other exception is a bug, and keeps its traceback."""
 
 import difflib
 from collections.abc import Iterable

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from pydantic import create_model
+
 from framework.core import state
-from framework.core.errors import UserError, suggest
 from framework.core.limits import Limits
+from framework.core.options import Options
 from framework.core.results import Table
 
 
@@ -23,12 +25,14 @@ class Predictor(ABC):
 
     Attributes:
         task: The name of its task.
-        adjustable: The attributes that `framework.load` and `--set` may change.
+        options_model: The options that `framework.load`, the commands and the server take.
+        adjustable: Attributes that are options too, of the type that their field declares.
         requirements: The packages that it needs in order to predict, for `altitude export`.
         limits: Bounds on the texts that it takes.
     """
 
     task: ClassVar[str]
+    options_model: ClassVar[type[Options]] = Options
     adjustable: ClassVar[tuple[str, ...]] = ()
     requirements: ClassVar[tuple[str, ...]] = ()
     limits = Limits()
@@ -47,6 +51,11 @@ class Predictor(ABC):
         """JSON and arrays that the framework saves beside the plugin's own fields."""
         return {}
 
+    @cached_property
+    def prediction_options(self) -> Any:
+        """The options in force, as an instance of `options_model`."""
+        return self.options_model.model_construct()
+
     @abstractmethod
     def predict(self, texts: Sequence[str]) -> list[Any]:
         """One answer for each of `texts`."""
@@ -56,9 +65,14 @@ class Predictor(ABC):
         values = {field.name: getattr(self, field.name, None) for field in fields(self)}
         return {name: value for name, value in values.items() if _holds_predictors(value)}
 
+    def notices(self) -> dict[str, str]:
+        """The licence notices of others' data or weights in this model, by the source's name."""
+        return {}
+
     def save(self, folder: Path) -> None:
         """Write the fields, except `nested_predictors`, into the existing `folder`."""
-        names = [field.name for field in fields(self) if field.name not in self.nested_predictors()]
+        nested = self.nested_predictors()
+        names = [field.name for field in fields(self) if field.init and field.name not in nested]
         state.write(folder, {name: getattr(self, name) for name in names})
 
     @classmethod
@@ -67,13 +81,14 @@ class Predictor(ABC):
         return cls(**state.read(folder), **parts)
 
     def adjust(self, **options: Any) -> None:
-        """Change how the model predicts, without retraining. `options` are of `adjustable`."""
-        for name, value in options.items():
-            if name not in self.adjustable:
-                raise UserError(
-                    f"This model has no option {name}. {suggest(name, self.adjustable)}"
-                )
-            setattr(self, name, value)
+        """Change how the model predicts, without retraining, by `options`."""
+        if not options:
+            return
+        checked = _all_options(type(self)).checked(options)
+        values = {name: getattr(checked, name) for name in options}
+        for name in values.keys() & set(self.adjustable):
+            setattr(self, name, values.pop(name))
+        self.prediction_options = self.prediction_options.model_copy(update=values)
 
     def with_options(self, **options: Any) -> Self:
         """A copy that shares the weights, and predicts with `options` as `adjust` takes them."""
@@ -85,6 +100,14 @@ class Predictor(ABC):
     def analyze(self, examples: Sequence[Any]) -> list[Table]:
         """The model's own tables on labelled `examples`, for the report and `altitude evaluate`."""
         return []
+
+
+@cache
+def _all_options(kind: type[Predictor]) -> type[Options]:
+    """Its `options_model` with its `adjustable` attributes, which win a shared name."""
+    types = {field.name: field.type for field in fields(kind) if not isinstance(field.type, str)}
+    own: Any = {name: (types.get(name, Any), None) for name in kind.adjustable}
+    return create_model("Options", __base__=kind.options_model, **own)
 
 
 def _holds_predictors(value: Any) -> bool:

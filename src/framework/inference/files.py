@@ -49,7 +49,7 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     task = tasks.named(model.task)
     source.options = replace(source.options, keep_rows=True)
     inputs = task.inputs(source)
-    abstains = isinstance(model, Classifier) and model.decision_rule.abstains
+    abstains = isinstance(model, Classifier) and model.prediction_options.abstains
     batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs, abstains)
     form = writing.output_format(output.path, output.format, source.format)
     detailed = output.format == "jsonl" or (form == "jsonl" and source.format != "jsonl")

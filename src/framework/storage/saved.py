@@ -15,6 +15,7 @@ from framework.storage.manifests import FORMAT_VERSION as FORMAT_VERSION
 from framework.storage.manifests import MANIFEST as MANIFEST
 
 METADATA = "metadata"
+NOTICES = "NOTICES.txt"
 _ATTEMPTS = 20
 
 
@@ -84,6 +85,9 @@ def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> Non
         )
     folder.mkdir()
     predictor.save(folder)
+    if notices := predictor.notices():
+        sections = (f"{source}\n\n{text.strip()}\n" for source, text in notices.items())
+        (folder / NOTICES).write_bytes("\n\n".join(sections).encode())
 
     def write_part(part: Predictor, place: str) -> str:
         _write(part, folder / place, {})
@@ -130,8 +134,8 @@ def _read(folder: Path, limits: Limits) -> Predictor:
         name: _map(lambda place, _: _read(folder / place, limits), places, name)
         for name, places in manifest["parts"].items()
     }
-    declared = {field.name: parts.pop(field.name) for field in fields(kind) if field.name in parts}
-    predictor = kind.load(folder, **declared)
+    arguments = {field.name for field in fields(kind) if field.init} & parts.keys()
+    predictor = kind.load(folder, **{name: parts.pop(name) for name in arguments})
     vars(predictor).update(parts, limits=limits)
     if manifest["metadata"]:
         predictor.saved_metadata.update(state.read(folder / METADATA))

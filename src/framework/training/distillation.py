@@ -1,7 +1,7 @@
 """Distillation: a teacher labels unlabelled texts, and a student learns from its probabilities."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from framework.core import console
 from framework.core.data import SoftLabels, TrainingData
 from framework.core.errors import UserError, excerpt
-from framework.core.learner import Learner
+from framework.core.learner import Capabilities, Learner, WrappingLearner
 from framework.core.predictor import Predictor
 from framework.core.run import Run
 from framework.storage import saved
@@ -34,11 +34,14 @@ def with_teacher(
     Raises:
         UserError: The teacher doesn't fit the data, or has nothing to label.
     """
-    if not isinstance(data.examples[0], Document):
+    if not all(isinstance(example, Document) for example in data.examples[:1]):
         raise UserError("Only a classifier can learn from a teacher. Leave teacher= out.")
     pool = _pool(data)
     if isinstance(teacher, Learner):
-        if data.examples[0].multilabel and not teacher.multilabel:
+        if (
+            any(document.multilabel for document in data.examples)
+            and not teacher.capabilities.multilabel
+        ):
             raise UserError(
                 "The data has several labels a document, which the teacher can't learn. "
                 "Choose another teacher."
@@ -47,19 +50,18 @@ def with_teacher(
     return TaughtByModel(student, pool, _load_teacher(teacher, data))
 
 
-@dataclass
-class TaughtByModel(Learner[Document]):
+class TaughtByModel(WrappingLearner[Document]):
     """A student of a saved classifier, which labels the pool once for all folds."""
 
-    student: Learner[Document]
-    pool: list[str]
-    teacher: Classifier
+    def __init__(self, student: Learner[Document], pool: list[str], teacher: Classifier) -> None:
+        super().__init__(student)
+        self.pool, self.teacher = pool, teacher
 
     def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
-        return self.student.fit(self._taught(data), run)
+        return self.inner.fit(self._taught(data), run)
 
     def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
-        return self.student.refit(self._taught(data), run)
+        return self.inner.refit(self._taught(data), run)
 
     def validation_notes(self) -> list[str]:
         """What a reader of the validation scores should know."""
@@ -72,28 +74,35 @@ class TaughtByModel(Learner[Document]):
     def _taught(self, data: TrainingData[Document]) -> TrainingData[Document]:
         if "answers" not in vars(self):
             self.answers = _label(self.teacher, self.pool)
-        return _with_answers(data, self.student, self.teacher, self.answers)
+        return _with_answers(data, self.inner, self.teacher, self.answers)
 
 
-@dataclass
-class TaughtByLearner(Learner[Document]):
+class TaughtByLearner(WrappingLearner[Document]):
     """A student whose teacher is trained anew for each fold, and so never on the fold itself."""
 
-    student: Learner[Document]
-    pool: list[str]
-    teacher: Learner[Document]
+    def __init__(
+        self, student: Learner[Document], pool: list[str], teacher: Learner[Document]
+    ) -> None:
+        super().__init__(student)
+        self.pool, self.teacher = pool, teacher
+
+    @property
+    def capabilities(self) -> Capabilities:
+        student, teacher = self.inner.capabilities, self.teacher.capabilities
+        cost = student.fit_cost + teacher.fit_cost
+        return replace(student, zero_shot=teacher.zero_shot, fit_cost=cost)
 
     def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
         self.fitted = self.teacher.fit(replace(data, unlabelled=self.pool), run.scope("teacher"))
-        return self.student.fit(self._taught(data, self.fitted), run)
+        return self.inner.fit(self._taught(data, self.fitted), run)
 
     def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
         refitted = self.teacher.refit(replace(data, unlabelled=self.pool), run.scope("teacher"))
-        return self.student.refit(self._taught(data, refitted or self.fitted), run)
+        return self.inner.refit(self._taught(data, refitted or self.fitted), run)
 
     def _taught(self, data: TrainingData[Document], teacher: Predictor) -> TrainingData[Document]:
         assert isinstance(teacher, Classifier)
-        return _with_answers(data, self.student, teacher, _label(teacher, self.pool))
+        return _with_answers(data, self.inner, teacher, _label(teacher, self.pool))
 
 
 def _pool(data: TrainingData[Document]) -> list[str]:
@@ -161,7 +170,7 @@ def _with_answers(
     answers: SoftLabels,
 ) -> TrainingData[Document]:
     """`data` with the teacher's probabilities, or else with its decisions as further examples."""
-    if student.teachable:
+    if student.capabilities.teachable:
         return replace(data, soft_labels=answers, unlabelled=())
     decisions = teacher.decide(answers.probabilities)
     labels = [label if isinstance(label, str) else tuple(label) for label in decisions]

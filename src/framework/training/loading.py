@@ -2,6 +2,7 @@
 
 import functools
 import json
+from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -39,12 +40,11 @@ def load_splits(settings: Settings, sweep: str | None) -> Splits[Any]:
     example = tasks.named(settings.task).example
     if not isinstance(splits, Splits):
         raise UserError(f"{settings.data['_target_']} must return framework.Splits.")
-    if not splits.train:
-        raise UserError("The training data is empty.")
-    if not isinstance(splits.train[0], example):
+    if not (splits.train or settings.classes):
+        raise UserError("There is no training data. Give data.train=FILE, or classes=FILE.")
+    if splits.train and not isinstance(splits.train[0], example):
         raise UserError(f"The model learns from {example.__name__}s, which this data doesn't hold.")
-    test = splits.test if settings.test else None
-    return Splits(splits.train, splits.val, test, splits.groups, splits.metadata)
+    return replace(splits, test=splits.test if settings.test else None)
 
 
 def load_unlabelled(settings: Settings, splits: Splits[Any]) -> list[str]:
@@ -68,7 +68,7 @@ def describe(settings: Settings, data: TrainingData[Any], test: list[Any] | None
     task = tasks.named(settings.task)
     sizes = f"{len(data.train):,} for training, {len(data.val):,} for validation"
     say(f"{task.unit.capitalize()}: {sizes}" + (f", {len(test):,} for testing." if test else "."))
-    if description := task.describe(data.examples):
+    if data.examples and (description := task.describe(data.examples)):
         say(description)
 
 

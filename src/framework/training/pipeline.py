@@ -1,17 +1,18 @@
 """The one path behind `train` and `fit`: check, split, fit, refit, validate."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from framework import tasks
 from framework.core import console
 from framework.core.data import Splits, TrainingData
-from framework.core.errors import UserError
+from framework.core.errors import UserError, excerpt
 from framework.core.learner import Learner
 from framework.core.predictor import Predictor
 from framework.core.results import Evaluation
 from framework.tasks.base import Fold, Task
+from framework.tasks.classification.classes import read_classes
 from framework.training import loading
 from framework.training.config import jobs
 from framework.training.config.settings import Settings
@@ -78,8 +79,12 @@ class Pipeline:
             copies_together: Whether the copies of a text stay on one side of a split.
         """
         settings, task, split = self.settings, self.task, self.settings.split
-        task.check(splits.train, self.learner, settings.input_limits())
-        if weights is not None and not self.learner.takes_weights:
+        classes = read_classes(settings.classes) if settings.classes else {}
+        if classes:
+            _refuse_unlisted(splits.train, classes, settings)
+        else:
+            task.check(splits.train, self.learner, settings.input_limits())
+        if weights is not None and not self.learner.capabilities.takes_weights:
             raise UserError(f"model={self.model} can't weight its examples. Use model=dropout.")
 
         strata = list(map(task.stratum, splits.train))
@@ -89,7 +94,7 @@ class Pipeline:
             held = rows.folds(split.folds)[split.fold]
         else:
             held = set() if given else rows.held_out(split.val_fraction)
-        if not held and not given:
+        if not (held or given or classes):
             few = f"{len(set(splits.groups)):,} groups of " if splits.groups else ""
             raise UserError(
                 f"With {few}{len(splits.train):,} training examples, none can be held out for "
@@ -101,10 +106,14 @@ class Pipeline:
             held_out=[i in held for i in kept] + [True] * len(given),
             weights=None if weights is None else [weights[i] for i in kept] + [1.0] * len(given),
             unlabelled=self._unlabelled(unlabelled, splits),
+            classes=classes,
         )
+        learner = self._with_teacher(data)
+        if classes and not learner.capabilities.zero_shot:
+            raise UserError(f"model={self.model} can't learn from class names. Leave classes= out.")
 
         # By default, a refit or folds only make up for what was held out of a whole split.
-        whole = not splits.val and split.fold is None and split.train_fraction == 1
+        whole = bool(held) and not splits.val and split.fold is None and split.train_fraction == 1
         if split.cross_validate is True and not whole:
             raise UserError(
                 "split.cross_validate=true cuts the whole training split into folds, so it doesn't "
@@ -114,7 +123,7 @@ class Pipeline:
         if crosses == "auto":
             crosses = whole and task.needs_cross_validation(data)
         return Plan(
-            learner=self._with_teacher(data),
+            learner=learner,
             data=data,
             refits=whole if settings.refit == "auto" else settings.refit,
             folds=list(filter(None, rows.folds(split.folds))) if crosses else [],
@@ -130,19 +139,17 @@ class Pipeline:
         return run
 
     def train(
-        self, plan: Plan, run: "Stages", reload: Callable[[Predictor], Predictor] | None = None
+        self, plan: Plan, run: "Stages", detailed: bool = False
     ) -> tuple[Predictor, Evaluation]:
         """The final model, and its validation scores.
 
         Args:
             plan: What to train on.
             run: Which must be active.
-            reload: Saves a model and loads it again. If given, the scores are for a report: they
-                are detailed, and come from the reloaded copy.
+            detailed: Whether the scores are for a report, which also shows intervals and tables.
         """
         learner, data = plan.learner, plan.data
-        model = learner.fit(data, run)
-        validated = reload(model) if reload else model
+        model = validated = learner.fit(data, run)
         if plan.refits and (refitted := learner.refit(data, run)):
             model = refitted
             console.say("Refitted on training and validation data; val/ scores are from before.")
@@ -151,9 +158,11 @@ class Pipeline:
         if run.rank:
             return model, Evaluation({})  # the first process scores for all
 
-        evaluation = self.task.validate(model, folds or [Fold(validated, data.val)], bool(reload))
+        evaluation = Evaluation({})  # without true labels, there is nothing to score
+        if data.val:
+            evaluation = self.task.validate(model, folds or [Fold(validated, data.val)], detailed)
         evaluation.notes += notes
-        if reload:
+        if detailed:
             evaluation.tables += [*validated.analyze(data.val), *run.tables]
         settings = {key: value for key, value in self.settings.model.items() if key != "_target_"}
         model.saved_metadata.update(
@@ -177,7 +186,7 @@ class Pipeline:
         offered = given is not None or bool(settings.unlabelled)
         if settings.teacher and not offered:
             raise UserError("A teacher needs texts to label: unlabelled=FILE.")
-        if offered and not (settings.teacher or self.learner.semi_supervised):
+        if offered and not (settings.teacher or self.learner.capabilities.semi_supervised):
             advice = " Add teacher=MODEL, or use experiment=distilled."
             raise UserError(
                 f"model={self.model} doesn't learn from unlabelled texts by itself."
@@ -194,6 +203,17 @@ class Pipeline:
 
             teacher = build_learner("teacher", teacher, self.settings.seed)
         return with_teacher(self.learner, teacher, data)
+
+
+def _refuse_unlisted(examples: list[Any], classes: dict[str, str], settings: Settings) -> None:
+    """A label that the classes file lacks is more likely a typo than a further class."""
+    if settings.task != "classification":
+        raise UserError(f"classes goes with a classifier, not with {settings.task}.")
+    for label in sorted({label for e in examples for label in e.labels} - classes.keys()):
+        raise UserError(
+            f"The training data has the label {excerpt(label)}, which {settings.classes} lacks. "
+            "Add it there, or correct it."
+        )
 
 
 def cross_validate(

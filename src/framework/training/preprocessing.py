@@ -6,20 +6,21 @@ from typing import Any
 
 from framework.core.data import TrainingData
 from framework.core.errors import UserError
-from framework.core.learner import Learner
+from framework.core.learner import Learner, WrappingLearner
 from framework.core.predictor import Predictor
 from framework.core.run import Run
 from framework.storage import saved
+from framework.tasks.classification.classifier import Classifier
 from framework.training.config.settings import Settings
 
 
-class Preprocessed(Learner[Any]):
+class Preprocessed(WrappingLearner[Any]):
     """Trains `inner` on normalized texts, and puts the `normalizer` inside its predictor."""
 
     def __init__(self, inner: Learner[Any], normalizer: Predictor) -> None:
-        self.inner, self.normalizer = inner, normalizer
+        super().__init__(inner)
+        self.normalizer = normalizer
         self.known: dict[str, str] = {}  # a refit and each fold ask for the same texts
-        vars(self).update({name: getattr(inner, name) for name in Learner.__annotations__})
 
     @classmethod
     def around(cls, inner: Learner[Any], settings: Settings) -> "Preprocessed":
@@ -42,16 +43,13 @@ class Preprocessed(Learner[Any]):
         predictor = self.inner.refit(self._normalized(data), run)
         return predictor and self._completed(predictor)
 
-    def validation_notes(self) -> list[str]:
-        return self.inner.validation_notes()
-
     def _normalized(self, data: TrainingData[Any]) -> TrainingData[Any]:
         texts = self._texts([example.text for example in data.examples])
         examples = [e._replace(text=text) for e, text in zip(data.examples, texts, strict=True)]
         soft = data.soft_labels and data.soft_labels._replace(
             texts=self._texts(data.soft_labels.texts)
         )
-        unlabelled = self._texts(data.unlabelled) if self.inner.semi_supervised else ()
+        unlabelled = self._texts(data.unlabelled) if self.capabilities.semi_supervised else ()
         return replace(data, examples=examples, unlabelled=unlabelled, soft_labels=soft)
 
     def _texts(self, texts: Sequence[str]) -> list[str]:
@@ -60,5 +58,6 @@ class Preprocessed(Learner[Any]):
         return [self.known[text] for text in texts]
 
     def _completed(self, predictor: Predictor) -> Predictor:
-        vars(predictor)["preprocess"] = self.normalizer
+        assert isinstance(predictor, Classifier)
+        predictor.preprocess = self.normalizer
         return predictor

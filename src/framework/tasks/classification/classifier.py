@@ -2,19 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.errors import UserError, suggest
+from framework.core.errors import UserError
+from framework.core.options import Options
 from framework.core.predictor import Predictor
-from framework.tasks.classification.abstaining import OPTIONS, DecisionRule
+from framework.tasks.classification import abstaining
+from framework.tasks.classification.options import ClassifierOptions
 from framework.tasks.examples import texts_for
-
-if TYPE_CHECKING:
-    from framework.tasks.normalization.normalizer import Normalizer
 
 
 @dataclass(eq=False, kw_only=True)
@@ -25,20 +24,14 @@ class Classifier(Predictor):
         labels: The classes, in the order of the probabilities' columns.
         thresholds: In a multi-label model, the probability from which each label is given.
         preprocess: A normalizer that runs before the classifier.
-        decision_rule: When it withholds an answer, as `framework.load` or `adjust` set it.
     """
 
     task: ClassVar[str] = "classification"
+    options_model: ClassVar[type[Options]] = ClassifierOptions
 
     labels: list[str]
     thresholds: list[float] | None = None
-
-    decision_rule = DecisionRule()
-
-    if TYPE_CHECKING:
-        preprocess: Normalizer | None = None
-    else:  # not a field: a normalizer is saved as a model of its own, inside this one
-        preprocess = None
+    preprocess: Predictor | None = field(default=None, init=False)
 
     @abstractmethod
     def classify(self, texts: list[str]) -> NDArray[np.floating[Any]]:
@@ -66,23 +59,15 @@ class Classifier(Predictor):
         """
         return raw_scores
 
-    def nested_predictors(self) -> dict[str, Any]:
-        return super().nested_predictors() | (
-            {"preprocess": self.preprocess} if self.preprocess else {}
-        )
-
     def adjust(self, **options: Any) -> None:
-        """Set `options`: those of `DecisionRule`, and the plugin's own, which win a shared name."""
-        known = {*OPTIONS, *self.adjustable}
-        for name in options.keys() - known:
-            raise UserError(f"This model has no option {name}. {suggest(name, known)}")
-        own = {name: options.pop(name) for name in self.adjustable if name in options}
-        if options:
-            multilabel = self.thresholds is not None
-            self.decision_rule = self.decision_rule.updated(
-                options, self.saved_metadata, multilabel
-            )
-        super().adjust(**own)
+        """Set `options`: those of `ClassifierOptions`, and the plugin's own."""
+        super().adjust(**options)
+        self.prediction_options = abstaining.resolved(
+            self.prediction_options,
+            options.keys() - self.adjustable,
+            self.saved_metadata,
+            multilabel=self.thresholds is not None,
+        )
 
     def predict(self, texts: Sequence[str], **options: Any) -> list[Any]:
         """A label for each text, or a list of labels from a multi-label model.
@@ -105,8 +90,10 @@ class Classifier(Predictor):
 
         `count` defaults to the option `top`, or else to all labels.
         """
-        rule = self.decision_rule if count is None else DecisionRule(top=count)
-        return likeliest(self.probabilities(texts), self.labels, rule.top)
+        options = (
+            self.prediction_options if count is None else ClassifierOptions.checked({"top": count})
+        )
+        return likeliest(self.probabilities(texts), self.labels, options.top)
 
     def probabilities(self, texts: Sequence[str]) -> NDArray[np.floating[Any]]:
         """The probabilities for `texts`: shape (texts, labels), in the order of `labels`."""
@@ -128,9 +115,9 @@ class Classifier(Predictor):
 
     def answers_for(self, texts: list[str], probabilities: NDArray[np.floating[Any]]) -> list[Any]:
         """What `predict` gives for `texts`, when their `probabilities` are known already."""
-        rule = self.decision_rule
-        answers = rule.apply(self.decide(probabilities), probabilities, self.labels, texts)
-        return rule.with_fallback(answers, multilabel=self.thresholds is not None)
+        options, decided = self.prediction_options, self.decide(probabilities)
+        answers = abstaining.withhold(options, decided, probabilities, self.labels, texts)
+        return abstaining.with_fallback(options, answers, multilabel=self.thresholds is not None)
 
     def _prepared(self, texts: Sequence[str]) -> list[str]:
         texts = texts_for(self, texts)

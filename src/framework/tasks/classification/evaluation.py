@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from framework.core.errors import excerpt
 from framework.core.results import Evaluation
 from framework.tasks.classification import metrics, tables
-from framework.tasks.classification.abstaining import HELD_OUT, Answers
+from framework.tasks.classification.abstaining import HELD_OUT, Answers, withhold
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document, as_labels, indicator_matrix
 from framework.tasks.classification.intervals import intervals, wilson
@@ -25,7 +25,7 @@ def evaluate(model: Classifier, documents: Sequence[Document], detailed: bool) -
     answers = answers_or_none(model, documents, probabilities)
     predicted = as_scored(model, documents, answers)
     evaluation = score(model, documents, probabilities, predicted, detailed)
-    if model.decision_rule.abstains:
+    if model.prediction_options.abstains:
         _add_coverage(evaluation, model, documents, answers)
     if detailed and HELD_OUT in model.saved_metadata:
         truth = indicator_matrix(documents, model.labels)
@@ -41,12 +41,12 @@ def answers_or_none(
     """The answers of `model` for `documents` with these `probabilities`; None if withheld."""
     texts = [document.text for document in documents]
     decided = model.decide(probabilities)
-    return model.decision_rule.apply(decided, probabilities, model.labels, texts)
+    return withhold(model.prediction_options, decided, probabilities, model.labels, texts)
 
 
 def as_scored(model: Classifier, documents: Sequence[Document], answers: list[Any]) -> list[Any]:
     """`answers`, where a withheld one is no label, or the fallback if `documents` have that."""
-    fallback = model.decision_rule.fallback
+    fallback = model.prediction_options.fallback
     is_class = fallback is not None and any(fallback in document.labels for document in documents)
     withheld = fallback if is_class else ()
     return [withheld if answer is None else answer for answer in answers]
@@ -119,7 +119,7 @@ def _add_coverage(
         if whole:
             low, high = wilson(part / whole, whole)
             evaluation.intervals[name] = (float(low), float(high))
-    threshold = model.decision_rule.threshold
+    threshold = model.prediction_options.threshold
     evaluation.notes.append(
         f"{len(documents) - len(answered):,} of {len(documents):,} documents get no answer"
         + ("" if threshold is None else f" at the threshold {threshold:.4g}")

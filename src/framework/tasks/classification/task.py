@@ -55,7 +55,10 @@ class Classification(Task[Document, Classifier]):
         if len(counts) > limits.classes:
             problem = f"The training data has {len(counts):,} classes (is the label column an ID?)"
             raise limits.exceeded("classes", problem)
-        if any(document.multilabel for document in examples) and not learner.multilabel:
+        if (
+            any(document.multilabel for document in examples)
+            and not learner.capabilities.multilabel
+        ):
             raise UserError("The data has several labels a document. Use model=dropout for that.")
 
     def describe(self, examples: Sequence[Document]) -> str:
@@ -115,7 +118,7 @@ class Classification(Task[Document, Classifier]):
     ) -> list[dict[str, Any]]:
         probabilities = model.probabilities(inputs)
         answers = [{"prediction": answer} for answer in model.answers_for(inputs, probabilities)]
-        if top := model.decision_rule.top:
+        if top := model.prediction_options.top:
             ranked = likeliest(probabilities, model.labels, top)
             for answer, pairs in zip(answers, ranked, strict=True):
                 for rank, (label, confidence) in enumerate(pairs, 1):

@@ -9,10 +9,11 @@ from typing import Any, ClassVar, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from framework.core.errors import UserError
+from framework.core.options import Options
 from framework.core.predictor import Predictor
 from framework.tasks.examples import texts_for
 from framework.tasks.normalization.casing import carry_case
+from framework.tasks.normalization.options import NormalizerOptions
 from framework.tasks.normalization.phrases import Phrases
 from framework.tasks.normalization.structure import Structure
 from framework.tasks.normalization.tokens import Token, canonical, is_word, tokenize
@@ -55,25 +56,14 @@ class Normalizer(Predictor):
     Attributes:
         cased: Whether the model sets capitals itself. If not, the writer's carry over.
         threshold: A proposal is taken if its confidence is above this.
-        dictionary: The user's own replacements, as a file or a mapping.
-        protect: Words that never change, as a file or a list.
-        protect_structure: Whether code, paths, markup and placeholders in raw text stay.
     """
 
     task: ClassVar[str] = "normalization"
-    adjustable: ClassVar[tuple[str, ...]] = (
-        "threshold",
-        "dictionary",
-        "protect",
-        "protect_structure",
-    )
+    options_model: ClassVar[type[Options]] = NormalizerOptions
 
     cased: bool
     threshold: float = 0.0
 
-    dictionary = None
-    protect = None
-    protect_structure = True
     _phrases = Phrases(None, None)
 
     @abstractmethod
@@ -102,7 +92,7 @@ class Normalizer(Predictor):
             sentences = [[token.text for token in tokens] for _, tokens in batch]
             changes = self._changes(sentences, raw=True)
             for (number, tokens), changed in zip(batch, changes, strict=True):
-                if changed and self.protect_structure:
+                if changed and self.prediction_options.protect_structure:
                     if structure.text is not texts[number]:
                         structure = Structure(texts[number])
                     changed = _outside(structure, tokens, changed)
@@ -120,14 +110,12 @@ class Normalizer(Predictor):
         return outputs
 
     def adjust(self, **options: Any) -> None:
-        threshold = options.get("threshold", self.threshold)
-        if not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
-            raise UserError(f"The threshold must lie between 0 and 1, not {threshold!r}.")
-        if not isinstance(switch := options.get("protect_structure", True), bool):
-            raise UserError(f"protect_structure is true or false, not {switch!r}.")
         super().adjust(**options)
+        chosen = self.prediction_options
+        if chosen.threshold is not None:
+            self.threshold = chosen.threshold
         if options.keys() & {"dictionary", "protect"}:
-            self._phrases = Phrases(self.dictionary, self.protect)
+            self._phrases = Phrases(chosen.dictionary, chosen.protect)
 
     def _changes(self, sentences: list[list[str]], raw: bool) -> list[dict[int, _Change]]:
         """For each sentence, what is to be written at each position that changes."""

@@ -49,6 +49,7 @@ class Settings(BaseModel):
     preprocess: Path | None
     teacher: Path | dict[str, Any] | None = None
     unlabelled: Path | list[Path] | None = None
+    classes: Path | None = None
     output_dir: Path | None
     overwrite: bool
     resume: Path | None

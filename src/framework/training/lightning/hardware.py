@@ -117,10 +117,10 @@ def _precision(given: Any, accelerator: str, learner: Learner[Any], model: str) 
         precision = "bf16-mixed"
     if (precision, accelerator) == ("64-true", "mps"):
         raise UserError("An Apple GPU has no trainer.precision=64-true. Use 32-true.")
-    if learner.precisions and precision not in learner.precisions:
+    if learner.capabilities.precisions and precision not in learner.capabilities.precisions:
         raise UserError(
             f"model={model} can't train with trainer.precision={given}. "
-            f"Choose from: {', '.join(learner.precisions)}."
+            f"Choose from: {', '.join(learner.capabilities.precisions)}."
         )
     return precision
 
@@ -143,10 +143,12 @@ def _strategy(given: Any, learner: Learner[Any], model: str) -> tuple[Any, bool]
         return given, False
     family = getattr(kind, "strategy_name", kind.__name__)
     is_ddp = issubclass(kind, DDPStrategy) and family != "deepspeed"
-    if is_ddp and not learner.distributable:
+    if is_ddp and not learner.capabilities.distributable:
         raise UserError(f"model={model} can't be distributed. Use trainer=cpu or trainer=gpu.")
-    if not is_ddp and family not in learner.strategies:
-        instead = "trainer=ddp" if learner.distributable else "trainer=cpu or trainer=gpu"
+    if not is_ddp and family not in learner.capabilities.strategies:
+        instead = (
+            "trainer=ddp" if learner.capabilities.distributable else "trainer=cpu or trainer=gpu"
+        )
         raise UserError(
             f"model={model} doesn't list {family} among its `strategies`. Use {instead}."
         )

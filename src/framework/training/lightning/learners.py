@@ -7,7 +7,7 @@ import torch
 
 from framework.core.data import TrainingData
 from framework.core.errors import UserError
-from framework.core.learner import Learner
+from framework.core.learner import Learner, WrappingLearner
 from framework.core.predictor import Predictor
 from framework.core.run import Run
 from framework.training.config.building import build
@@ -21,10 +21,10 @@ def build_learner(key: str, config: dict[str, Any], seed: int) -> Learner[Any]:
         learner = build(key, config)
     if not isinstance(learner, Learner):
         raise UserError(f"{key}._target_={config['_target_']} must be a framework.Learner.")
-    return learner if learner.reusable else Rebuilt(learner, key, config)
+    return learner if learner.capabilities.reusable else Rebuilt(learner, key, config)
 
 
-class Rebuilt(Learner[Any]):
+class Rebuilt(WrappingLearner[Any]):
     """Gives each `fit` a new learner, starting with `first`.
 
     A learner may hold what it trains, such as a network that its config built. Shared with the
@@ -32,22 +32,16 @@ class Rebuilt(Learner[Any]):
     """
 
     def __init__(self, first: Learner[Any], key: str, config: dict[str, Any]) -> None:
-        self.latest, self.key, self.config = first, key, config
+        super().__init__(first)
+        self.key, self.config = key, config
         self.is_used = False
-        vars(self).update({name: getattr(first, name) for name in Learner.__annotations__})
 
     def fit(self, data: TrainingData[Any], run: Run) -> Predictor:
         if self.is_used:
-            self.latest = build(self.key, self.config)
+            self.inner = build(self.key, self.config)
         self.is_used = True
-        predictor = self.latest.fit(data, run)
+        predictor = self.inner.fit(data, run)
         # An array from `tensor.numpy()` would follow the network through a refit.
-        members = getattr(self.latest, "__dict__", {}).values()
+        members = getattr(self.inner, "__dict__", {}).values()
         holds_network = any(isinstance(member, torch.nn.Module) for member in members)
         return copy.deepcopy(predictor) if holds_network else predictor
-
-    def refit(self, data: TrainingData[Any], run: Run) -> Predictor | None:
-        return self.latest.refit(data, run)
-
-    def validation_notes(self) -> list[str]:
-        return self.latest.validation_notes()

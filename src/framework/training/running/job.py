@@ -1,7 +1,6 @@
 """One job: take a folder, train through the pipeline, save, score and report."""
 
 import math
-import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from framework.core import atomic, console, interruption
 from framework.core.errors import UserError
-from framework.core.predictor import Predictor
 from framework.core.results import Evaluation
 from framework.reports.run import headline, write_report
 from framework.storage import saved
@@ -156,13 +154,7 @@ class Job:
         test: list[Any] | None,
     ) -> dict[str, Evaluation]:
         limits = self.request.settings.input_limits()
-        with tempfile.TemporaryDirectory(dir=folder.path, prefix=".partial-") as scratch:
-
-            def reload(model: Predictor) -> Any:
-                saved.save(model, Path(scratch, "model"))
-                return saved.load(Path(scratch, "model"), limits=limits)
-
-            model, val = pipeline.train(plan, run, reload)
+        model, val = pipeline.train(plan, run, detailed=True)
         if not all(map(math.isfinite, val.scores.values())):
             raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
         for note in plan.learner.validation_notes():

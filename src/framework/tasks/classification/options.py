@@ -1,0 +1,32 @@
+"""The options of every classifier. They change answers, and never probabilities."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from framework.core.options import Flag, Options
+
+
+class ClassifierOptions(Options):
+    """When a classifier withholds its answer, and what it gives instead."""
+
+    top: Annotated[int | None, Flag(int, "K")] = Field(
+        default=None, ge=1, description="Add this many likeliest labels, with their confidence."
+    )
+    threshold: Annotated[float | None, Flag(float, "P")] = Field(
+        default=None, ge=0, le=1, description="Give no label that is less likely."
+    )
+    min_precision: Annotated[float | None, Flag(float, "P")] = Field(
+        default=None, gt=0, lt=1, description="Answer so that this share of the answers is right."
+    )
+    fallback: Annotated[str | None, Flag(str, "LABEL")] = Field(
+        default=None, max_length=1000, description="The label of a text that gets no answer."
+    )
+    at_least_one: bool = Field(
+        default=False, description="A multi-label model gives its likeliest label rather than none."
+    )
+
+    @property
+    def abstains(self) -> bool:
+        """Whether a text may go without an answer, as a blank one then does."""
+        return self.threshold is not None or self.fallback is not None
