@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_dropout import characters
-from altitude_dropout.features import (
+from altitude_dropout.saving.weights import Weights
+from altitude_dropout.text import characters
+from altitude_dropout.text.features import (
     Features,
     Featurizer,
     Rows,
@@ -18,8 +19,7 @@ from altitude_dropout.features import (
     phrase,
     worth_compiling,
 )
-from altitude_dropout.kernels import Floats, Ints
-from altitude_dropout.weights import Weights
+from altitude_dropout.text.kernels import Floats, Ints
 from framework import (
     Classifier,
     Document,

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_dropout import characters, vocabulary
-from altitude_dropout.calibration import Truth
-from altitude_dropout.features import Features, Featurizer, Rows, length_factors
-from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.paper.recalibration import Truth
+from altitude_dropout.saving.weights import Weights
 from altitude_dropout.sharding import Shard
-from altitude_dropout.weights import Weights
+from altitude_dropout.text import characters, vocabulary
+from altitude_dropout.text.features import Features, Featurizer, Rows, length_factors
+from altitude_dropout.text.kernels import Floats, Ints
 from framework import Document, Run, SoftLabels, TrainingData, UserError
 
 

@@ -6,15 +6,16 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from altitude_dropout import blocks, compression, packing
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus, texts_of
-from altitude_dropout.features import VERSION, Features
-from altitude_dropout.hinge import Hinge
-from altitude_dropout.logistic import Logistic
-from altitude_dropout.objectives import MAX_DENSE_WEIGHTS
-from altitude_dropout.rules import Calibration, Rule, calibrated, validation_f1
+from altitude_dropout.dual.method import Hinge
+from altitude_dropout.paper.method import Logistic
+from altitude_dropout.paper.objectives import MAX_DENSE_WEIGHTS
+from altitude_dropout.saving import compression, packing
 from altitude_dropout.settings import WORD_COUNTS, Settings, suited_to, worth_counting
+from altitude_dropout.simd import blocks
+from altitude_dropout.solution import Calibration, Rule, calibrated, validation_f1
+from altitude_dropout.text.features import VERSION, Features
 from framework import Document, Run, SelectingLearner, Table, TrainingData, say
 
 FEW_LABELS = 20  # a class. Up to here a pretrained encoder is far ahead of n-grams

@@ -6,13 +6,14 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_dropout import calibration, packing
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.features import VERSION, Features
-from altitude_dropout.kernels import Ints
-from altitude_dropout.objectives import MAX_DENSE_WEIGHTS, Counts
-from altitude_dropout.rules import Calibration, Rule, calibrated
+from altitude_dropout.paper import recalibration as calibration
+from altitude_dropout.paper.objectives import MAX_DENSE_WEIGHTS, Counts
+from altitude_dropout.saving import packing
+from altitude_dropout.solution import Calibration, Rule, calibrated
+from altitude_dropout.text.features import VERSION, Features
+from altitude_dropout.text.kernels import Ints
 from framework import Document, Run, SelectingLearner, TrainingData
 
 Choices = tuple[Counts, Calibration]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from altitude_dropout.kernels import Ints
+from altitude_dropout.text.kernels import Ints
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from altitude_dropout import dual_kernels
-from altitude_dropout.blocks import Blocks
 from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.kernels import FAMILY_MASK, Family, Floats, Ints
+from altitude_dropout.dual import kernels as dual_kernels
+from altitude_dropout.simd.blocks import Blocks
+from altitude_dropout.text.kernels import FAMILY_MASK, Family, Floats, Ints
 from framework import UserError
 
 # A word has a dozen character n-grams and as many pairs, which together shouldn't drown it out.

@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 
 import framework
-from altitude_dropout import characters, features, vocabulary
 from altitude_dropout.estimator import DropoutClassifier
 from altitude_dropout.sharding import Shard
+from altitude_dropout.text import characters, features, vocabulary
 from framework import Document
 from support import QUIET, TOPICS, documents
 

@@ -8,8 +8,8 @@ from sklearn.svm import LinearSVC
 
 import framework
 from altitude_corpora import poisson
-from altitude_dropout import dual
-from altitude_dropout.losses import thin
+from altitude_dropout.dual import problem as dual
+from altitude_dropout.paper.losses import thin
 from support import documents
 
 PLAIN = "word_ngrams=1 char_ngrams=0 pair_window=0 edges=false counts=true min_count=1 nb_power=0"

@@ -13,10 +13,10 @@ from sklearn.naive_bayes import MultinomialNB
 
 import framework
 from altitude_corpora import poisson
-from altitude_dropout import products
-from altitude_dropout.calibration import recalibrated_intercepts
-from altitude_dropout.losses import expected_logistic_loss, thin
-from altitude_dropout.products import CountMatrix
+from altitude_dropout.paper import products
+from altitude_dropout.paper.losses import expected_logistic_loss, thin
+from altitude_dropout.paper.products import CountMatrix
+from altitude_dropout.paper.recalibration import recalibrated_intercepts
 from support import documents
 
 WORDS = [f"w{number}" for number in range(1, 501)]

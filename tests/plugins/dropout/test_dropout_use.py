@@ -15,10 +15,10 @@ from sklearn.utils import check_random_state
 
 import framework
 from altitude_corpora import poisson
-from altitude_dropout import characters, features, vocabulary
 from altitude_dropout.estimator import DropoutClassifier
 from altitude_dropout.learner import DropoutLearner
 from altitude_dropout.sharding import Shard
+from altitude_dropout.text import characters, features, vocabulary
 from framework import Document
 from support import QUIET, ROOT, SAVED, documents, run, weights, write_csv
 
@@ -190,7 +190,7 @@ def test_predicting_needs_neither_scipy_nor_torch(classifier):
 def test_it_trains_where_numba_has_no_place_for_its_cache():
     """Permissions don't bind root, so Numba is told to look only where it may not write."""
     program = (
-        "import framework, numba, pytest; from altitude_dropout import kernels;"
+        "import framework, numba, pytest; from altitude_dropout.text import kernels;"
         "pytest.raises(RuntimeError, numba.njit, kernels.find, cache=True);"
         "model = framework.fit('split.cross_validate=false', [('yes', 'a'), ('no', 'b')] * 9);"
         "print(model.predict(['no']))"

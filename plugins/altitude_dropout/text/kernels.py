@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_dropout.characters import (
+from altitude_dropout.text.characters import (
     APOSTROPHE,
     FLAG_HALF,
     INVISIBLE,

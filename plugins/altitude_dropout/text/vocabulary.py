@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from altitude_dropout.compiling import compiled
-from altitude_dropout.features import Featurizer, Rows, chunks
-from altitude_dropout.kernels import Ints
 from altitude_dropout.sharding import Shard
+from altitude_dropout.text.features import Featurizer, Rows, chunks
+from altitude_dropout.text.kernels import Ints
 from framework import thread_map
 
 RANGE_BITS = 7  # keys are counted in ranges, by their leading bits, so that a table fits the cache

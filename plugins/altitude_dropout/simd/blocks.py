@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_dropout.kernels import Floats
+from altitude_dropout.text.kernels import Floats
 from framework import available_cores, thread_map
 
 Result = TypeVar("Result")

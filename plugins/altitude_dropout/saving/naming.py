@@ -7,9 +7,9 @@ import scipy.sparse
 
 from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.features import chunks, phrase
-from altitude_dropout.kernels import FAMILY_MASK, Family, Ints
-from altitude_dropout.rules import Rule
+from altitude_dropout.solution import Rule
+from altitude_dropout.text.features import chunks, phrase
+from altitude_dropout.text.kernels import FAMILY_MASK, Family, Ints
 
 TOP_FEATURES = 12
 CANDIDATES = 20_000  # the most frequent words and phrases; a rarer one says little about a class

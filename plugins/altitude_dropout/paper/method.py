@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from altitude_dropout import calibration, objectives
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.kernels import Floats, Ints
-from altitude_dropout.modules import Batch, DropoutModule, Marginalized, Sampled
-from altitude_dropout.objectives import Counts
-from altitude_dropout.rules import Rule, validation_f1
+from altitude_dropout.paper import objectives
+from altitude_dropout.paper import recalibration as calibration
+from altitude_dropout.paper.modules import Batch, DropoutModule, Marginalized, Sampled
+from altitude_dropout.paper.objectives import Counts
+from altitude_dropout.solution import Rule, validation_f1
+from altitude_dropout.text.kernels import Floats, Ints
 from framework import Run
 
 

@@ -30,12 +30,12 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
-from altitude_dropout import dual_kernels
-from altitude_dropout.blocks import Blocks
 from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.dual_kernels import FULLY_ACTIVE
-from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.dual import kernels as dual_kernels
+from altitude_dropout.dual.kernels import FULLY_ACTIVE
+from altitude_dropout.simd.blocks import Blocks
+from altitude_dropout.text.kernels import Floats, Ints
 
 Result = TypeVar("Result")
 

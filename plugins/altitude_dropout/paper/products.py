@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from altitude_dropout.compiling import compiled
-from altitude_dropout.kernels import Ints
+from altitude_dropout.text.kernels import Ints
 from framework import available_cores, thread_map
 
 COMPILED_ENTRIES = 200_000  # below this, threads and Numba cost more than they save

@@ -7,8 +7,8 @@ document is in the matrix. Arrays of documents have shape (documents, lanes).
 
 import numpy as np
 
-from altitude_dropout.kernels import Floats, Ints
-from altitude_dropout.lanes import add_scaled, divide, filled, load, multiply, prefetch, store
+from altitude_dropout.simd.lanes import add_scaled, divide, filled, load, multiply, prefetch, store
+from altitude_dropout.text.kernels import Floats, Ints
 
 Lanes = tuple[int, ...]
 Matrix = tuple[Ints, ...]  # the fields of `Rows`

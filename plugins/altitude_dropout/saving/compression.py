@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from altitude_dropout import characters
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.text import characters
+from altitude_dropout.text.kernels import Floats, Ints
 from framework import UserError
 
 KEY_BYTES = 4

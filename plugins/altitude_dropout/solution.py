@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.kernels import Floats
+from altitude_dropout.text.kernels import Floats
 from framework import LabelScores, best_thresholds, fit_temperature, to_probabilities
 
 

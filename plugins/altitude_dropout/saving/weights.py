@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from altitude_dropout import kernels
 from altitude_dropout.compiling import runnable
-from altitude_dropout.features import Rows
-from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.text import kernels
+from altitude_dropout.text.features import Rows
+from altitude_dropout.text.kernels import Floats, Ints
 
 
 class Weights(NamedTuple):

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from altitude_dropout import weighting
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.kernels import Floats, Ints
-from altitude_dropout.modules import Objective
-from altitude_dropout.products import CountMatrix, sparse_rows
+from altitude_dropout.paper.modules import Objective
+from altitude_dropout.paper.products import CountMatrix, sparse_rows
+from altitude_dropout.text.kernels import Floats, Ints
 
 MAX_DENSE_WEIGHTS = 20_000_000  # features times scores; L-BFGS holds some twenty such arrays
 CURVATURE = 0.1  # a typical p(1 − p) near the optimum, for two classes

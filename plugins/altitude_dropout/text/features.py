@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from altitude_dropout import characters, kernels
 from altitude_dropout.compiling import runnable
-from altitude_dropout.kernels import Floats, Ints
+from altitude_dropout.text import characters, kernels
+from altitude_dropout.text.kernels import Floats, Ints
 from framework import thread_map
 
 Result = TypeVar("Result")

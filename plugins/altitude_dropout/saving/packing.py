@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from altitude_dropout import characters, compression
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.naming import top_features
-from altitude_dropout.rules import Calibration, Rule
+from altitude_dropout.saving import compression
+from altitude_dropout.saving.naming import top_features
+from altitude_dropout.solution import Calibration, Rule
+from altitude_dropout.text import characters
 
 
 def classifier(

@@ -9,9 +9,9 @@ from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from altitude_dropout.lbfgs import LBFGS
-from altitude_dropout.losses import expected_logistic_loss, thin
-from altitude_dropout.products import SparseRows
+from altitude_dropout.paper.lbfgs import LBFGS
+from altitude_dropout.paper.losses import expected_logistic_loss, thin
+from altitude_dropout.paper.products import SparseRows
 
 ITERATIONS = 3  # of L-BFGS, in an epoch
 

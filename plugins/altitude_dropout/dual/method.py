@@ -10,9 +10,9 @@ import scipy.sparse
 
 from altitude_dropout import weighting
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.dual import DualModule, Problem, State
-from altitude_dropout.kernels import Ints
-from altitude_dropout.rules import Rule, validation_f1
+from altitude_dropout.dual.problem import DualModule, Problem, State
+from altitude_dropout.solution import Rule, validation_f1
+from altitude_dropout.text.kernels import Ints
 from framework import Run
 
 RELATIVE_L2 = 0.33  # the default penalty, over a document's mean squared norm

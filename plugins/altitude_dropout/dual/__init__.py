@@ -1,0 +1,1 @@
+"""The default method: the expected squared hinge loss under dropout."""

@@ -1,0 +1,1 @@
+"""The method of the paper: the expected logistic loss under dropout."""

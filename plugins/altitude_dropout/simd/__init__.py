@@ -1,0 +1,1 @@
+"""Working on sixteen classes with one vector instruction."""
