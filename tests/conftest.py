@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -9,6 +10,8 @@ from hypothesis import settings
 
 # Before anything reads them: tests run side by side, and W&B stays on this machine.
 os.environ.update(OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+
+gc.set_threshold(200_000)  # as the commands do
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -88,7 +89,8 @@ def progress(**options: Any) -> "tqdm[Any]":
 
 def command(*words: object) -> str:
     """A command line that a shell takes as it is printed."""
-    return shlex.join(map(str, words))
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(map(str, words))
 
 
 def render(table: "Table") -> str:
