@@ -1,8 +1,10 @@
 """The direction of the imports, and the public names."""
 
 import ast
+import graphlib
 import inspect
 import re
+import tomllib
 
 import pytest
 
@@ -11,8 +13,8 @@ import framework.testing
 from support import ROOT
 
 SOURCE = ROOT / "src" / "framework"
-ROOMS = ["core", "formats", "tasks", "storage", "inference", "serving", "export", "reports"]
-ROOMS += ["training", "commands", "testing"]
+LAYERS = ["core", "formats", "tasks", "storage", "inference", "serving", "export", "reports"]
+LAYERS += ["training", "commands", "testing"]
 TRAINING = ["cache", "config", "lightning", "splitting", "loading", "preprocessing"]
 TRAINING += ["distillation", "pipeline", "in_memory", "running", "entry"]
 LIBRARY_HOMES = {
@@ -54,12 +56,12 @@ def backward_imports(folder, package, order):
                 yield f"{path.relative_to(ROOT)} imports {name}"
 
 
-def test_a_room_imports_only_those_before_it():
-    assert not list(backward_imports(SOURCE, "framework", ROOMS))
+def test_a_layer_imports_only_those_before_it():
+    assert not list(backward_imports(SOURCE, "framework", LAYERS))
     assert not list(backward_imports(SOURCE / "training", "framework.training", TRAINING))
 
 
-def test_heavy_libraries_and_plugins_stay_out_of_the_other_rooms():
+def test_heavy_libraries_and_plugins_stay_out_of_the_other_layers():
     strays = [
         f"{path.relative_to(ROOT)} imports {top}"
         for path in SOURCE.rglob("*.py")
@@ -68,6 +70,28 @@ def test_heavy_libraries_and_plugins_stay_out_of_the_other_rooms():
         or not any(home in path.as_posix() for home in LIBRARY_HOMES.get(top, [""]))
     ]
     assert not strays
+
+
+def modules():
+    roots = (ROOT / "src", ROOT / "plugins")
+    paths = ((path, path.relative_to(root)) for root in roots for path in root.rglob("*.py"))
+    return {".".join(n.with_suffix("").parts).removesuffix(".__init__"): p for p, n in paths}
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    known = modules()
+    graph = {
+        module: {name if name in known else name.rpartition(".")[0] for name in imports(path)}
+        for module, path in known.items()
+    }
+    assert "framework.core.errors" in graph["framework.training.pipeline"]
+    graphlib.TopologicalSorter(graph).prepare()  # its CycleError names the modules
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    packages = {name for name, path in modules().items() if path.name == "__init__.py"}
+    assert set(listed) == packages | {"altitude_conf"}
 
 
 def test_plugins_use_the_public_names_alone():
