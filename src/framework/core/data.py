@@ -21,6 +21,7 @@ class Splits(Generic[Example]):
         test: The examples to score the final model on.
         groups: A key for each of `train`. Examples with one key stay on one side of every split.
         times: When each of `train` was written, in UTC without a zone; None where unknown.
+        scored: False for made-up examples, scores on which would say nothing of real text.
         metadata: JSON that the saved model keeps as `saved_metadata`, such as its text columns.
     """
 
@@ -30,6 +31,7 @@ class Splits(Generic[Example]):
     groups: list[str] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     times: list[datetime | None] | None = None
+    scored: bool = True
 
 
 class SoftLabels(NamedTuple):
