@@ -24,7 +24,7 @@ LIBRARY_HOMES = {
     "lightning_fabric": ["training/lightning/"],
     "wandb": ["training/lightning/"],
     # The public torchmetrics classes, which nothing in the core imports.
-    "torch": ["training/lightning/", "_scores.py"],
+    "torch": ["training/lightning/", "core/devices.py", "core/torch_modules.py", "_scores.py"],
     "torchmetrics": ["_scores.py"],
 }
 
