@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from altitude_embedding.blending import Floats, fit_blend
-from altitude_embedding.head import KernelClassifier
+from altitude_embedding.head.classifier import KernelClassifier
 from framework import Classifier, Document, Table, best_thresholds, to_probabilities
 
 MOST_OMISSIONS = 32  # an explanation runs the encoder once for each

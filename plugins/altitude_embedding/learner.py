@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_embedding import extras, pretrained, ridge
+from altitude_embedding import extras
 from altitude_embedding.classifier import EmbeddingClassifier
-from altitude_embedding.examples import label_names, pooled, sampled, truth_of, with_names
-from altitude_embedding.head import KernelClassifier
-from altitude_embedding.ridge import Batch, Examples, Kernel, KernelModule
-from altitude_embedding.vectors import Embedder
+from altitude_embedding.encoder import pretrained
+from altitude_embedding.encoder.embedder import Embedder
+from altitude_embedding.head import ridge
+from altitude_embedding.head.classifier import KernelClassifier
+from altitude_embedding.head.examples import label_names, pooled, sampled, truth_of, with_names
+from altitude_embedding.head.ridge import Batch, Examples, Kernel, KernelModule
 from framework import (
     Classifier,
     Document,

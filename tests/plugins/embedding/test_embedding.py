@@ -10,7 +10,8 @@ import onnx
 import pytest
 
 import framework
-from altitude_embedding import conversion, encoder, pretrained
+from altitude_embedding.encoder import conversion, pretrained
+from altitude_embedding.encoder import model as encoder
 from framework import Document, UserError
 from framework.testing import check_model
 from support import QUIET, documents, run

@@ -5,14 +5,14 @@ import pytest
 import torch
 from sklearn.kernel_ridge import KernelRidge
 
-from altitude_embedding import ridge
 from altitude_embedding.blending import fit_blend
-from altitude_embedding.conversion import convert
-from altitude_embedding.examples import as_words, label_names, sampled
-from altitude_embedding.head import KernelClassifier
-from altitude_embedding.pretrained import ENGLISH, MULTILINGUAL, candidates_for, locate
-from altitude_embedding.ridge import Batch, Examples, KernelModule
-from altitude_embedding.vectors import Embedder
+from altitude_embedding.encoder.conversion import convert
+from altitude_embedding.encoder.embedder import Embedder
+from altitude_embedding.encoder.pretrained import ENGLISH, MULTILINGUAL, candidates_for, locate
+from altitude_embedding.head import ridge
+from altitude_embedding.head.classifier import KernelClassifier
+from altitude_embedding.head.examples import as_words, label_names, sampled
+from altitude_embedding.head.ridge import Batch, Examples, KernelModule
 from framework import Document, to_probabilities
 from support import documents
 

@@ -16,9 +16,9 @@ import torch
 from huggingface_hub import cached_assets_path
 from tokenizers import Tokenizer
 
-from altitude_embedding.encoder import Encoder
-from altitude_embedding.pretrained import folder_of
-from altitude_embedding.quantization import quantize
+from altitude_embedding.encoder.model import Encoder
+from altitude_embedding.encoder.pretrained import folder_of
+from altitude_embedding.encoder.quantization import quantize
 from framework import UserError, say
 
 GRAPH_VERSION = 1  # raise it when the graph changes, so that stored ones aren't used

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_embedding.encoder import Encoder
+from altitude_embedding.encoder.model import Encoder
 from framework import Classifier, to_probabilities
 
 Floats = NDArray[np.float32]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from altitude_embedding.encoder import Vectors, pool
+from altitude_embedding.encoder.model import Vectors, pool
 from framework import Run, progress
 
 CPU_BATCH_TEXTS = 512
@@ -24,7 +24,7 @@ class Embedder:
     """
 
     def __init__(self, weights: Path, max_tokens: int) -> None:
-        from altitude_embedding.conversion import convert  # which needs the extra
+        from altitude_embedding.encoder.conversion import convert  # which needs the extra
 
         self.weights = weights
         self.encoder = convert(weights, max_tokens)
@@ -39,7 +39,7 @@ class Embedder:
 
     def with_torch(self, texts: list[str], device: str) -> Iterator[dict[str, Vectors]]:
         """Batches of the vectors of `texts`, from the unquantized weights on `device`."""
-        from altitude_embedding.conversion import TokenStates
+        from altitude_embedding.encoder.conversion import TokenStates
 
         model = TokenStates(self.weights).to(device)
         for batch, ids in self.encoder.batches(texts, GPU_BATCH_TOKENS):

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from pytorch_lightning import LightningModule
 from torch.nn import functional
 
-from altitude_embedding.encoder import Vectors
-from altitude_embedding.head import TINY, Floats, centre_of, directions, similarities
+from altitude_embedding.encoder.model import Vectors
+from altitude_embedding.head.classifier import TINY, Floats, centre_of, directions, similarities
 from framework import to_probabilities
 
 # Where learning starts, and the centres of the priors.

@@ -1,0 +1,1 @@
+"""A frozen sentence encoder: finding it, converting it for ONNX Runtime, and running it."""

@@ -1,0 +1,1 @@
+"""The classifier on the encoder's vectors: kernel ridge regression."""
