@@ -1,7 +1,16 @@
-"""A classifier for few labels: a frozen sentence encoder together with n-grams."""
+"""Classifiers for few labels or none: a frozen sentence encoder together with n-grams."""
 
 from altitude_embedding.classifier import EmbeddingClassifier
+from altitude_embedding.encoder.loading import encoder_for, encoders_for
 from altitude_embedding.encoder.model import Encoder
 from altitude_embedding.head.classifier import KernelClassifier
+from altitude_embedding.head.examples import as_words
 
-__all__ = ["EmbeddingClassifier", "Encoder", "KernelClassifier"]
+__all__ = [
+    "EmbeddingClassifier",
+    "Encoder",
+    "KernelClassifier",
+    "as_words",
+    "encoder_for",
+    "encoders_for",
+]

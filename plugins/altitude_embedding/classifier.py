@@ -84,7 +84,7 @@ class EmbeddingClassifier(Classifier):
 
     def _omissions(self, text: str, label: str) -> list[tuple[str, float]]:
         """What each word adds to the encoder's logit. A long text is cut into stretches instead."""
-        read = text[: max((end for _, end in self.head.encoder.tokenize(text).offsets), default=0)]
+        read = self.head.encoder.part_read(text)
         words = [match.span() for match in _WORD.finditer(read)]
         size = math.ceil(len(words) / MOST_OMISSIONS) or 1
         stretches = (words[start : start + size] for start in range(0, len(words), size))

@@ -9,11 +9,11 @@ from pydantic.dataclasses import dataclass
 
 from altitude_embedding import extras
 from altitude_embedding.classifier import EmbeddingClassifier
-from altitude_embedding.encoder import pretrained
+from altitude_embedding.encoder import defaults
 from altitude_embedding.encoder.embedder import Embedder
 from altitude_embedding.head import ridge
 from altitude_embedding.head.classifier import KernelClassifier
-from altitude_embedding.head.examples import label_names, pooled, sampled, truth_of, with_names
+from altitude_embedding.head.examples import label_names, pooled, sampled, with_names
 from altitude_embedding.head.ridge import Batch, Examples, Kernel, KernelModule
 from framework import (
     Classifier,
@@ -25,6 +25,7 @@ from framework import (
     TrainingData,
     UserError,
     Verbatim,
+    indicator_matrix,
     say,
 )
 
@@ -89,7 +90,9 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
         )
         texts = [document.text for document in data.val]
         self._embedders[encoder].remember(texts, run)
-        model.calibrate_on_folds(model.uncalibrated_scores(texts), truth_of(data.val, model.labels))
+        model.calibrate_on_folds(
+            model.uncalibrated_scores(texts), indicator_matrix(data.val, model.labels)
+        )
         return model, Choices(kernel, model)
 
     def retrain(self, data: TrainingData[Document], run: Run, choices: Choices) -> Predictor:
@@ -108,10 +111,10 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
     def _best_encoder(self, data: TrainingData[Document], run: Run) -> tuple[str, Batch]:
         """The candidate of least leave-one-out loss on a sample, and its batch of that sample."""
         texts = [document.text for document in data.examples]
-        candidates = [self.encoder] if self.encoder else pretrained.candidates_for(texts)
+        candidates = [self.encoder] if self.encoder else defaults.candidates_for(texts)
         for name in candidates:
             if name not in self._embedders:
-                self._embedders[name] = Embedder(pretrained.locate(name), self.max_tokens)
+                self._embedders[name] = Embedder(name, self.max_tokens)
 
         rows = sampled(data.examples, min(SAMPLE_EXAMPLES, self.max_examples), SAMPLE_PER_CLASS)
         labels = sorted({label for row in rows for label in data.examples[row].labels})
@@ -175,7 +178,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
         documents = [data.examples[row] for row in rows] + names
         return Examples(
             vectors=embedder.encoder.embed([document.text for document in documents]),
-            targets=truth_of(documents, labels).astype(np.float32),
+            targets=indicator_matrix(documents, labels).astype(np.float32),
             weights=np.r_[weights[rows] / weights[rows].mean(), np.ones(len(names), np.float32)],
             is_name=np.arange(len(documents)) >= len(rows),
         )

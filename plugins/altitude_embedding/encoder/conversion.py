@@ -1,45 +1,48 @@
-"""From a pretrained model's files to an `Encoder`: export to ONNX, and quantize to 8 bits."""
+"""From a pretrained model's torch weights to an ONNX graph with 8-bit weights."""
 
-import hashlib
-import io
-import json
 import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import onnx
 import torch
-from huggingface_hub import cached_assets_path
-from tokenizers import Tokenizer
 
-from altitude_embedding.encoder.model import Encoder
-from altitude_embedding.encoder.pretrained import folder_of
-from altitude_embedding.encoder.quantization import quantize
-from framework import UserError, say
+from altitude_embedding.encoder.pretrained import Pretrained
+from framework import UserError
 
-GRAPH_VERSION = 1  # raise it when the graph changes, so that stored ones aren't used
 INNER_DEPTH = 2 / 3
+
+
+class Trace(NamedTuple):
+    """What to export.
+
+    Attributes:
+        module: It takes `inputs` in their order.
+        inputs: Examples, by their names in the graph. Each of their axes may vary in size later.
+        outputs: The names of what `module` returns.
+    """
+
+    module: torch.nn.Module
+    inputs: dict[str, torch.Tensor]
+    outputs: list[str]
 
 
 class TokenStates(torch.nn.Module):
     """A transformer's token states before its first layer, at an inner one, and at the last.
 
-    A sentence encoder's last layer is trained to keep a text's topic and to drop its form. An inner
-    one still knows a question from a command, and "who" from "when", and the input knows the words.
+    A sentence encoder's last layer is trained to keep a text's topic and to drop its syntax. An
+    inner one still knows a question from a command, and the input knows the words.
     """
 
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, source: Pretrained) -> None:
         from transformers import AutoModel
 
         super().__init__()
-        with _quiet():
-            self.model = AutoModel.from_pretrained(
-                folder_of(weights), attn_implementation="eager", dtype=torch.float32
-            )
+        self.model = load_weights(AutoModel, source)
         self.eval()
 
     def forward(self, input_ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -48,78 +51,52 @@ class TokenStates(torch.nn.Module):
         inner = round(INNER_DEPTH * (len(output.hidden_states) - 1))
         return output.hidden_states[0], output.hidden_states[inner], output.last_hidden_state
 
+    def trace(self) -> Trace:
+        """This module, with an example of its input."""
+        ids = torch.arange(4, 14).reshape(2, 5)
+        return Trace(self, {"input_ids": ids}, ["input", "inner", "last"])
 
-def convert(weights: Path, max_tokens: int) -> Encoder:
-    """The encoder of a pretrained model.
 
-    Args:
-        weights: The model's weights file, as `pretrained.locate` gives it.
-        max_tokens: How many tokens of a text to read, if the model can take as many.
+def load_weights(kind: Any, source: Pretrained) -> torch.nn.Module:
+    """The model of `source`, as a `kind` such as `transformers.AutoModel`, in evaluation mode.
+
+    Raises:
+        UserError: Some weights are missing. Transformers would draw them at random, and only warn.
     """
-    try:
-        encoder = Encoder(_stored_graph(weights), _tokenizer(folder_of(weights), max_tokens))
-        encoder.embed(["A text of another length than the one that was traced."])
-    except ImportError:
-        raise
-    except Exception as error:  # each of four libraries has its own ways to reject a model
-        raise UserError(
-            f"{folder_of(weights)} can't be used as an encoder: {error}\n"
-            "Give a text encoder of the Transformers library, such as BERT or one of its kin."
-        ) from error
-    return encoder
-
-
-def _tokenizer(folder: Path, max_tokens: int) -> str:
-    if (folder / "tokenizer.json").is_file():
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    else:
-        from transformers import AutoTokenizer
-
-        tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
-    config = json.loads((folder / "config.json").read_bytes())
-    positions = config.get("max_position_embeddings", max_tokens + 2) - 2  # RoBERTa reserves two
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(min(max_tokens, positions))
-    return str(tokenizer.to_str())
-
-
-def _stored_graph(weights: Path) -> bytes:
-    """Converting takes longer than training on a few labels, so the Hub's cache keeps the graph."""
-    with weights.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    digest.update((folder_of(weights) / "config.json").read_bytes())
-    name = f"{digest.hexdigest()[:32]}-{GRAPH_VERSION}.onnx"
-    with suppress(OSError):
-        return (cached_assets_path("altitude") / name).read_bytes()
-    graph = _graph(weights)
-    with suppress(OSError):  # a read-only home only costs time
-        store = cached_assets_path("altitude")
-        with tempfile.TemporaryDirectory(dir=store) as scratch:
-            Path(scratch, name).write_bytes(graph)
-            Path(scratch, name).replace(store / name)
-    return graph
-
-
-def _graph(weights: Path) -> bytes:
-    say("Converting the encoder for ONNX Runtime, which is done once.")
-    if weights.suffix == ".onnx":
-        model = onnx.load(weights)
-        del model.graph.output[1:]  # the first is the last layer's states
-    else:
-        model = _exported(TokenStates(weights))
-    quantize(model)
-    return bytes(model.SerializeToString())
-
-
-def _exported(module: TokenStates) -> onnx.ModelProto:
-    """By tracing: torch's newer exporter needs a further package, and is much slower."""
-    names = {"input_names": ["input_ids"], "output_names": ["input", "inner", "last"]}
-    axes = {name: {0: "texts", 1: "tokens"} for group in names.values() for name in group}
-    options: dict[str, Any] = {"dynamo": False, "dynamic_axes": axes, "opset_version": 20, **names}
-    file: Any = io.BytesIO()
     with _quiet():
-        torch.onnx.export(module, (torch.arange(4, 14).reshape(2, 5),), file, **options)
-    return onnx.load_from_string(file.getvalue())
+        model, loading = kind.from_pretrained(
+            source.folder,
+            attn_implementation="eager",
+            dtype=torch.float32,
+            local_files_only=True,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,  # they are refused below, with a plainer message
+            output_loading_info=True,
+        )
+    names = [*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])]
+    if lacking := sorted(name for name in names if "pooler." not in name):  # which is never read
+        raise UserError(
+            f"The weights of {source.name} don't match its config.json: {len(lacking):,} tensors, "
+            f"such as {lacking[0]}, are missing or have another shape. Use the files of one model."
+        )
+    module: torch.nn.Module = model.eval()
+    return module
+
+
+def exported(trace: Trace) -> onnx.ModelProto:
+    """By tracing: torch's newer exporter needs a further package, and is much slower."""
+    axes = {
+        name: {axis: f"{name}_{axis}" for axis in range(example.ndim)}
+        for name, example in trace.inputs.items()
+    }
+    names: dict[str, Any] = {"input_names": list(trace.inputs), "output_names": trace.outputs}
+    with tempfile.TemporaryDirectory() as scratch, _quiet():
+        path = str(Path(scratch, "model.onnx"))  # over 2 GB, the weights go into files beside it
+        examples = tuple(trace.inputs.values())
+        torch.onnx.export(
+            trace.module, examples, path, dynamo=False, dynamic_axes=axes, opset_version=20, **names
+        )
+        return onnx.load(path)
 
 
 @contextmanager

@@ -1,69 +1,65 @@
 """Embedding a run's texts once, on the GPU if the run has one."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
 
+from altitude_embedding.encoder.loading import encoder_of
 from altitude_embedding.encoder.model import Vectors, pool
+from altitude_embedding.encoder.pretrained import locate
 from framework import Run, progress
 
-CPU_BATCH_TEXTS = 512
 GPU_BATCH_TOKENS = 16_384
+MIXED_PRECISIONS = {"16-mixed": torch.float16, "bf16-mixed": torch.bfloat16}
 
 
 class Embedder:
     """An encoder that remembers the texts it is shown, so that no fold embeds them again.
 
     Args:
-        weights: The pretrained model's weights file.
+        name: The pretrained model, as `locate` takes it.
         max_tokens: How many tokens of a text to read.
     """
 
-    def __init__(self, weights: Path, max_tokens: int) -> None:
-        from altitude_embedding.encoder.conversion import convert  # which needs the extra
-
-        self.weights = weights
-        self.encoder = convert(weights, max_tokens)
+    def __init__(self, name: str, max_tokens: int) -> None:
+        self.source = locate(name)
+        self.encoder = encoder_of(self.source, max_tokens)
 
     def remember(self, texts: Iterable[str], run: Run) -> None:
         """Add `texts` to those that the encoder knows. The jobs of a sweep share them by `run`."""
-        if new := sorted(set(texts) - self.encoder.known.keys()):
-            device = "cpu" if self.weights.suffix == ".onnx" else run.device
-            key = ["embedding", self._identity, device, *new]
-            arrays = run.cached(key, lambda: {"vectors": self._embed(new, device)})
-            self.encoder.known.update(zip(new, arrays["vectors"], strict=True))
+        if not (new := sorted(set(texts) - self.encoder.known.keys())):
+            return
+        on_cpu = self.source.is_onnx or run.device == "cpu"
 
-    def with_torch(self, texts: list[str], device: str) -> Iterator[dict[str, Vectors]]:
-        """Batches of the vectors of `texts`, from the unquantized weights on `device`."""
-        from altitude_embedding.encoder.conversion import TokenStates
+        def embed() -> dict[str, Vectors]:
+            if on_cpu:
+                return {"vectors": self.encoder.embed_with_progress(new)}
+            return {"vectors": self.with_torch(new, run.device, run.precision)}
 
-        model = TokenStates(self.weights).to(device)
-        for batch, ids in self.encoder.batches(texts, GPU_BATCH_TOKENS):
-            with torch.inference_mode():
-                states = torch.stack(model(torch.from_numpy(ids).to(device)), dim=1)
-            yield dict(zip(batch, pool(states.cpu().numpy()), strict=True))
+        key = ["embedding", self.identity, "cpu" if on_cpu else run.precision, *new]
+        self.encoder.known.update(zip(new, run.cached(key, embed)["vectors"], strict=True))
 
-    def _with_onnx(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
-        texts = sorted(texts, key=len)  # so that equally long ones meet
-        for start in range(0, len(texts), CPU_BATCH_TEXTS):
-            batch = texts[start : start + CPU_BATCH_TEXTS]
-            yield dict(zip(batch, self.encoder.embed(batch), strict=True))
+    def with_torch(self, texts: list[str], device: str, precision: str) -> Vectors:
+        """The vectors of `texts`, from the unquantized weights on `device` at `precision`."""
+        from altitude_embedding.encoder.conversion import TokenStates  # which needs the extra
 
-    def _embed(self, texts: list[str], device: str) -> Vectors:
-        batches = self._with_onnx(texts) if device == "cpu" else self.with_torch(texts, device)
+        model, dtype = TokenStates(self.source).to(device), MIXED_PRECISIONS.get(precision)
+        mixed = torch.autocast(torch.device(device).type, dtype, enabled=dtype is not None)
         vectors: dict[str, Vectors] = {}
-        with progress(desc="Embedding", total=len(texts), unit=" texts") as bar:
-            for batch in batches:
-                vectors |= batch
+        with progress(desc="Embedding", total=len(texts), unit=" texts", leave=False) as bar:
+            for batch, ids in self.encoder.batches(texts, GPU_BATCH_TOKENS):
+                with torch.inference_mode(), mixed:
+                    states = torch.stack(model(torch.from_numpy(ids).to(device)), dim=1)
+                vectors.update(zip(batch, pool(states.float().cpu().numpy()), strict=True))
                 bar.update(len(batch))
         return np.stack([vectors[text] for text in texts])
 
     @cached_property
-    def _identity(self) -> str:
+    def identity(self) -> str:
+        """A digest of all that decides a text's vectors."""
         digest = hashlib.sha256(self.encoder.graph)
-        digest.update(self.encoder.tokenizer_json.encode())
+        digest.update(f"{self.encoder.max_tokens} {self.encoder.tokenizer_json}".encode())
         return digest.hexdigest()

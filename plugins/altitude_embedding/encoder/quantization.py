@@ -17,8 +17,8 @@ TINY = 1e-12
 CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
-def quantize(model: onnx.ModelProto) -> None:
-    """Quantize, in place, each product with a matrix of weights, and each table of embeddings."""
+def quantized(model: onnx.ModelProto) -> bytes:
+    """`model`, serialized, with its weight matrices and embedding tables quantized."""
     graph = model.graph
     matrices = {
         tensor.name: tensor
@@ -42,6 +42,7 @@ def quantize(model: onnx.ModelProto) -> None:
     graph.CopyFrom(helper.make_graph(builder.nodes, graph.name, graph.input, graph.output, tensors))
     if all(each.domain != CONTRIB for each in model.opset_import):
         model.opset_import.append(helper.make_opsetid(CONTRIB, 1))
+    return bytes(model.SerializeToString())
 
 
 def rounded(

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from framework import Document, TrainingData
+from framework import Document, TrainingData, text_key
 
 
 def label_names(documents: Sequence[Document]) -> list[Document]:
@@ -56,20 +55,7 @@ def sampled(documents: Sequence[Document], limit: int, together: int = 1) -> lis
 
 def pooled(data: TrainingData[Document], limit: int) -> list[str]:
     """Up to `limit` distinct unlabelled texts, without any that validation could be scored on."""
-    labelled = {_comparable(document.text) for document in data.examples} | {""}
-    distinct = {key: text for text in data.unlabelled if (key := _comparable(text)) not in labelled}
+    labelled = {text_key(document.text) for document in data.examples} | {""}
+    distinct = {key: text for text in data.unlabelled if (key := text_key(text)) not in labelled}
     texts = list(distinct.values())
     return random.Random(0).sample(texts, limit) if len(texts) > limit else texts
-
-
-def truth_of(documents: Sequence[Document], labels: Sequence[str]) -> NDArray[np.bool_]:
-    """Whether each of `documents` has each of `labels`, shape (documents, labels)."""
-    columns = {label: column for column, label in enumerate(labels)}
-    truth = np.zeros((len(documents), len(labels)), bool)
-    for row, document in enumerate(documents):
-        truth[row, [columns[label] for label in document.labels if label in columns]] = True
-    return truth
-
-
-def _comparable(text: str) -> str:
-    return " ".join(text.casefold().split())

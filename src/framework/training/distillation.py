@@ -15,7 +15,7 @@ from framework.core.run import Run
 from framework.storage import saved
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document
-from framework.tasks.copies import comparable
+from framework.tasks.copies import text_key
 
 BATCH_TEXTS = 2048
 LABELS_LISTED = 5
@@ -111,10 +111,10 @@ def _pool(data: TrainingData[Document]) -> list[str]:
     A pool is often the file from which the labelled texts were drawn. A student that had learned
     a validation text from the teacher would score better on it than on a new text.
     """
-    distinct = {key: text for text in data.unlabelled if (key := comparable(text))}
+    distinct = {key: text for text in data.unlabelled if (key := text_key(text))}
     if not distinct:
         raise UserError("The teacher has no texts to label. Give it some: unlabelled=FILE.")
-    labelled = {comparable(document.text) for document in data.examples}
+    labelled = {text_key(document.text) for document in data.examples}
     pool = [text for key, text in distinct.items() if key not in labelled]
     if not pool:
         raise UserError(

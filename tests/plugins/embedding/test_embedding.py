@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 import framework
-from altitude_embedding.encoder import conversion, pretrained
+from altitude_embedding.encoder import conversion, defaults, pretrained
 from altitude_embedding.encoder import model as encoder
 from framework import Document, UserError
 from framework.testing import check_model
@@ -94,8 +94,8 @@ def test_a_teachers_folds_embed_the_pool_once(tiny_encoder, embedded):
 def test_a_sweep_embeds_the_training_texts_once(tiny, tickets, cli, embedded):
     data = ["data=file", f"data.train={tickets}", "output_dir=sweep"]
     cli("train", "-m", *tiny, *QUIET, *ONE_FIT, *data, "seed=1,2,3")
-    validation, trial = 9, 1  # each job scores the model that it saved
-    assert sum(embedded) == 90 + 2 + 3 * (validation + trial)
+    names, trials = 2, 3  # each job tries its encoder
+    assert sum(embedded) == 90 + names + trials
 
 
 def test_several_labels(tiny):
@@ -144,14 +144,14 @@ def test_the_better_of_the_default_encoders_is_chosen(tiny_encoder, tmp_path, mo
     tokenizer = json.loads((blind / "tokenizer.json").read_text())
     tokenizer["model"]["max_input_chars_per_word"] = 0  # every word is unknown
     (blind / "tokenizer.json").write_text(json.dumps(tokenizer))
-    monkeypatch.setattr(pretrained, "candidates_for", lambda _: [str(blind), str(tiny_encoder)])
+    monkeypatch.setattr(defaults, "candidates_for", lambda _: [str(blind), str(tiny_encoder)])
     trained = framework.fit(["model=embedding", *ONE_FIT], documents(30))
     assert trained.encoder_name == str(tiny_encoder)
 
 
 def test_an_encoder_may_come_as_onnx(tiny_encoder, tmp_path):
     folder = shutil.copytree(tiny_encoder, tmp_path / "exported")
-    graph = conversion._exported(conversion.TokenStates(folder / "model.safetensors"))
+    graph = conversion.exported(conversion.TokenStates(pretrained.locate(str(folder))).trace())
     del graph.graph.output[:-1]
     onnx.save(graph, folder / "model.onnx")
     (folder / "model.safetensors").unlink()
@@ -188,9 +188,9 @@ def test_a_bad_encoder_is_refused_with_the_remedy(tiny_encoder, tmp_path):
 def test_without_the_extra_it_says_what_to_install(model, monkeypatch):
     framework.save(model, "model")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(UserError, match=r"needs onnxruntime.*\[embedding\]"):
+    with pytest.raises(UserError, match=r"extra 'embedding'.*onnxruntime"):
         framework.fit(["model=embedding"], documents())
-    with pytest.raises(UserError, match=r"needs onnxruntime.*\[onnx\]"):
+    with pytest.raises(UserError, match=r"extra 'onnx'.*onnxruntime"):
         framework.load("model")
 
 

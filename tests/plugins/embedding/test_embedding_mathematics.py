@@ -5,10 +5,10 @@ import pytest
 import torch
 from sklearn.kernel_ridge import KernelRidge
 
+from altitude_embedding import encoder_for
 from altitude_embedding.blending import fit_blend
-from altitude_embedding.encoder.conversion import convert
+from altitude_embedding.encoder.defaults import ENGLISH, MULTILINGUAL, candidates_for
 from altitude_embedding.encoder.embedder import Embedder
-from altitude_embedding.encoder.pretrained import ENGLISH, MULTILINGUAL, candidates_for, locate
 from altitude_embedding.head import ridge
 from altitude_embedding.head.classifier import KernelClassifier
 from altitude_embedding.head.examples import as_words, label_names, sampled
@@ -111,25 +111,23 @@ def test_the_blend_recovers_the_weights_that_made_the_labels(multilabel):
 
 def test_the_quantized_graph_agrees_with_torch(tiny_encoder):
     """Torch's path is the one that a GPU takes."""
-    embedder = Embedder(locate(str(tiny_encoder)), max_tokens=32)
-    exact = {text: v for batch in embedder.with_torch(TEXTS, "cpu") for text, v in batch.items()}
-    cosines = (embedder.encoder.embed(TEXTS) * np.float32([exact[t] for t in TEXTS])).sum(axis=2)
+    embedder = Embedder(str(tiny_encoder), max_tokens=32)
+    exact = embedder.with_torch(TEXTS, "cpu", "32-true")
+    cosines = (embedder.encoder.embed(TEXTS) * np.float32(exact)).sum(axis=2)
     assert cosines.min() > 0.998
 
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_gives_the_same_vectors(tiny_encoder):
-    embedder = Embedder(locate(str(tiny_encoder)), max_tokens=32)
-    exact = {text: v for batch in embedder.with_torch(TEXTS, "cuda") for text, v in batch.items()}
-    assert embedder.encoder.embed(TEXTS) == pytest.approx(
-        np.stack([*map(exact.get, TEXTS)]), abs=0.02
-    )
+    embedder = Embedder(str(tiny_encoder), max_tokens=32)
+    exact = embedder.with_torch(TEXTS, "cuda", "32-true")
+    assert embedder.encoder.embed(TEXTS) == pytest.approx(exact, abs=0.02)
 
 
 def test_a_vector_is_the_same_in_any_batch(tiny_encoder, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    encoder = convert(locate(str(tiny_encoder)), max_tokens=500)  # more than it has positions for
+    encoder = encoder_for([], str(tiny_encoder), max_tokens=500)  # more than it has positions for
     alone = np.concatenate([encoder.embed([text]) for text in TEXTS])
     assert np.array_equal(encoder.embed(TEXTS), alone)
 
