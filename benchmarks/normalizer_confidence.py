@@ -24,11 +24,16 @@ def outcomes(model: Any, sentences: list[framework.Sentence]) -> np.ndarray:
     all_edits = model.with_options(threshold=BINS[0]).edits([s.text for s in sentences])
     for (tokens, gold), edits in zip(sentences, all_edits, strict=True):
         starts = itertools.accumulate((len(token) + 1 for token in tokens), initial=0)
-        forms = {(s, token): form for s, token, form in zip(starts, tokens, gold, strict=False)}
+        spellings = {
+            (s, token): spelling for s, token, spelling in zip(starts, tokens, gold, strict=False)
+        }
         rows += [
-            (edit.confidence, edit.replacement.lower() == forms[edit.start, edit.original].lower())
+            (
+                edit.confidence,
+                edit.replacement.lower() == spellings[edit.start, edit.original].lower(),
+            )
             for edit in edits
-            if (edit.start, edit.original) in forms
+            if (edit.start, edit.original) in spellings
         ]
     return np.array(rows)
 

@@ -2,7 +2,7 @@
 
 News is Reuters-21578, a story at a time. Markdown is the READMEs of the installed packages, both a
 file and a line at a time: a line can't show that it is inside a code block. Every edit counts as
-harm, also the few that mend a true slip. Settings are chosen on `--part dev`: Reuters' training
+harm, also the few that fix a true typo. Settings are chosen on `--part dev`: Reuters' training
 stories and the packages whose names have an even checksum. The rest is for scoring.
 
 Usage: normalizer_harm.py MODEL [MODEL ...] [--part dev] [--show N]

@@ -57,10 +57,10 @@ def outputs(tokens: list[str], edits: list[tuple[int, int, str]]) -> list[str]:
     """Edits of the tokens joined by spaces, given back to the tokens in which they start."""
     written, start = [], 0
     for token in tokens:
-        form = "" if any(a < start < b for a, b, _ in edits) else token
+        spelling = "" if any(a < start < b for a, b, _ in edits) else token
         for a, b, replacement in reversed([e for e in edits if start <= e[0] < start + len(token)]):
-            form = form[: a - start] + replacement + form[b - start :]
-        written.append(form)
+            spelling = spelling[: a - start] + replacement + spelling[b - start :]
+        written.append(spelling)
         start += len(token) + 1
     return written
 

@@ -51,11 +51,11 @@ def english(folder: str) -> None:
     typed = [misspelling for misspelling, _ in pairs]
     peer = [edits[0][2] if edits else w for w, edits in zip(typed, symspell()(typed), strict=True)]
     right = [correction.lower() for _, correction in pairs]
-    mended = [
+    fixed = [
         [name, f"{np.mean(np.char.lower(said) == right):.1%}"]
         for name, said in (("starter", model.predict(typed)), (PEER, peer))
     ]
-    markdown(["", f"mended of {len(pairs):,} misspellings"], mended)
+    markdown(["", f"fixed of {len(pairs):,} misspellings"], fixed)
 
     corpora = {
         "LexNorm 1.2": framework.read_examples(data_folder() / "lexnorm12.norm", "normalization"),
@@ -85,20 +85,20 @@ def unlabelled(folder: str) -> None:
     rng, typos = random.Random(0), []
     for word in jargon:
         i = rng.randrange(1, len(word) - 1)
-        slips = word[:i] + word[i + 1 :], word[:i] + word[i + 1] + word[i] + word[i + 2 :]
-        typos += [(typo, word) for typo in slips if typo != word and typo not in standard]
+        typos = word[:i] + word[i + 1 :], word[:i] + word[i + 1] + word[i] + word[i + 2 :]
+        typos += [(typo, word) for typo in typos if typo != word and typo not in standard]
 
     rows = []
     models = {"without": framework.load(folder), "with": trained("en", unlabelled=pool)}
     for name, model in models.items():
         harm = normalizer_harm.edits(model, stories).total() / normalizer_harm.words(stories)
         kept = np.mean(np.array(model.predict(jargon)) == jargon)
-        mended = np.mean(np.array(model.predict([t for t, _ in typos])) == [w for _, w in typos])
-        rows.append([name, f"{1000 * harm:.2f}", f"{kept:.1%}", f"{mended:.1%}"])
+        fixed = np.mean(np.array(model.predict([t for t, _ in typos])) == [w for _, w in typos])
+        rows.append([name, f"{1000 * harm:.2f}", f"{kept:.1%}", f"{fixed:.1%}"])
     columns = [
         "edits in 1,000 words",
         f"kept of {len(jargon)} words",
-        f"mended of {len(typos)} typos",
+        f"fixed of {len(typos)} typos",
     ]
     markdown([f"{len(pool):,} unlabelled stories", *columns], rows)
 

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from framework import Candidate, Learner, Normalizer, Run, Sentence, TrainingData, corrects_case
+from framework import (
+    Candidate,
+    Learner,
+    Normalizer,
+    Run,
+    Sentence,
+    TrainingData,
+    corrects_case,
+    is_sensitive,
+)
 
 
 @dataclass(eq=False)
@@ -13,7 +22,7 @@ class LookupTable(Normalizer):
     """Replaces tokens whatever their context.
 
     Attributes:
-        replacements: For a token, its form and the share of the token's uses that had it.
+        replacements: For a token, its spelling and the share of the token's uses that had it.
     """
 
     requirements: ClassVar[tuple[str, ...]] = ()
@@ -32,6 +41,7 @@ class LookupLearner(Learner[Sentence]):
     """Counts a `LookupTable`. It has no settings, and chooses nothing on validation data."""
 
     def fit(self, data: TrainingData[Sentence], run: Run) -> LookupTable:
+        run.on_cpu("The lookup table")
         return count_replacements(data.train)
 
     def refit(self, data: TrainingData[Sentence], run: Run) -> LookupTable:
@@ -39,16 +49,16 @@ class LookupLearner(Learner[Sentence]):
 
 
 def count_replacements(sentences: list[Sentence]) -> LookupTable:
-    """The table of `sentences`. A tie goes to the form that was seen first."""
+    """The table of `sentences`, less addresses and long numbers. The first seen wins a tie."""
     cased = corrects_case(sentences)
-    forms: dict[str, Counter[str]] = defaultdict(Counter)
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         for token, gold in sentence.folded(cased).pairs:
-            forms[token][gold] += 1
-    best = {token: max(counts, key=counts.__getitem__) for token, counts in forms.items()}
+            spellings[token][gold] += 1
+    best = {token: max(counts, key=counts.__getitem__) for token, counts in spellings.items()}
     replacements = {
-        token: (form, forms[token][form] / forms[token].total())
-        for token, form in best.items()
-        if form != token
+        token: (spelling, spellings[token][spelling] / spellings[token].total())
+        for token, spelling in best.items()
+        if spelling != token and not (is_sensitive(token) or is_sensitive(spelling))
     }
     return LookupTable(replacements, cased=cased)

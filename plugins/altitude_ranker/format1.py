@@ -1,4 +1,4 @@
-"""What rankers saved by release 0.1.0 didn't record: their forests' columns, and their search."""
+"""What rankers saved by release 0.1.0 didn't record: their forests' columns, and settings."""
 
 
 def _named(prefix: str, names: str) -> list[str]:
@@ -51,4 +51,5 @@ _CAPITALIZER = [
 
 
 COLUMNS = {"gate": _TOKEN, "scorer": _SCORER, "capitalizer": _CAPITALIZER}
+SETTINGS = {"text_threshold": 0.0}
 SEARCH = {"gate": 0.05, "beam": 28, "margin": 13.0, "analogies": 0, "neighbours": False}

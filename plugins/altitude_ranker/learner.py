@@ -10,12 +10,13 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_ranker import trees
+from altitude_ranker import format1, trees
 from altitude_ranker.candidates.channel import Channel
 from altitude_ranker.candidates.resources import Resources, Search, compile_searches
 from altitude_ranker.features.featurizer import Featurizer
 from altitude_ranker.language import vocabulary
 from altitude_ranker.language.counts import Counts, bigrams_of
+from altitude_ranker.language.privacy import masked
 from altitude_ranker.language.spelling import END, START, Alphabet, fold
 from altitude_ranker.language.vectors import Vectors
 from altitude_ranker.language.wordlists import WordList
@@ -24,6 +25,7 @@ from altitude_ranker.training import guard, noise, typos, unlabelled
 from altitude_ranker.training.folds import Fold
 from altitude_ranker.trees import Forest, Rows, Size
 from framework import (
+    Cost,
     Run,
     SelectingLearner,
     Sentence,
@@ -40,7 +42,7 @@ GATE = Size(rounds=60, leaves=15, learning_rate=0.12)
 GUARD = Size(rounds=200, leaves=24, learning_rate=0.1)
 
 
-class Outside(NamedTuple):
+class ExternalResources(NamedTuple):
     """What a ranker learns from besides its labelled examples. A refit takes it over.
 
     Attributes:
@@ -57,10 +59,11 @@ class Outside(NamedTuple):
 
 
 @dataclass
-class RankerLearner(SelectingLearner[Sentence, Outside]):
+class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
     """Trains a `Ranker`. conf/model/ranker.yaml says what each setting means."""
 
     semi_supervised: ClassVar[bool] = True
+    fit_cost: ClassVar[Cost] = Cost(fixed=10, per_character=1e-4)
 
     language: str | list[str]
     words: PositiveInt
@@ -72,42 +75,51 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
     leaves: Annotated[int, Field(ge=2)]
     learning_rate: PositiveFloat
     threshold: Annotated[float, Field(ge=0, le=1)]
-    text_threshold: Annotated[float, Field(ge=0, le=1)] = 0.0
-    guard: bool = True
-    edited_text: Path | None = None
-    without: list[str] = dataclasses.field(default_factory=list)
-    gate: Annotated[float, Field(ge=0, lt=1)] = Search().gate
-    beam: Annotated[int, Field(ge=2)] = Search().beam
+    text_threshold: Annotated[float, Field(ge=0, le=1)]
+    guard: bool
+    edited_text: Path | None
+    without: list[str]
+    gate: Annotated[float, Field(ge=0, lt=1)]
+    beam: Annotated[int, Field(ge=2)]
 
-    def select(self, data: TrainingData[Sentence], run: Run) -> tuple[Ranker, Outside]:
-        """Gather the outside resources, and learn from `data.train`."""
+    @classmethod
+    def upgrade_settings(cls, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
+        return format1.SETTINGS | settings if format_version == 1 else settings
+
+    def select(self, data: TrainingData[Sentence], run: Run) -> tuple[Ranker, ExternalResources]:
+        """Gather the external resources, and learn from `data.train`."""
+        run.on_cpu("The ranker")
         languages = self._choose_languages(data.train)
+        run.record(language=languages or "none", generated=self._generated_count(data.train))
         word_list = vocabulary.assemble(languages, self.words, self.word_list)
         say(f"Word list: {len(word_list.words):,} words, languages {languages}.")
         bigrams: Counter[str] = Counter()
         if data.unlabelled:
             texts = unlabelled.tokenized(data.unlabelled, word_list)
-            usual = Counts.of(data.train, cased=False, fold=word_list.fold).usual
+            usual = Counts.of(masked(data.train, word_list), False, word_list.fold).usual
             jargon = unlabelled.jargon(texts, word_list, usual)
             word_list = unlabelled.with_jargon(word_list, jargon)
             bigrams = unlabelled.bigrams(texts, word_list, usual)
             say(f"Unlabelled text: {len(jargon):,} new words, such as {list(jargon)[:8]}.")
         edited = guard.edited_sentences(self.edited_text, languages) if self.guard else []
-        outside = Outside(languages, word_list, bigrams, edited)
-        return self._learn(data.train, outside, run, ""), outside
+        external = ExternalResources(languages, word_list, bigrams, edited)
+        return self._learn(data.train, external, run, ""), external
 
-    def retrain(self, data: TrainingData[Sentence], run: Run, choices: Outside) -> Ranker:
+    def retrain(self, data: TrainingData[Sentence], run: Run, choices: ExternalResources) -> Ranker:
         """Learn anew from all `data.examples`."""
         return self._learn(data.examples, choices, run, "_refit")
 
-    def _learn(self, given: list[Sentence], outside: Outside, run: Run, suffix: str) -> Ranker:
+    def _learn(
+        self, given: list[Sentence], external: ExternalResources, run: Run, suffix: str
+    ) -> Ranker:
         cased = corrects_case(given)
         joiner, sentences = _with_spaces([s.folded(cased=True) for s in given])
-        word_list, edited = outside.word_list, outside.edited
+        word_list, edited = external.word_list, external.edited
         alphabet, typed_letters = _letters(sentences, word_list)
 
         def resources(labelled: list[Sentence], clean: list[Sentence]) -> Resources:
-            bigrams = outside.bigrams + bigrams_of(map(word_list.fold, s.tokens) for s in clean)
+            labelled, clean = masked(labelled, word_list), masked(clean, word_list)
+            bigrams = external.bigrams + bigrams_of(map(word_list.fold, s.tokens) for s in clean)
             counts = Counts.of(labelled, cased, word_list.fold, bigrams)
             channel, vectors = Channel.learn(counts), Vectors.learn(counts)
             search = Search(self.gate, self.beam)
@@ -127,8 +139,8 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
                 return trees.grow(rows, size, run.seed, report)
 
         compile_searches(delay=0)
-        held_out, others = _deal(sentences, self.folds, run.seed)
-        held_out_edited, other_edited = _deal(edited, self.folds, run.seed)
+        held_out, others = _split_into_folds(sentences, self.folds, run.seed)
+        held_out_edited, other_edited = _split_into_folds(edited, self.folds, run.seed)
         count = self._generated_count(sentences) // self.folds
         words = noise.Words(_vocabulary(word_list, sentences), run.seed)
         real, made_up, gate_rows = [], [], []
@@ -160,14 +172,14 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
             if sum(int((~part.targets).sum()) for part in parts):
                 forests["guard"] = grow("guard", parts, GUARD)
         if cased:
-            parts = [each.capital_rows(outside.languages[:1] == ["tr"]) for each in real]
+            parts = [each.capital_rows(external.languages[:1] == ["tr"]) for each in real]
             forests["capitalizer"] = grow(
                 "capitalizer", parts, size._replace(rounds=size.rounds // 2)
             )
 
         whole = resources(sentences, edited)
         return Ranker(
-            languages=outside.languages,
+            languages=external.languages,
             letters=alphabet.letters,
             typed_letters=typed_letters,
             word_list=_fields(word_list),
@@ -210,9 +222,11 @@ class RankerLearner(SelectingLearner[Sentence, Outside]):
 
 
 def _with_spaces(sentences: list[Sentence]) -> tuple[str, list[Sentence]]:
-    """What parts the words of a split in `sentences`, a space or `_`, and them with spaces."""
-    forms = [form for s in sentences for token, form in s.pairs if "_" not in token]
-    if sum("_" in form for form in forms) <= sum(" " in form for form in forms):
+    """What joins the words of a split in `sentences`, a space or `_`, and them with spaces."""
+    spellings = [spelling for s in sentences for token, spelling in s.pairs if "_" not in token]
+    if sum("_" in spelling for spelling in spellings) <= sum(
+        " " in spelling for spelling in spellings
+    ):
         return " ", sentences
     return "_", [
         Sentence(s.tokens, [f if "_" in t else f.replace("_", " ") for t, f in s.pairs])
@@ -220,7 +234,7 @@ def _with_spaces(sentences: list[Sentence]) -> tuple[str, list[Sentence]]:
     ]
 
 
-def _deal(
+def _split_into_folds(
     sentences: list[Sentence], folds: int, seed: int
 ) -> tuple[list[list[Sentence]], list[list[Sentence]]]:
     """For each fold its own sentences, and for each those of all the others."""

@@ -14,16 +14,17 @@ from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.channel import Channel
 from altitude_ranker.candidates.resources import Resources, Search, compile_searches
 from altitude_ranker.features import capitals
-from altitude_ranker.features.context import Batch, Form
+from altitude_ranker.features.context import Batch, Spelling
 from altitude_ranker.features.featurizer import Featurizer
 from altitude_ranker.language.counts import Counts
 from altitude_ranker.language.spelling import Alphabet, Array, fold
 from altitude_ranker.language.vectors import Vectors
+from altitude_ranker.language.vocabulary import data_lines
 from altitude_ranker.language.wordlists import WordList
 from altitude_ranker.trees import Forest
 from framework import Candidate, Normalizer
 
-Probabilities = dict[int, dict[Form, float]]  # a position in a batch → its likely forms
+Probabilities = dict[int, dict[Spelling, float]]  # a position in a batch → its likely spellings
 Proposals = list[list[Sequence[Candidate]]]
 BATCH_TOKENS = 50_000
 QUIET_SECONDS = 3  # more than it takes to load searches that are compiled already
@@ -92,6 +93,18 @@ class Ranker(Normalizer):
     def propose_for_text(self, sentences: list[list[str]]) -> Proposals:
         return self._in_batches(sentences, raw=True)
 
+    def unknown_words(self, words: list[str]) -> list[str]:
+        resources = self.featurizer.resources
+        return [
+            word
+            for word, standard in zip(words, resources.word_list.standard(words), strict=True)
+            if not (standard or word in resources.counts.words)
+        ]
+
+    def notices(self) -> dict[str, str]:
+        sources = ("wordfreq", "simplemma") if self.languages else ()
+        return {name: "\n".join(data_lines(f"notices/{name}.txt")) for name in sources}
+
     def adjust(self, **options: Any) -> None:
         super().adjust(**options)
         if "threshold" in options:  # the user's own holds for every input
@@ -115,39 +128,39 @@ class Ranker(Normalizer):
         return proposals
 
     def _spellings(self, batch: Batch, raw: bool) -> Probabilities:
-        """The probabilities of lower-case forms."""
-        choices = self.featurizer.choices(batch)
-        if not choices.positions:
+        """The probabilities of lower-case spellings."""
+        table = self.featurizer.candidates(batch)
+        if not table.positions:
             return {}
-        sizes = choices.sizes
-        probabilities = self._forest("scorer").probabilities(choices.features, sizes)
+        sizes = table.sizes
+        probabilities = self._forest("scorer").probabilities(table.features, sizes)
         own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
-        forms = [form for competing in choices.forms for form in competing]
+        spellings = [spelling for competing in table.spellings for spelling in competing]
         if raw and self.guard:  # what the guard takes from an edit goes to leaving the token alone
             edits = np.flatnonzero((probabilities > NEGLIGIBLE) & (own != np.arange(len(own))))
-            trust = self._forest("guard").probabilities(choices.features.rows(edits))
+            trust = self._forest("guard").probabilities(table.features.rows(edits))
             np.add.at(probabilities, own[edits], probabilities[edits] * (1 - trust))
             probabilities[edits] *= trust
-        likely: Probabilities = {position: {} for position in choices.positions}
+        likely: Probabilities = {position: {} for position in table.positions}
         rows = np.flatnonzero(probabilities > NEGLIGIBLE)
-        positions = np.repeat(choices.positions, sizes)[rows]
+        positions = np.repeat(table.positions, sizes)[rows]
         for row, position, p in zip(
             *(each.tolist() for each in (rows, positions, probabilities[rows])), strict=True
         ):
-            likely[position][forms[row]] = p
+            likely[position][spellings[row]] = p
         return likely
 
     def _with_capitals(self, batch: Batch, spellings: Probabilities) -> Probabilities:
-        """P(written form) = P(spelling) · P(capitals | spelling)."""
+        """P(written spelling) = P(spelling) · P(capitals | spelling)."""
         spelled = [
-            (position, form, span, p)
+            (position, spelling, span, p)
             for position in batch.positions()
             if self.featurizer.may_change(token := batch.folded[position])
-            for (form, span), p in spellings.get(position, {(token, 1): 1.0}).items()
+            for (spelling, span), p in spellings.get(position, {(token, 1): 1.0}).items()
         ]
         if not spelled:
             return {}
-        places = [(position, form) for position, form, _, _ in spelled]
+        places = [(position, spelling) for position, spelling, _, _ in spelled]
         options, features = capitals.casings(batch, places, self.languages[:1] == ["tr"])
         sizes = np.array(list(map(len, options)))
         scores = iter(self._forest("capitalizer").probabilities(features, sizes).tolist())
@@ -162,15 +175,17 @@ class Ranker(Normalizer):
     def _ranked(self, batch: Batch, likely: Probabilities, raw: bool) -> Proposals:
         """Each token's best candidates with their confidence.
 
-        A corpus's scores charge nothing for a wrong form where the token was wrong already. So
+        A corpus's scores charge nothing for a wrong spelling where the token was wrong already. So
         token for token, confidence leaves out the chance that no candidate is right.
         """
         proposals: list[Sequence[Candidate]] = [()] * len(batch.tokens)
         tokens = batch.tokens if self.cased else batch.folded
-        for position, forms in sorted(likely.items()):
-            kept = forms.pop((tokens[position], 1), 0.0)
-            mass = 1.0 if raw and self.calibrated else max(kept + sum(forms.values()), LEAST_MASS)
-            ranked = sorted(forms.items(), key=lambda item: -item[1])[:ALTERNATIVES]
+        for position, spellings in sorted(likely.items()):
+            kept = spellings.pop((tokens[position], 1), 0.0)
+            mass = (
+                1.0 if raw and self.calibrated else max(kept + sum(spellings.values()), LEAST_MASS)
+            )
+            ranked = sorted(spellings.items(), key=lambda item: -item[1])[:ALTERNATIVES]
             if raw:
                 token = batch.folded[position]
                 ranked = [
@@ -183,8 +198,8 @@ class Ranker(Normalizer):
             if raw and ranked[0][1] / mass <= self.text_threshold:
                 continue
             best, *_ = proposals[position] = [
-                Candidate(form if raw else form.replace(" ", self.joiner), p / mass)
-                for (form, _), p in ranked
+                Candidate(spelling if raw else spelling.replace(" ", self.joiner), p / mass)
+                for (spelling, _), p in ranked
             ]
             if ranked[0][0][1] > 1 and best.confidence > self.threshold:
                 proposals[position + 1] = [Candidate("", best.confidence)]

@@ -29,12 +29,12 @@ SLANG, SLANG_RATE = 0.3, 0.5
 STRETCHED = 0.012
 MISSPELLED = 0.015
 UNFAMILIAR = 0.1
-_ITEM = re.compile(r"(\S+?)\{([^}]*)\}|(\S+)")  # a token, with its normal form in braces
+_ITEM = re.compile(r"(\S+?)\{([^}]*)\}|(\S+)")  # a token, with its normal spelling in braces
 
 
 @pydantic.validate_call
 def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) -> Splits[Sentence]:
-    """Made-up sentences with their normal forms. Scores on them are no evidence.
+    """Made-up sentences with their normal spellings. Scores on them are no evidence.
 
     Args:
         language: A code of wordfreq, or several, the main one first.
@@ -49,13 +49,13 @@ def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) ->
     if messages := _messages(languages[0]):
         misspellings = list(vocabulary.data_rows(f"misspellings/{languages[0]}.tsv"))
         sounds = typos.sound_rules(vocabulary.data_rows(f"sounds/{languages[0]}.tsv"))
-        pairs = noise.spellings(source, sounds, SPELLING_EXAMPLES, LONE_KEPT)
+        pairs = noise.word_pairs(source, sounds, SPELLING_EXAMPLES, LONE_KEPT)
         # Each stands alone: copies of a host sentence would be counted in other folds too.
-        made_up = [Sentence([token], [form]) for token, form in pairs]
+        made_up = [Sentence([token], [spelling]) for token, spelling in pairs]
     else:
         misspellings, spells = [], languages[0] not in vocabulary.WITHOUT_SPACES
         made_up = list(_made_up(source, spells))
-    slang = [[token, *forms] for token, forms in source.word_list.slang.items()]
+    slang = [[token, *spellings] for token, spellings in source.word_list.slang.items()]
     val, made_up = made_up[:VALIDATION], made_up[VALIDATION:]
     train = [*messages, *made_up, *_listed(slang + misspellings, messages or made_up, source.rng)]
     source.rng.shuffle(train)
@@ -73,13 +73,13 @@ def _messages(language: str) -> list[Sentence]:
 def _listed(
     rows: list[list[str]], messages: list[Sentence], rng: random.Random
 ) -> Iterator[Sentence]:
-    """Each token of `rows` with its first form, unless `messages` show how it is used."""
+    """Each token of `rows` with its first spelling, unless `messages` show how it is used."""
     shown = {token.lower() for message in messages for token in message.tokens}
     words = [word for message in messages for word in message.gold if word.isalpha()]
-    for token, form, *_ in rows:
+    for token, spelling, *_ in rows:
         if token not in shown:
             before, after = (rng.choices(words, k=rng.randint(0, 2)) for _ in range(2))
-            yield Sentence([*before, token, *after], [*before, form, *after])
+            yield Sentence([*before, token, *after], [*before, spelling, *after])
 
 
 def _made_up(source: noise.Words, spells: bool) -> Iterator[Sentence]:
@@ -87,8 +87,8 @@ def _made_up(source: noise.Words, spells: bool) -> Iterator[Sentence]:
     rng, word_list = source.rng, source.word_list
     correct, weights = _correct_words(word_list)
     slang = defaultdict(list)
-    for token, forms in word_list.slang.items():
-        slang[forms[0]].append(token)
+    for token, spellings in word_list.slang.items():
+        slang[spellings[0]].append(token)
 
     for _ in range(SENTENCES):
         no_accents, in_slang = rng.random() < NO_ACCENTS, rng.random() < SLANG

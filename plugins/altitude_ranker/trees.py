@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from altitude_ranker.compiling import compiled
 from altitude_ranker.features.columns import Features
 from altitude_ranker.language.spelling import Array
-from framework import UserError, available_cores, thread_map
+from framework import UserError, available_cores, compiled, thread_map
 
 BLOCK_ROWS = 64  # whose features fit in the nearest cache
 

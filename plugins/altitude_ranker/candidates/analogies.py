@@ -26,23 +26,25 @@ class Analogies:
     """Counts over the distinct tokens of training.
 
     Args:
-        forms: Each token's gold forms.
+        spellings: Each token's gold spellings.
         words: The known words. Where an edit would give no word, it had no chance.
     """
 
-    def __init__(self, forms: Mapping[str, Mapping[str, int]], words: Container[str]) -> None:
-        made = Counter(e for t, gold in forms.items() for form in gold for e in set(edits(t, form)))
+    def __init__(self, spellings: Mapping[str, Mapping[str, int]], words: Container[str]) -> None:
+        made = Counter(
+            e for t, gold in spellings.items() for spelling in gold for e in set(edits(t, spelling))
+        )
         options = defaultdict(list)
         for typed, meant in made:
             options[typed].append(meant)
         chances: Counter[Edit] = Counter()
-        for token, gold in forms.items():
+        for token, gold in spellings.items():
             word = f"{START}{token}{END}"
             for start in range(len(word)):
                 for end in range(start + 1, min(start + WIDEST, len(word)) + 1):
                     for meant in options.get(word[start:end], ()):
-                        form = f"{word[:start]}{meant}{word[end:]}"[1:-1]
-                        if form in gold or form in words:
+                        spelling = f"{word[:start]}{meant}{word[end:]}"[1:-1]
+                        if spelling in gold or spelling in words:
                             chances[word[start:end], meant] += 1
         self._rates = {edit: (n, n / (chances[edit] + 1)) for edit, n in made.items()}
         self._affixes = defaultdict(list)
@@ -50,14 +52,14 @@ class Analogies:
             if count > 1 and rate > LEAST_RATE and len(typed) > 2:
                 self._affixes[typed].append((meant, rate))
 
-    def row(self, token: str, form: str) -> list[float]:
-        """The values of `COLUMNS` for the edit from `token` to `form`."""
-        if not (found := edits(token, form)):
+    def row(self, token: str, spelling: str) -> list[float]:
+        """The values of `COLUMNS` for the edit from `token` to `spelling`."""
+        if not (found := edits(token, spelling)):
             return _UNRELATED
         right, left, both, wide = map(self._rates.get, found, _UNSEEN)
         return [*right, *left, *both, *wide]
 
-    def forms(self, token: str) -> Iterator[tuple[float, str]]:
+    def spellings(self, token: str) -> Iterator[tuple[float, str]]:
         """What `token` becomes if its start or end changes as others' did, with the edit's rate."""
         word = f"{START}{token}{END}"
         for size in range(3, min(WIDEST, len(token) - 1) + 1):
@@ -67,13 +69,13 @@ class Analogies:
                 yield rate, f"{word[:-size]}{meant}"[1:-1]
 
 
-def edits(token: str, form: str) -> list[Edit]:
-    """The stretch in which `token` and `form` differ, in each of `CONTEXTS`, unless it is long."""
-    start = Prefix.similarity(token, form)
-    shared = Postfix.similarity(token[start:], form[start:])
-    if token == form or max(len(token), len(form)) - start - shared > LONGEST:
+def edits(token: str, spelling: str) -> list[Edit]:
+    """Where `token` and `spelling` differ, in each of `CONTEXTS`, unless that span is long."""
+    start = Prefix.similarity(token, spelling)
+    shared = Postfix.similarity(token[start:], spelling[start:])
+    if token == spelling or max(len(token), len(spelling)) - start - shared > LONGEST:
         return []
-    typed, meant = f"{START}{token}{END}", f"{START}{form}{END}"
+    typed, meant = f"{START}{token}{END}", f"{START}{spelling}{END}"
     before, after = max(start - 1, 0), -shared or None
     return [
         (typed[start + 1 : after], meant[start + 1 : after]),

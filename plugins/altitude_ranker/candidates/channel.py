@@ -36,14 +36,18 @@ class Channel:
         """From `counts`. Each distinct pair counts once, since the channel is for new words."""
         seen: Counter[tuple[str, str]] = Counter()
         chances: Counter[str] = Counter()
-        pairs = [(token, form) for token, forms in counts.forms.items() for form in forms]
-        for token, form in pairs:
-            related = Levenshtein.distance(squeezed(token), form) <= 0.7 * len(form)
-            if token != form and related:
-                seen.update(set(_edits(f"{START}{squeezed(token, 2)}{END}", f"{START}{form}{END}")))
+        pairs = [
+            (token, spelling) for token, spellings in counts.forms.items() for spelling in spellings
+        ]
+        for token, spelling in pairs:
+            related = Levenshtein.distance(squeezed(token), spelling) <= 0.7 * len(spelling)
+            if token != spelling and related:
+                seen.update(
+                    set(_edits(f"{START}{squeezed(token, 2)}{END}", f"{START}{spelling}{END}"))
+                )
         wanted = {meant for _, meant in seen}
-        for _, form in pairs:
-            word = f"{START}{form}{END}"
+        for _, spelling in pairs:
+            word = f"{START}{spelling}{END}"
             parts = (
                 word[i : i + n] for n in range(_LONGEST_RULE + 3) for i in range(len(word) - n + 1)
             )

@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from altitude_ranker.candidates.edits import WIDEST, edits_at
-from altitude_ranker.compiling import compiled
 from altitude_ranker.language.spelling import LONGEST, Array
+from framework import compiled
 
 ORDER = 5
 SMOOTHING = 5.0

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from altitude_ranker.compiling import compiled
 from altitude_ranker.language.spelling import Array
+from framework import compiled
 
 REPEAT = 1.0  # the cost of typing a letter more often than it is meant
 SWAP = 8.0

@@ -34,7 +34,7 @@ class Search(NamedTuple):
         gate: A token that is less likely than this to change gets none.
         beam: How many states the search for known words keeps at each letter.
         margin: It drops those that trail the best by more nats than this.
-        analogies: How many forms a token gets from the starts and ends of others. With
+        analogies: How many spellings a token gets from the starts and ends of others. With
             none, it gets no merges by analogy either.
         neighbours: Whether all words within an edit or two are tried, whatever the beam held.
     """
@@ -65,18 +65,21 @@ class Resources:
         return (9 - zipf) * math.log(10) if zipf else math.inf
 
     def attested(self, token: str) -> list[str]:
-        """The forms that training or the list of slang gives for `token`."""
+        """The spellings that training or the list of slang gives for `token`."""
         return [*self.counts.forms.get(token, ()), *self.word_list.slang.get(token, ())]
 
-    def end_ids(self, forms: list[str]) -> Array:
-        """Shape (`forms`, 4): the ids of each one's first and last words, and of their endings.
+    def end_ids(self, spellings: list[str]) -> Array:
+        """Shape (`spellings`, 4): the ids of each one's first and last words, and of their endings.
 
         An unknown one has -1.
         """
-        ends = forms * 2
-        for i, form in enumerate(forms):
-            if " " in form:
-                ends[i], ends[i + len(forms)] = form.partition(" ")[0], form.rpartition(" ")[2]
+        ends = spellings * 2
+        for i, spelling in enumerate(spellings):
+            if " " in spelling:
+                ends[i], ends[i + len(spellings)] = (
+                    spelling.partition(" ")[0],
+                    spelling.rpartition(" ")[2],
+                )
         unknown = itertools.repeat(-1)
         words = map(self.counts.ids.get, map(neighbour, ends), unknown)
         endings = map(self.counts.endings[0].get, map(ending, ends), unknown)
@@ -156,7 +159,7 @@ class Resources:
 
     @cached_property
     def usual(self) -> dict[str, str]:
-        """The tokens that mostly change, with their forms. Slang counts if training lacks it."""
+        """The tokens that mostly change, and what they become; also slang that training lacks."""
         unseen = [token for token in self.word_list.slang if token not in self.counts.forms]
         plain = itertools.compress(unseen, self.word_list.standard(unseen) == 0)
         return self.counts.usual | {token: self.word_list.slang[token][0] for token in plain}
@@ -170,12 +173,12 @@ class Resources:
     def suffixes(self) -> dict[str, list[str]]:
         """The tokens that often joined the one before, whatever it was, with what they added."""
         counts, added = self.counts, defaultdict(list)
-        for pair, forms in counts.merges.items() if self.search.analogies else ():
+        for pair, spellings in counts.merges.items() if self.search.analogies else ():
             second = pair.partition("\t")[2]
-            for form in forms:
-                if unaccented(form).endswith(unaccented(second)):
-                    mark = "'" * form[: -len(second)].endswith("'")
-                    added[second].append(mark + form[-len(second) :])
+            for spelling in spellings:
+                if unaccented(spelling).endswith(unaccented(second)):
+                    mark = "'" * spelling[: -len(second)].endswith("'")
+                    added[second].append(mark + spelling[-len(second) :])
         return {
             second: list(dict.fromkeys(written))
             for second, written in added.items()
@@ -187,7 +190,8 @@ class Resources:
         """What a piece of a token might be on its own: a word that isn't rare, and its cost."""
         parts = {word: (word, cost) for word, cost in self._costs.items() if cost < PART_COST}
         return parts | {
-            t: (form, max(map(self.cost, form.split()))) for t, form in self.counts.usual.items()
+            t: (spelling, max(map(self.cost, spelling.split())))
+            for t, spelling in self.counts.usual.items()
         }
 
     @cached_property

@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from altitude_ranker.candidates.edits import edits_at
-from altitude_ranker.compiling import compiled
 from altitude_ranker.language.spelling import LONGEST, Array
+from framework import compiled
 
 LONG_TOKEN = 7  # symbols with its frame, beyond which two edits are tried
 NEIGHBOUR_MARGIN = 4.0

@@ -10,7 +10,7 @@ from altitude_ranker.features.columns import ABSENT, Features, looked_up
 from altitude_ranker.language.counts import DISTANCES, EDGE, neighbour
 from altitude_ranker.language.spelling import Array, Shape, shape
 
-Form = tuple[str, int]  # a candidate, and how many tokens it stands for
+Spelling = tuple[str, int]  # a candidate, and how many tokens it stands for
 _NEARBY = 6  # tokens on either side that count as a token's surroundings
 
 
@@ -84,12 +84,12 @@ class Batch:
             self._styles.rows(sentence),
         )
 
-    def of_fits(self, positions: Array, forms: Sequence[Sequence[Form]]) -> Features:
-        """A row for each of the `forms` at each of `positions`, of which the token is first."""
-        resources, sizes = self.resources, np.array(list(map(len, forms)))
-        flat = [form for competing in forms for form in competing]
-        numbers = {form: i for i, form in enumerate({form for form, _ in flat})}
-        index = np.array([numbers[form] for form, _ in flat])
+    def of_fits(self, positions: Array, spellings: Sequence[Sequence[Spelling]]) -> Features:
+        """A row for each of the `spellings` at each of `positions`, of which the token is first."""
+        resources, sizes = self.resources, np.array(list(map(len, spellings)))
+        flat = [spelling for competing in spellings for spelling in competing]
+        numbers = {spelling: i for i, spelling in enumerate({spelling for spelling, _ in flat})}
+        index = np.array([numbers[spelling] for spelling, _ in flat])
         firsts, lasts, first_endings, last_endings = resources.end_ids(list(numbers))[index].T
         at = positions.repeat(sizes)
         after = at + np.array([span for _, span in flat])
@@ -101,7 +101,11 @@ class Batch:
         far_left, far_right = self._distant_agreement(at, last_endings)
         overall = far_left + far_right + before + behind + both[:, 1]
         seen = np.array(
-            [x for p, f in zip(positions.tolist(), forms, strict=True) for x in self._seen(p, f)]
+            [
+                x
+                for p, f in zip(positions.tolist(), spellings, strict=True)
+                for x in self._seen(p, f)
+            ]
         )
         columns = {
             **dict(zip(("left_count", "left_pmi", "left_vectors"), left.T, strict=True)),
@@ -140,19 +144,19 @@ class Batch:
         left = np.sum([pmi(at(-distance), endings) for distance in DISTANCES], axis=0)
         return left, np.sum([pmi(endings, at(distance)) for distance in DISTANCES], axis=0)
 
-    def _seen(self, position: int, forms: Sequence[Form]) -> Iterable[float]:
-        """For each form and side: how often the token had that neighbour, and became that form."""
+    def _seen(self, position: int, spellings: Sequence[Spelling]) -> Iterable[float]:
+        """For each candidate and side: how often the token had that neighbour, and became it."""
         seen, token = self.resources.counts.contexts, self.folded[position]
         left = f"<\t{neighbour(self.folded[position - 1])}\t{token}"
         right = f">\t{neighbour(self.folded[position + 1])}\t{token}"
         totals = seen.get(left, 0), seen.get(right, 0)
         if not any(totals):
-            return [0, ABSENT, 0, ABSENT] * len(forms)
+            return [0, ABSENT, 0, ABSENT] * len(spellings)
         return [
             figure
-            for form, _ in forms
+            for spelling, _ in spellings
             for key, total in zip((left, right), totals, strict=True)
-            for figure in (total, seen.get(f"{key}\t{form}", 0) / total if total else ABSENT)
+            for figure in (total, seen.get(f"{key}\t{spelling}", 0) / total if total else ABSENT)
         ]
 
     @cached_property

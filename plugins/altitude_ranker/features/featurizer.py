@@ -12,7 +12,7 @@ from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.resources import Resources
 from altitude_ranker.features import lexical
 from altitude_ranker.features.columns import ABSENT, Features, no_features
-from altitude_ranker.features.context import Batch, Form
+from altitude_ranker.features.context import Batch, Spelling
 from altitude_ranker.language.spelling import LONGEST, Array
 from altitude_ranker.trees import Forest
 from framework import is_protected
@@ -20,30 +20,30 @@ from framework import is_protected
 CACHED_TOKENS = 100_000
 
 
-class Choices(NamedTuple):
+class CandidateTable(NamedTuple):
     """The tokens of a batch that have candidates.
 
     Attributes:
         positions: Where they stand.
-        forms: The candidates of each, of which the first is the token itself.
+        spellings: The candidates of each, of which the first is the token itself.
         features: A row for each of all the candidates in turn.
     """
 
     positions: list[int]
-    forms: list[list[Form]]
+    spellings: list[list[Spelling]]
     features: Features
 
     @property
     def sizes(self) -> Array:
         """How many candidates each token has."""
-        return np.array(list(map(len, self.forms)), np.int64)
+        return np.array(list(map(len, self.spellings)), np.int64)
 
 
 class _Entry(NamedTuple):
     """All that depends on a token alone: its features, and its candidates with theirs."""
 
     row: Array
-    forms: list[Form] | None = None
+    spellings: list[Spelling] | None = None
     rows: Array | None = None
 
 
@@ -70,25 +70,25 @@ class Featurizer:
             and not is_protected(token)
         )
 
-    def choices(self, batch: Batch, positions: Iterable[int] | None = None) -> Choices:
-        """The choices at `positions` of `batch`, or at all."""
+    def candidates(self, batch: Batch, positions: Iterable[int] | None = None) -> CandidateTable:
+        """The candidates at `positions` of `batch`, or at all."""
         folded = batch.folded
         positions = batch.positions() if positions is None else list(positions)
         entries = self._entries(set(map(folded.__getitem__, positions)))
         positions = [p for p in positions if folded[p] in entries]
         merges = self._merges(folded, positions)
-        chosen = [p for p in positions if entries[folded[p]].forms or p in merges]
+        chosen = [p for p in positions if entries[folded[p]].spellings or p in merges]
         if not chosen:
-            return Choices([], [], no_features())
+            return CandidateTable([], [], no_features())
 
-        forms, blocks, merge_counts = [], [], []
+        spellings, blocks, merge_counts = [], [], []
         for position in chosen:
             _, own, rows = entries[folded[position]]
             seen, merge_rows = merges.get(position, ({}, None))
             own = own or [(folded[position], 1)]
             if merge_rows is not None:
                 rows = merge_rows if rows is None else np.vstack([rows, merge_rows[1:]])
-            forms.append([*own, *((form, 2) for form in seen)] if seen else own)
+            spellings.append([*own, *((spelling, 2) for spelling in seen)] if seen else own)
             assert rows is not None, "a chosen token has candidates or a merge"
             blocks.append(rows)
             merge_counts += [ABSENT] * len(own) + list(seen.values())
@@ -99,10 +99,10 @@ class Featurizer:
         table = Features.side_by_side(
             Features(self._names[1], np.concatenate(blocks)),
             Features.of("merged", {"count": merge_counts}),
-            shared.rows(np.arange(len(chosen)).repeat(list(map(len, forms)))),
-            batch.of_fits(places, forms),
+            shared.rows(np.arange(len(chosen)).repeat(list(map(len, spellings)))),
+            batch.of_fits(places, spellings),
         )
-        return Choices(chosen, forms, table)
+        return CandidateTable(chosen, spellings, table)
 
     def _entries(self, tokens: set[str]) -> dict[str, _Entry]:
         """For those of `tokens` that may change.
@@ -130,7 +130,7 @@ class Featurizer:
     def _merges(
         self, folded: list[str], positions: list[int]
     ) -> dict[int, tuple[dict[str, int], Array]]:
-        """Where a token may merge with the next: the forms, and rows for the token and them."""
+        """Where a token may merge with the next: the spellings, and rows for the token and them."""
         if not self.resources.counts.merges:
             return {}
         words, tails = self.resources.parts, self.resources.counts.joining

@@ -74,13 +74,13 @@ def of_candidates(found: Sequence[Candidates], resources: Resources) -> Features
     sizes = np.array(list(map(len, found)))
     starts = sizes.cumsum() - sizes
     values = np.array([row for each in found for row in each.values()], np.float32)
-    forms = [form for each in found for form in each]
-    tokens = [forms[start] for start in starts.repeat(sizes).tolist()]
-    rates = np.array(list(map(resources.analogies.row, tokens, forms)), np.float32)
+    spellings = [spelling for each in found for spelling in each]
+    tokens = [spellings[start] for start in starts.repeat(sizes).tolist()]
+    rates = np.array(list(map(resources.analogies.row, tokens, spellings)), np.float32)
     table = Features.side_by_side(
         Features(generators.COLUMNS, values),
         Features(analogies.COLUMNS, rates),
-        _compared(forms, starts, sizes, resources),
+        _compared(spellings, starts, sizes, resources),
     )
 
     def best(column: Array) -> Array:
@@ -99,34 +99,36 @@ def share(part: Array, whole: Array) -> Array:
     return np.where(whole > 0, part / np.maximum(whole, 1), ABSENT)
 
 
-def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resources) -> Features:
-    """Each of `forms` beside its token, which is the form at the start of its run."""
+def _compared(spellings: list[str], starts: Array, sizes: Array, resources: Resources) -> Features:
+    """Each of `spellings` beside its token, which is the spelling at the start of its run."""
     counts, word_list = resources.counts, resources.word_list
     own = starts.repeat(sizes)
-    tokens = [forms[i] for i in own.tolist()]
-    pairs = list(zip(tokens, forms, strict=True))
-    rarest = [min(f.split() or [f], key=word_list.entry) if " " in f else f for f in forms]
+    tokens = [spellings[i] for i in own.tolist()]
+    pairs = list(zip(tokens, spellings, strict=True))
+    rarest = [min(f.split() or [f], key=word_list.entry) if " " in f else f for f in spellings]
     zipf, listed = np.array(list(map(word_list.entry, rarest))).T
-    token_zipf = np.array([word_list.entry(forms[i])[0] for i in starts.tolist()]).repeat(sizes)
-    length, (surprisal, worst) = _lengths(forms), resources.surprisal(forms).T
+    token_zipf = np.array([word_list.entry(spellings[i])[0] for i in starts.tolist()]).repeat(sizes)
+    length, (surprisal, worst) = _lengths(spellings), resources.surprisal(spellings).T
     shared, distance, prefix, suffix = (
-        cpdist(tokens, forms, scorer=scorer, dtype=np.int64)
+        cpdist(tokens, spellings, scorer=scorer, dtype=np.int64)
         for scorer in (LCSseq.similarity, OSA.distance, Prefix.similarity, Postfix.similarity)
     )
-    plain, bare = (np.array(list(map(f, forms)), object) for f in (unaccented, squeezed))
-    uses, kept = looked_up(counts.uses, forms), looked_up(counts.kept, forms)
+    plain, bare = (np.array(list(map(f, spellings)), object) for f in (unaccented, squeezed))
+    uses, kept = looked_up(counts.uses, spellings), looked_up(counts.kept, spellings)
     columns = {
-        "is_token": own == np.arange(len(forms)),
-        "words": [len(form.split()) or 1 for form in forms],
+        "is_token": own == np.arange(len(spellings)),
+        "words": [len(spelling.split()) or 1 for spelling in spellings],
         "competitors": sizes.repeat(sizes),
         "zipf": zipf,
         "listed": listed,
         "standard": word_list.standard(rarest),
         "zipf_gain": zipf - token_zipf,
         "gold_count": looked_up(counts.words, rarest),
-        "sources": looked_up(counts.sources, forms),
+        "sources": looked_up(counts.sources, spellings),
         "kept_share": share(kept, uses),
-        "last3_rate": looked_up(counts.change_rates, [f"{f[-3:]}>>" for f in forms], UNSEEN_RATE),
+        "last3_rate": looked_up(
+            counts.change_rates, [f"{f[-3:]}>>" for f in spellings], UNSEEN_RATE
+        ),
         "distance": distance,
         "relative_distance": distance / length[own],
         "deleted": length[own] - shared,
@@ -135,9 +137,9 @@ def _compared(forms: list[str], starts: Array, sizes: Array, resources: Resource
         "suffix": suffix,
         "accents_only": plain == plain[own],
         "repeats_only": bare == bare[own],
-        "apostrophe_only": [form.replace("'", "") == token for token, form in pairs],
+        "apostrophe_only": [spelling.replace("'", "") == token for token, spelling in pairs],
         "order_only": [t == f or (len(t) == len(f) and sorted(t) == sorted(f)) for t, f in pairs],
-        "spaces_only": [form.replace(" ", "") == token for token, form in pairs],
+        "spaces_only": [spelling.replace(" ", "") == token for token, spelling in pairs],
         "length": length,
         "surprisal_gain": surprisal - surprisal[own],
         "worst_surprisal_gain": worst - worst[own],

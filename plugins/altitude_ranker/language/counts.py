@@ -13,6 +13,7 @@ from altitude_ranker.language.spelling import Array, Shape, fold, shape, squeeze
 from framework import Sentence, is_protected
 
 EDGE = "<s>"
+MASK = "<rare>"  # starts the placeholder of a private token
 UNSEEN_RATE = 0.3 / 3  # what `change_rates` would give for an affix without tokens
 DISTANCES = (2, 3, 4)
 AFFIXES = ("last2", "last3", "last4", "first2")
@@ -24,6 +25,8 @@ def neighbour(word: str) -> str:
     """A word as context, in which all mentions, hashtags, addresses and numbers are alike."""
     if word.isalpha():
         return word
+    if word.startswith(MASK):
+        return word.removeprefix(MASK) or MASK
     return f"<{word[0]}>" if is_protected(word) else "<0>" if word[:1].isdigit() else word[:20]
 
 
@@ -64,12 +67,12 @@ class Counts:
     """Counts over the training sentences. Keys of several words are joined by tabs, to fit JSON.
 
     Attributes:
-        forms: A token → its gold forms.
-        merges: A token and the next → the forms of both together.
+        forms: A token → its gold spellings.
+        merges: A token and the next → the spellings of both together.
         words: Of the gold text, and of any other text that the model was given.
         bigrams: Of the same.
-        contexts: By "<" or ">", the neighbour on that side, a token, and optionally its form.
-        casings: A form → how it is written inside a sentence.
+        contexts: By "<" or ">", the neighbour on that side, a token, and optionally its spelling.
+        casings: A spelling → how it is written inside a sentence.
         capitals: One of `capital_keys` → how often it went with a capital, and in all.
         distant: Pairs of gold words that are one of `DISTANCES` apart, each as its `ending`.
     """
@@ -99,7 +102,7 @@ class Counts:
             fold: Puts a token in lower case.
             other_text: The `bigrams_of` text that has no labels.
         """
-        forms: dict[str, Counter[str]] = defaultdict(Counter)
+        spellings: dict[str, Counter[str]] = defaultdict(Counter)
         merges: dict[str, Counter[str]] = defaultdict(Counter)
         uses, texts = [], []
         for sentence in sentences:
@@ -108,17 +111,17 @@ class Counts:
             for i, span in steps(sentence):
                 if span == 2 and gold[i] not in ("", tokens[i]):
                     merges[f"{tokens[i]}\t{tokens[i + 1]}"][gold[i]] += 1
-                elif span == 1 and gold[i] and not is_protected(tokens[i]):
-                    forms[tokens[i]][gold[i]] += 1
+                elif span == 1 and gold[i] and not (is_protected(tokens[i]) or MASK in tokens[i]):
+                    spellings[tokens[i]][gold[i]] += 1
                     uses.append((around[i], tokens[i], around[i + 2], gold[i]))
             texts.append(" ".join(gold).split())
-        ambiguous = {token for token, counts in forms.items() if set(counts) != {token}}
+        ambiguous = {token for token, counts in spellings.items() if set(counts) != {token}}
         contexts = Counter(
             f"{side}\t{neighbour(word)}\t{token}{outcome}"
-            for previous, token, following, form in uses
+            for previous, token, following, spelling in uses
             if token in ambiguous
             for side, word in (("<", previous), (">", following))
-            for outcome in ("", f"\t{form}")
+            for outcome in ("", f"\t{spelling}")
         )
         bigrams = bigrams_of(texts)
         bigrams.update(other_text)
@@ -131,7 +134,7 @@ class Counts:
             distant.update(map("{}\t{}".format, text, text[distance:]))
         casings, capitals = _capitals(sentences if cased else (), fold)
         return cls(
-            forms=dict(forms),
+            forms=dict(spellings),
             merges=dict(merges),
             words=words,
             bigrams=bigrams,
@@ -144,12 +147,12 @@ class Counts:
     @cached_property
     def uses(self) -> Counter[str]:
         """How often each token occurred."""
-        return Counter({token: sum(forms.values()) for token, forms in self.forms.items()})
+        return Counter({token: sum(spellings.values()) for token, spellings in self.forms.items()})
 
     @cached_property
     def kept(self) -> Counter[str]:
         """How often each token stayed as it was."""
-        return Counter({token: forms.get(token, 0) for token, forms in self.forms.items()})
+        return Counter({token: spellings.get(token, 0) for token, spellings in self.forms.items()})
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -185,7 +188,7 @@ class Counts:
     def usual(self) -> dict[str, str]:
         """The tokens that mostly change, with what they mostly become."""
         best = {token: max(counts, key=counts.__getitem__) for token, counts in self.forms.items()}
-        return {token: form for token, form in best.items() if form != token}
+        return {token: spelling for token, spelling in best.items() if spelling != token}
 
     @cached_property
     def joining(self) -> dict[str, float]:
@@ -195,14 +198,17 @@ class Counts:
 
     @cached_property
     def sources(self) -> Counter[str]:
-        """For each form, how many different tokens became it."""
+        """For each spelling, how many different tokens became it."""
         return Counter(
-            form for token, counts in self.forms.items() for form in counts if form != token
+            spelling
+            for token, counts in self.forms.items()
+            for spelling in counts
+            if spelling != token
         )
 
     @cached_property
     def by_skeleton(self) -> dict[str, Counter[str]]:
-        """`forms`, for tokens that differ only in how often a letter is repeated."""
+        """`spellings`, for tokens that differ only in how often a letter is repeated."""
         pooled: dict[str, Counter[str]] = defaultdict(Counter)
         for token, counts in self.forms.items():
             pooled[squeezed(token)].update(counts.keys())
@@ -221,12 +227,12 @@ def affixes_of(word: str) -> tuple[str, ...]:
     return f"{word[-2:]}>", f"{word[-3:]}>>", f"{word[-4:]}>>>", f"<{word[:2]}"
 
 
-def capital_keys(form: str, previous: str, following: str) -> list[str]:
-    """The `CAPITAL_KEYS`: the affixes of `form`, and the tokens on either side."""
+def capital_keys(spelling: str, previous: str, following: str) -> list[str]:
+    """The `CAPITAL_KEYS`: the affixes of `spelling`, and the tokens on either side."""
     before, after = fold(previous), fold(following)
     words = f"after {neighbour(before)}", f"before {neighbour(after)}"
     endings = f"after ending {ending(before)}", f"before ending {ending(after)}"
-    return [*affixes_of(form), *words, *endings]
+    return [*affixes_of(spelling), *words, *endings]
 
 
 def _capitals(
@@ -236,10 +242,10 @@ def _capitals(
     capitals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
     for tokens, gold in sentences:
         around = [EDGE, *tokens, EDGE]
-        for i, form in enumerate(gold):
-            if form[:1].isalpha() and not starts_sentence(tokens, i):
-                casings[fold(form)][form] += 1
-                for key in capital_keys(fold(form), around[i], around[i + 2]):
-                    capitals[key][0] += form[0].isupper()
+        for i, spelling in enumerate(gold):
+            if spelling[:1].isalpha() and not starts_sentence(tokens, i):
+                casings[fold(spelling)][spelling] += 1
+                for key in capital_keys(fold(spelling), around[i], around[i + 2]):
+                    capitals[key][0] += spelling[0].isupper()
                     capitals[key][1] += 1
     return dict(casings), dict(capitals)

@@ -45,7 +45,10 @@ def assemble(languages: Sequence[str], size: int, standard: Path | None) -> Word
         zipfs |= {word: zipf for word, zipf in frequencies.items() if zipf > zipfs.get(word, 0)}
         keys.append(dictionary)
     for language in reversed(languages):
-        slang |= {token: forms for token, *forms in data_rows(f"slang/{_slang_name(language)}.tsv")}
+        slang |= {
+            token: spellings
+            for token, *spellings in data_rows(f"slang/{_slang_name(language)}.tsv")
+        }
     own = _standard_words(standard) if standard else []
     listed: dict[str, int] = {}
     for word in own:
@@ -95,13 +98,13 @@ def data_lines(name: str) -> list[str]:
 
 
 def data_rows(name: str) -> Iterator[list[str]]:
-    """Each token of the table data/`name`, followed by its forms.
+    """Each token of the table data/`name`, followed by what it stands for.
 
-    A line has forms parted by `|`, a tab, and the tokens that stand for them, parted by spaces.
+    A line has words separated by `|`, a tab, and their tokens separated by spaces.
     """
     for line in data_lines(name):
-        forms, tokens = line.split("\t")
-        yield from ([token, *forms.split("|")] for token in tokens.split())
+        spellings, tokens = line.split("\t")
+        yield from ([token, *spellings.split("|")] for token in tokens.split())
 
 
 def _slang_name(language: str) -> str:
@@ -117,7 +120,7 @@ def _language(code: str, size: int) -> tuple[dict[str, int], Array]:
     }
     lemmas = _lemmas(code)
     # wordfreq folds case, which spells ß as ss and a final ς as σ.
-    sharp = {fold(form).casefold(): fold(form) for form in lemmas if "ß" in form}
+    sharp = {fold(spelling).casefold(): fold(spelling) for spelling in lemmas if "ß" in spelling}
     zipfs = {word[:-1] + "ς" if word[-1] == "σ" else word: zipf for word, zipf in usable.items()}
     zipfs |= {written: usable[word] for word, written in sharp.items() if word in usable}
     if len(usable) < size // 2:
@@ -126,14 +129,16 @@ def _language(code: str, size: int) -> tuple[dict[str, int], Array]:
 
 
 def _inflections(lemmas: Mapping[str, str], zipfs: dict[str, int], count: int) -> dict[str, int]:
-    """The `count` likeliest forms that a short list lacks, with a guess at each one's frequency.
+    """The `count` likeliest inflections that a short list lacks, with estimated frequencies.
 
-    A form is taken to be rarer than its lemma, the more so the longer its ending.
+    An inflection is taken to be rarer than its lemma, the more so the longer its ending.
     """
     guesses = (
-        (zipfs[root] - 12 * max(len(form) - len(lemma), 0), word)
-        for form, lemma in lemmas.items()
-        if (root := fold(lemma)) in zipfs and (word := fold(form)) not in zipfs and word.isalpha()
+        (zipfs[root] - 12 * max(len(spelling) - len(lemma), 0), word)
+        for spelling, lemma in lemmas.items()
+        if (root := fold(lemma)) in zipfs
+        and (word := fold(spelling)) not in zipfs
+        and word.isalpha()
     )
     rarest = min(zipfs.values())
     return {
@@ -154,7 +159,7 @@ def _by_frequency(code: str) -> Iterator[tuple[str, int]]:
 
 
 def _lemmas(code: str) -> dict[str, str]:
-    """Each standard form, with its capitals → its lemma. Empty if simplemma lacks the language."""
+    """Each standard word, with its capitals → its lemma. Empty if simplemma lacks the language."""
     from simplemma.strategies import DefaultDictionaryFactory
 
     try:

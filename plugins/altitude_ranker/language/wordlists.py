@@ -1,4 +1,4 @@
-"""Outside knowledge of a language: its words, how common they are, which are standard, its slang.
+"""A language's words: how common they are, which are standard, and which are slang.
 
 `vocabulary` assembles it for training. A saved model keeps its own copy.
 """
@@ -14,7 +14,7 @@ from operator import methodcaller
 
 import numpy as np
 
-from altitude_ranker.language.spelling import Array, fold, squeezed, unaccented
+from altitude_ranker.language.spelling import LONGEST, Array, fold, squeezed, unaccented
 
 _UNKNOWN = (0.0, 0)
 # For these wordfreq does more than fold case: it transliterates, drops marks or unifies letters.
@@ -42,7 +42,7 @@ class WordList:
         listed: For each, how the user's list of standard words has it, as `Listed`.
         languages: wordfreq's codes for them, by which a word that isn't found is read again.
         dictionary: The sorted `fingerprints` of all standard spellings, which may be millions.
-        slang: A token → the forms that it commonly stands for, the likeliest first.
+        slang: A token → the spellings that it commonly stands for, the likeliest first.
     """
 
     words: list[str]
@@ -77,7 +77,7 @@ class WordList:
     @cached_property
     def slang_by_skeleton(self) -> dict[str, list[str]]:
         """`slang`, by each token with no letter repeated."""
-        return {squeezed(token): forms for token, forms in self.slang.items()}
+        return {squeezed(token): spellings for token, spellings in self.slang.items()}
 
     def fold(self, token: str) -> str:
         """`token` in lower case. A Turkish I is dotless, unless the other reading is commoner."""
@@ -90,7 +90,7 @@ class WordList:
         """The Zipf frequency of a lower-case `word`, and how the user's list has it."""
         if found := self.entries.get(word) or self.entries.get(word.casefold()):
             return found
-        if not (self.languages and word[:1].isalpha()):
+        if not (self.languages and word[:1].isalpha() and len(word) <= 2 * LONGEST):
             return _UNKNOWN
         if "'" in word and (parts := _ELISION.fullmatch(word)):
             zipfs = [self.entry(part)[0] for part in parts.groups()]

@@ -12,7 +12,7 @@ import numpy as np
 from altitude_ranker.features import capitals, lexical
 from altitude_ranker.features.columns import no_features
 from altitude_ranker.features.context import Batch
-from altitude_ranker.features.featurizer import Choices, Featurizer
+from altitude_ranker.features.featurizer import CandidateTable, Featurizer
 from altitude_ranker.language.counts import steps
 from altitude_ranker.training.noise import Example
 from altitude_ranker.trees import Rows
@@ -39,14 +39,14 @@ class Fold:
         self.featurizer, self.weight = featurizer, weight
         self.batch = Batch([sentence.tokens for sentence in sentences], featurizer.resources)
         starts, fold = self.batch.starts.tolist(), featurizer.resources.word_list.fold
-        # By position in the batch: the gold form as written, and in lower case with its span.
+        # By position in the batch: the gold spelling as written, and in lower case with its span.
         self.written, self.answers = {}, {}
         for number, i, span in places:
-            position, form = starts[number] + i, sentences[number].gold[i]
-            if form and featurizer.may_change(token := self.batch.folded[position]):
-                self.written[position] = form
-                same = form == self.batch.tokens[position]
-                self.answers[position] = (token if same else fold(form), span)
+            position, spelling = starts[number] + i, sentences[number].gold[i]
+            if spelling and featurizer.may_change(token := self.batch.folded[position]):
+                self.written[position] = spelling
+                same = spelling == self.batch.tokens[position]
+                self.answers[position] = (token if same else fold(spelling), span)
 
     @classmethod
     def of_sentences(cls, featurizer: Featurizer, sentences: Sequence[Sentence]) -> "Fold":
@@ -64,17 +64,17 @@ class Fold:
         return cls(featurizer, [example.sentence for example in examples], places, weight)
 
     @cached_property
-    def choices(self) -> Choices:
+    def candidates(self) -> CandidateTable:
         """The candidates at the places to learn from."""
-        return self.featurizer.choices(self.batch, self.answers)
+        return self.featurizer.candidates(self.batch, self.answers)
 
     def gate_rows(self) -> Rows:
         """A row for each token, which is a target if its spelling changes."""
         if not (tokens := [self.batch.folded[position] for position in self.answers]):
             return Rows.alone(no_features(), False, self.weight)
         changes = [
-            span == 1 and form != token
-            for token, (form, span) in zip(tokens, self.answers.values(), strict=True)
+            span == 1 and spelling != token
+            for token, (spelling, span) in zip(tokens, self.answers.values(), strict=True)
         ]
         index = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
         table = lexical.of_tokens(list(index), self.featurizer.resources)
@@ -82,18 +82,18 @@ class Fold:
 
     def scorer_rows(self) -> Rows:
         """A row for each candidate, which is a target if it is the right one."""
-        positions, forms, table = self.choices
+        positions, spellings, table = self.candidates
         targets = [
-            form == self.answers[position]
-            for position, competing in zip(positions, forms, strict=True)
-            for form in competing
+            spelling == self.answers[position]
+            for position, competing in zip(positions, spellings, strict=True)
+            for spelling in competing
         ]
         weights = np.full(len(targets), self.weight)
-        return Rows(table, np.array(targets, bool), weights, self.choices.sizes)
+        return Rows(table, np.array(targets, bool), weights, self.candidates.sizes)
 
     def capital_rows(self, dotted_i: bool) -> Rows:
-        """A row for each way to write a right form. `dotted_i`: the capital of i is İ."""
-        places = [(position, form) for position, (form, _) in self.answers.items()]
+        """A row for each way to write a right spelling. `dotted_i`: the capital of i is İ."""
+        places = [(position, spelling) for position, (spelling, _) in self.answers.items()]
         options, table = capitals.casings(self.batch, places, dotted_i)
         targets = [
             option == written

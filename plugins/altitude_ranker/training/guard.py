@@ -130,10 +130,10 @@ def _is_variant(standard: np.ndarray, length: np.ndarray, form_length: np.ndarra
 
 
 def _false_alarms(fold: Fold, scorer: Forest, weight: float) -> Rows:
-    table = fold.choices.features
+    table = fold.candidates.features
     if not len(table):
         return Rows.alone(table, False, weight)
-    probabilities = scorer.probabilities(table, fold.choices.sizes)
+    probabilities = scorer.probabilities(table, fold.candidates.sizes)
     alarms = np.flatnonzero((probabilities > ALARM) & (table["form.is_token"] == 0))
     return Rows.alone(table.rows(alarms), False, weight * probabilities[alarms])
 

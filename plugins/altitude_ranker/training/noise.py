@@ -1,4 +1,4 @@
-"""Made-up examples: misspelled words to mend, and unfamiliar ones that must stay."""
+"""Made-up examples: misspelled words to fix, and unfamiliar ones that must stay."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from framework import Sentence
 ALONE_SHARE = 0.15  # of examples that are a word on its own, as in a search box
 SHORT_SHARE = 0.25  # of examples that bring a short name with them, as chat is full of those
 TWICE_SHARE = 0.3  # of the misspellings of long words that have two errors
-INFLECTED_SHARE = 0.3  # of unfamiliar words, where no list holds all the forms that a word has
+INFLECTED_SHARE = 0.3  # of unfamiliar words, where no list holds all the spellings that a word has
 ATTESTED_SHARE = 0.25  # of misspellings that are taken from the word list, where it has some
 
 
@@ -46,7 +46,7 @@ class Words:
         return self.rng.choices(self.word_list.words, cum_weights=self._common)[0]
 
     def misspelled(self, word: str, rules: Sequence[typos.Rule]) -> str | None:
-        """`word` corrupted by `rules` or slips. None if that happens to give another word."""
+        """`word` corrupted by `rules` or typos. None if that happens to give another word."""
         rng, word_list = self.rng, self.word_list
         if rng.random() < ATTESTED_SHARE and (seen := typos.common_misspellings(word, word_list)):
             return rng.choices(seen, [10 ** word_list.entry(typo)[0] for typo in seen])[0]
@@ -114,7 +114,7 @@ class Words:
         return word if self._is_correct(word) else stem
 
     def _with_mark(self) -> str:
-        """A word with a hyphen, a digit, an apostrophe, or a mark that wasn't parted from it."""
+        """A word with a hyphen, a digit, an apostrophe, or a mark that wasn't separated from it."""
         word, other, number = self.common(), self.common(), self.rng.randint(1, 99)
         ending = self.rng.choice([f"-{other}", "'s", "'s", self.rng.choice(".,!?")])
         return self.rng.choices([word + ending, f"{word[:2]}{number}"], [4, 1])[0]
@@ -129,12 +129,12 @@ class Words:
         return word not in self.word_list.slang and not typos.looks_misspelled(word, self.word_list)
 
 
-def spellings(
+def word_pairs(
     words: Words, rules: Sequence[typos.Rule], count: int, kept: float = 1.0
 ) -> Iterator[tuple[str, str]]:
-    """About `count` tokens, each with its right form.
+    """About `count` tokens, each with its right spelling.
 
-    Some are `words` corrupted by `rules` or slips. For each of those `kept` others must stay, or
+    Some are `words` corrupted by `rules` or typos. For each of those `kept` others must stay, or
     all that is unfamiliar would look wrong.
     """
     for _ in range(int(count / (1 + kept)) if words else 0):
@@ -149,27 +149,27 @@ def spellings(
 def generated(
     hosts: Sequence[Sentence], words: Words, rules: Sequence[typos.Rule], count: int
 ) -> Iterator[Example]:
-    """`count` of the `spellings` of `words` by `rules`, most in place of a word of `hosts`."""
+    """`count` of the `word_pairs` of `words` by `rules`, most in place of a word of `hosts`."""
     rng = words.rng
     places = [
         Example(host, i)
         for host in hosts
-        for i, (token, form) in enumerate(host.pairs)
-        if token == form and is_letters(token)
+        for i, (token, spelling) in enumerate(host.pairs)
+        if token == spelling and is_letters(token)
     ]
-    for token, form in spellings(words, rules, count if places else 0):
+    for token, spelling in word_pairs(words, rules, count if places else 0):
         if rng.random() < ALONE_SHARE:
-            yield Example(Sentence([token], [form]), 0)
+            yield Example(Sentence([token], [spelling]), 0)
         else:
-            yield replaced(rng.choice(places), token, form)
+            yield replaced(rng.choice(places), token, spelling)
         if rng.random() < SHORT_SHARE:
             short = words.short()
             yield replaced(rng.choice(places), short, short)
 
 
-def replaced(place: Example, token: str, form: str) -> Example:
-    """The example `place`, with `token` and its `form` at its position."""
+def replaced(place: Example, token: str, spelling: str) -> Example:
+    """The example `place`, with `token` and its `spelling` at its position."""
     (tokens, gold), i = place
     return Example(
-        Sentence([*tokens[:i], token, *tokens[i + 1 :]], [*gold[:i], form, *gold[i + 1 :]]), i
+        Sentence([*tokens[:i], token, *tokens[i + 1 :]], [*gold[:i], spelling, *gold[i + 1 :]]), i
     )

@@ -9,7 +9,7 @@ from altitude_ranker.language.spelling import END, START, squeezed, unaccented
 from altitude_ranker.language.wordlists import WordList
 
 Rule = tuple[str, str, float]  # typed, meant, and P(typed | meant)
-SLIP_SHARE = 0.4  # of corruptions that need no training data
+TYPO_SHARE = 0.4  # of corruptions that need no training data
 MISSPELLING_GAP = 1.5  # in Zipf: a misspelling is at least 30 times rarer than its word
 _VOWELS = "aeiou"
 _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -26,7 +26,7 @@ _NEIGHBOURS = {
 
 
 def reversed_rules(costs: Mapping[str, float]) -> list[Rule]:
-    """A `Channel`'s rules with their `costs`, in the form that `corrupt` takes."""
+    """A `Channel`'s rules with their `costs`, in the spelling that `corrupt` takes."""
     sides = ((rule.split("\t"), cost) for rule, cost in costs.items())
     return [(typed, meant, math.exp(-cost)) for (typed, meant), cost in sides if meant]
 
@@ -45,16 +45,16 @@ def sound_rules(rows: Iterable[Sequence[str]]) -> list[Rule]:
 
 
 def corrupt(word: str, rules: Sequence[Rule], rng: random.Random) -> str:
-    """`word` after one of `rules`, or after a `slip`."""
+    """`word` after one of `rules`, or after `mistype`."""
     framed = f"{START}{word}{END}"
-    if rng.random() > SLIP_SHARE and (fitting := [rule for rule in rules if rule[1] in framed]):
+    if rng.random() > TYPO_SHARE and (fitting := [rule for rule in rules if rule[1] in framed]):
         typed, meant, _ = rng.choices(fitting, [rule[2] for rule in fitting])[0]
         i = rng.choice([i for i in range(len(framed)) if framed.startswith(meant, i)])
         return (framed[:i] + typed + framed[i + len(meant) :]).strip(START + END).replace(" ", "")
-    return slip(word, rng)
+    return mistype(word, rng)
 
 
-def slip(word: str, rng: random.Random) -> str:
+def mistype(word: str, rng: random.Random) -> str:
     """`word` with a letter dropped, doubled, swapped, mistyped or added, or a vowel confused."""
     i = rng.randrange(len(word) > 1 and rng.random() < 0.9, len(word))  # seldom the first letter
     head, letter, tail = word[:i], word[i], word[i + 1 :]
@@ -91,7 +91,7 @@ def common_misspellings(word: str, word_list: WordList) -> list[str]:
 
 
 def looks_misspelled(word: str, word_list: WordList) -> bool:
-    """Whether `word` isn't standard, and is a typical slip for a word that is far commoner."""
+    """Whether `word` isn't standard, and is a typical typo for a word that is far commoner."""
     zipf, entries = word_list.entry(word)[0], word_list.entries
     if word_list.accented.get(word, 0) > zipf + 0.3 or squeezed(word, 2) != word:
         return not word_list.standard([word])[0]

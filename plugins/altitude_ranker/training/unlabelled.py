@@ -10,16 +10,15 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from altitude_ranker.language.counts import bigrams_of
+from altitude_ranker.language.privacy import LEAST_TEXTS, placeholder
 from altitude_ranker.language.spelling import LONGEST, is_letters
 from altitude_ranker.language.wordlists import Listed, WordList, fingerprints, merged_fingerprints
 from altitude_ranker.training import typos
-from framework import Sentence, tokenize
+from framework import Sentence, is_sensitive, tokenize
 
 MOST_TOKENS = 500_000  # more would mostly slow each fold down
-LEAST_TEXTS = 3  # that a word must occur in
 TYPO_RATIO = 8  # a word this much rarer than one that is an edit away is its misspelling
 HIGHEST_ZIPF = 4.5
-UNKNOWN = "<unknown>"
 
 
 def tokenized(texts: Sequence[str], word_list: WordList) -> list[list[str]]:
@@ -35,7 +34,7 @@ def jargon(
 ) -> dict[str, float]:
     """The words of `sentences` that `word_list` doubts, but that recur and are no misspellings.
 
-    Each comes with its Zipf frequency there. Slang, and tokens that have a `usual` form in the
+    Each comes with its Zipf frequency there. Slang, and tokens that have a `usual` spelling in the
     labelled data, are none.
     """
     texts = Counter(word for tokens in sentences for word in set(tokens))
@@ -48,6 +47,7 @@ def jargon(
         zipf = 9 + math.log10(texts[word] / size)
         if (
             standard
+            or is_sensitive(word)
             or word in usual
             or word in word_list.slang
             or not _is_new(word, zipf, word_list)
@@ -80,25 +80,28 @@ def with_jargon(word_list: WordList, zipfs: Mapping[str, float]) -> WordList:
 def bigrams(
     sentences: Sequence[list[str]], word_list: WordList, usual: Mapping[str, str]
 ) -> Counter[str]:
-    """The word pairs of `sentences`, with noisy tokens in their `usual` forms.
+    """The word pairs of `sentences`, with noisy tokens in their `usual` spellings.
 
-    Words that `word_list` doubts are masked, or misspellings would be counted as words.
+    Words that `word_list` doubts are masked, since they may be misspelled or private.
     """
     words = list({word for tokens in sentences for word in tokens})
     trusted = {
         word
         for word, standard in zip(words, word_list.standard(words), strict=True)
-        if standard or not word[0].isalpha() or word_list.entry(word)[0] >= HIGHEST_ZIPF
+        if (standard and word in word_list.entries)
+        or word_list.entry(word)[0] >= HIGHEST_ZIPF
+        or not any(map(str.isalnum, word))
     }
 
     def meant(tokens: Iterable[str]) -> list[str]:
-        return " ".join(usual.get(t) or (t if t in trusted else UNKNOWN) for t in tokens).split()
+        words = (usual.get(t) or (t if t in trusted else placeholder(t)) for t in tokens)
+        return " ".join(words).split()
 
     return bigrams_of(map(meant, sentences))
 
 
 def _is_new(word: str, zipf: float, word_list: WordList) -> bool:
-    """Whether `word` is far commoner here, at `zipf`, than anywhere else, and no typical slip."""
+    """Whether `word` is far commoner here, at `zipf`, than anywhere else, and no typical typo."""
     is_word = len(word) <= LONGEST and (is_letters(word) or (word.isalnum() and word[0].isalpha()))
     stands_out = zipf > word_list.entry(word)[0] + 1
     return is_word and stands_out and not typos.looks_misspelled(word, word_list)

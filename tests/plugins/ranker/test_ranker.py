@@ -1,5 +1,4 @@
 import dataclasses
-import os
 import pickle
 import random
 import sys
@@ -27,7 +26,7 @@ from altitude_ranker.language.vectors import Vectors
 from altitude_ranker.language.wordlists import Listed
 from altitude_ranker.training import typos, unlabelled
 from framework import Sentence, UserError
-from support import QUIET, SAVED, needs_corpus, run
+from support import QUIET, SAVED, needs_corpus
 
 SMALL = ["model=ranker", "model.folds=3", "model.rounds=60", "model.learning_rate=0.2"]
 
@@ -58,7 +57,7 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
 
 
 @pytest.mark.parametrize(
-    ("generator", "token", "form"),
+    ("generator", "token", "spelling"),
     [
         (generators.remembered, "gr8", "great"),
         (generators.stretched, "pplll", "people"),
@@ -75,8 +74,8 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
         (generators.split, "thanku", "thank you"),
     ],
 )
-def test_each_generator_finds_its_kind(resources, generator, token, form):
-    assert form in [found for _, found, _ in generator([token], resources)]
+def test_each_generator_finds_its_kind(resources, generator, token, spelling):
+    assert spelling in [found for _, found, _ in generator([token], resources)]
 
 
 def test_the_narrowest_beam_still_finds_each_common_word_one_edit_away(resources):
@@ -97,13 +96,13 @@ def test_the_narrowest_beam_still_finds_each_common_word_one_edit_away(resources
 
 
 def test_an_edits_rate_counts_only_the_tokens_that_it_would_make_words_of():
-    forms = {
+    spellings = {
         "runnin": {"running": 9},
         "goin": {"going": 1},
         "sin": {"sin": 4},
         "cabin": {"cabin": 1},
     }
-    row = Analogies(forms, {"sing"}).row("doin", "doing")
+    row = Analogies(spellings, {"sing"}).row("doin", "doing")
     named = dict(zip(analogies.COLUMNS, row, strict=True))
     assert (named["edit.both_count"], named["edit.both_rate"]) == (2, 2 / (3 + 1))
 
@@ -143,7 +142,7 @@ def test_the_trees_as_arrays_predict_what_lightgbm_does():
 
 
 @pytest.mark.parametrize(
-    ("token", "form", "lost"),
+    ("token", "spelling", "lost"),
     [
         ("willb", "will", True),
         ("thebus", "bus", True),
@@ -155,8 +154,8 @@ def test_the_trees_as_arrays_predict_what_lightgbm_does():
         ("withe", "with", False),
     ],
 )
-def test_a_form_that_leaves_out_a_word_is_recognized(resources, token, form, lost):
-    assert generators.loses_word(token, form, resources) == lost
+def test_a_spelling_that_leaves_out_a_word_is_recognized(resources, token, spelling, lost):
+    assert generators.loses_word(token, spelling, resources) == lost
 
 
 @pytest.fixture
@@ -205,12 +204,6 @@ def test_threads_that_share_a_ranker_get_the_answers_of_one(monkeypatch):
         sys.setswitchinterval(interval)
 
 
-def test_a_function_compiles_where_no_cache_can_be_written():
-    # Numba finds no place for the cache of code without a file, as in a read-only install.
-    code = "from altitude_ranker.compiling import compiled; print(compiled(lambda x: x + 1)(1))"
-    assert run([sys.executable, "-c", code], env=os.environ | {"HOME": os.devnull}).stdout == "2\n"
-
-
 def test_features_are_left_out_by_name():
     words = [*SMALL, "model.language=none", "model.generated=0"]
     sentences = chat_sample().train
@@ -237,7 +230,9 @@ def test_edited_text_keeps_an_edit_out_of_raw_text_but_not_of_a_corpus(tmp_path)
 
 
 def test_raw_text_needs_more_confidence_unless_the_user_sets_a_threshold():
-    sentences = [Sentence(["wd", "go"], [form, "go"]) for form in ["would"] * 130 + ["wd"] * 70]
+    sentences = [
+        Sentence(["wd", "go"], [spelling, "go"]) for spelling in ["would"] * 130 + ["wd"] * 70
+    ]
     words = [*SMALL, "model.language=none", "model.generated=0", "model.text_threshold=0.8"]
     model = framework.fit(words, sentences, sentences[:1])
     assert model.predict_tokens([["wd", "go"]]) == [["would", "go"]]

@@ -19,7 +19,7 @@ def english(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_it_mends_slang_and_misspellings(english):
+def test_it_fixes_slang_and_misspellings(english):
     right = {
         "u r gr8": "you are great",
         "PPL R HERE": "PEOPLE ARE HERE",

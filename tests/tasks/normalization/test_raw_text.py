@@ -1,7 +1,10 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import framework
 from altitude_lookup import LookupTable
 from framework import UserError
 from framework.tasks.normalization.alignment import align
@@ -107,6 +110,7 @@ def test_one_string_is_not_a_list_of_texts():
         "u, r = 1, d",
         "if u > r",
         "for u in ppl:",
+        "try for u, r in d.items(): d = d + r",
         "from u import r",
         "rows[u] or [u, r]",
         "SELECT u FROM ppl",
@@ -148,6 +152,25 @@ def test_prose_beside_structure_is_still_normalized(text, expected):
 def test_a_dictionary_spares_code_but_may_name_an_identifier():
     adjusted = model(dictionary={"usr": "user", "my_db": "the database"})
     assert adjusted.predict(["usr `usr` my_db"]) == ["user `usr` the database"]
+
+
+def test_no_edit_of_raw_text_writes_an_obscenity():
+    rude = {"sht": "shit", "tf": "the fuck", "fkn": "fucking", "clss": "class", "helo": "hello"}
+    table = LookupTable({token: (word, 1.0) for token, word in rude.items()}, cased=False)
+    assert table.predict(["SHT tf fkn clss helo"]) == ["SHT tf fkn class hello"]
+    assert table.predict_tokens([list(rude)]) == [list(rude.values())]
+    assert table.with_options(dictionary={"tf": "the fuck"}).predict(["tf"]) == ["the fuck"]
+
+
+def test_a_model_saved_without_its_rules_for_text_keeps_the_old_ones(tmp_path):
+    table = LookupTable({"w/": ("with", 1.0), "sht": ("shit", 1.0)}, cased=False)
+    framework.save(table, tmp_path / "new")
+    assert framework.load(tmp_path / "new").predict(["w/ sht"]) == ["with sht"]
+    (tmp_path / "old").mkdir()
+    table.save(tmp_path / "old")
+    values = tmp_path / "old" / "values.json"
+    values.write_text(json.dumps({"replacements": table.replacements, "cased": False}))
+    assert LookupTable.load(tmp_path / "old").predict(["w/ sht"]) == ["w/ shit"]
 
 
 def test_no_edit_of_raw_text_loses_a_word():

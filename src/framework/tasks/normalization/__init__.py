@@ -1,1 +1,1 @@
-"""Rewriting noisy words in their standard form."""
+"""Rewriting noisy words in their standard spelling."""

@@ -1,4 +1,4 @@
-"""From a noisy sentence and its clean version to a right form for each token."""
+"""From a noisy sentence and its clean version to a right spelling for each token."""
 
 import math
 
@@ -15,7 +15,7 @@ _MARK_COST = 0.55  # two of them cost more than writing one mark for another
 
 
 def align(noisy: str, clean: str) -> Sentence | None:
-    """The tokens of `noisy` with their forms in `clean`.
+    """The tokens of `noisy` with their spellings in `clean`.
 
     None if words were added, dropped or reworded, rather than respelled, split or merged.
     Punctuation that only one side has is no obstacle, and no change to learn.
@@ -34,7 +34,9 @@ def align(noisy: str, clean: str) -> Sentence | None:
             gold += [" ".join(words[start : start + given])] + [""] * (taken - 1)
         start += given
     respelled = [(t, g.lower()) for t, g in zip(folded, gold, strict=True) if g and t != g.lower()]
-    unrelated = sum(_shared(token, form) < 0.5 for token, form in respelled if len(token) > 1)
+    unrelated = sum(
+        _shared(token, spelling) < 0.5 for token, spelling in respelled if len(token) > 1
+    )
     return Sentence(tokens, gold) if unrelated <= max(1, len(tokens) / 3) else None
 
 

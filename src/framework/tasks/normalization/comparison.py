@@ -36,7 +36,7 @@ def compare(old: Side, new: Side) -> Comparison:
         ]
         fixed.update(gains)
         broken.update(losses)
-        written = (" ".join(filter(None, forms)) for forms in (was, now, gold))
+        written = (" ".join(filter(None, spellings)) for spellings in (was, now, gold))
         flips.append(Flip(row, change_of(len(gains), len(losses)), *written))
 
     pairs = sorted(

@@ -19,8 +19,8 @@ def evaluate(model: Normalizer, sentences: Sequence[Sentence], detailed: bool) -
     """The scores of `model` on `sentences`, and if `detailed` the tables of its mistakes."""
     outputs = model.predict_tokens([sentence.tokens for sentence in sentences])
     tokens = [token for sentence in sentences for token in sentence.tokens]
-    gold = [form for sentence in sentences for form in sentence.gold]
-    predicted = [form for output in outputs for form in output]
+    gold = [spelling for sentence in sentences for spelling in sentence.gold]
+    predicted = [spelling for output in outputs for spelling in output]
     counts = [metrics.count(s.tokens, o, s.gold) for s, o in zip(sentences, outputs, strict=True)]
     totals = np.sum(counts, axis=0)
     outcomes, frequencies = np.unique(counts, axis=0, return_counts=True)

@@ -33,8 +33,8 @@ def count(tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) 
 def scores(totals: NDArray[Any]) -> dict[str, float]:
     """Precision, recall and F1 of changes, ignoring case; accuracy and ERR, keeping it.
 
-    A change is *needed* if the gold form differs from the token and isn't empty, *proposed* if the
-    prediction does, and *correct* if it is proposed and is the gold form. Precision is correct over
+    A change is *needed* if the label differs from the token and isn't empty, *proposed* if the
+    prediction does, and *correct* if it is proposed and equals the label. Precision is correct over
     proposed, and recall correct over needed. ERR is (accuracy − a) / (1 − a), where a is the
     accuracy of changing nothing; that equals (TP − FP) / (TP + FN).
 

@@ -26,7 +26,7 @@ class NormalizationScores(Metric):
         self.add_state("totals", torch.zeros(len(COUNTS), dtype=torch.long), "sum")
 
     def update(self, tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) -> None:
-        """Count `tokens`, each with its `predicted` and its `gold` form."""
+        """Count `tokens`, each with its `predicted` and its `gold` spelling."""
         self.totals += self.totals.new_tensor(count(tokens, predicted, gold))
 
     def compute(self) -> dict[str, float]:

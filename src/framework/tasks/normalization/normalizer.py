@@ -4,23 +4,34 @@ import itertools
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 from rapidfuzz.distance import Indel
 
+from framework.core import state
+from framework.core.cancellation import check_cancelled
 from framework.core.options import Options
 from framework.core.predictor import Predictor
 from framework.tasks.examples import texts_for
 from framework.tasks.normalization.casing import carry_case
+from framework.tasks.normalization.offensive import offence_pattern, offensive_words
 from framework.tasks.normalization.options import NormalizerOptions
 from framework.tasks.normalization.phrases import Phrases
 from framework.tasks.normalization.structure import Structure
-from framework.tasks.normalization.tokens import Token, canonical, is_word, tokenize
+from framework.tasks.normalization.tokens import (
+    TOKENIZER_VERSION,
+    Token,
+    canonical,
+    is_word,
+    tokenize,
+)
 
 SENTENCE_TOKENS = 1_000  # longer texts go to the model in pieces, so that memory stays flat
 BATCH_TOKENS = 50_000
-_PIECES = re.compile(r"\d+|[/&-]")  # what parts the words inside a token
+_PIECES = re.compile(r"\d+|[/&-]")  # what separates the words inside a token
+_WORDS = re.compile(r"\w+")
 
 
 class Candidate(NamedTuple):
@@ -46,7 +57,7 @@ class _Change(NamedTuple):
 
     end: int
     candidates: list[Candidate]
-    users_own: bool = False
+    from_user: bool = False
 
 
 @dataclass(eq=False, kw_only=True)
@@ -56,6 +67,8 @@ class Normalizer(Predictor):
     Attributes:
         cased: Whether the model sets capitals itself. If not, the writer's carry over.
         threshold: A proposal is taken if its confidence is above this.
+        offensive: The words that no edit of raw text may write. A * stands for any letters.
+        tokenizer: The version of the tokenizer.
     """
 
     task: ClassVar[str] = "normalization"
@@ -63,6 +76,8 @@ class Normalizer(Predictor):
 
     cased: bool
     threshold: float = 0.0
+    offensive: list[str] = field(default_factory=offensive_words)
+    tokenizer: int = TOKENIZER_VERSION
 
     _phrases = Phrases(None, None)
 
@@ -88,7 +103,8 @@ class Normalizer(Predictor):
         texts = texts_for(self, texts)
         edits: list[list[Edit]] = [[] for _ in texts]
         structure = Structure("")
-        for batch in _batches(texts):
+        for batch in _batches(texts, self.tokenizer):
+            check_cancelled()
             sentences = [[token.text for token in tokens] for _, tokens in batch]
             changes = self._changes(sentences, raw=True)
             for (number, tokens), changed in zip(batch, changes, strict=True):
@@ -100,7 +116,7 @@ class Normalizer(Predictor):
         return edits
 
     def predict_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
-        """A form for each token of `sentences`, as the corpora have it: numbers too may change."""
+        """A spelling for each token of `sentences`, as in the corpora: numbers too may change."""
         outputs = [list(sentence) for sentence in sentences]
         for first in range(0, len(outputs), 2_000):
             batch = outputs[first : first + 2_000]
@@ -109,25 +125,33 @@ class Normalizer(Predictor):
                     output[start:end] = [candidates[0].text] + [""] * (end - start - 1)
         return outputs
 
+    @classmethod
+    def load(cls, folder: Path, **parts: Any) -> Self:
+        unrecorded = {"offensive": [], "tokenizer": 1}  # by formats 1 and 2
+        return cls(**(unrecorded | state.read(folder) | parts))
+
     def adjust(self, **options: Any) -> None:
         super().adjust(**options)
         chosen = self.prediction_options
         if chosen.threshold is not None:
             self.threshold = chosen.threshold
         if options.keys() & {"dictionary", "protect"}:
-            self._phrases = Phrases(chosen.dictionary, chosen.protect)
+            self._phrases = Phrases(chosen.dictionary, chosen.protect, self.tokenizer)
 
     def _changes(self, sentences: list[list[str]], raw: bool) -> list[dict[int, _Change]]:
         """For each sentence, what is to be written at each position that changes."""
         sentences = [s if "".join(s).isascii() else list(map(canonical, s)) for s in sentences]
-        changes = []
+        changes, offence = [], offence_pattern(tuple(self.offensive))
         proposed = self.propose_for_text(sentences) if raw else self.propose(sentences)
         for tokens, proposals in zip(sentences, proposed, strict=True):
             changed = {}
             for i, candidates in enumerate(proposals):
                 if candidates and candidates[0].confidence > self.threshold:
-                    if raw and _loses_word(tokens[i], candidates[0].text):
-                        continue
+                    if raw:
+                        harmless = [c for c in candidates if not _harms(tokens[i], c.text, offence)]
+                        if harmless[:1] != [candidates[0]]:
+                            continue
+                        candidates = harmless
                     if not self.cased:
                         candidates = [Candidate(carry_case(tokens, i, t), p) for t, p in candidates]
                     changed[i] = _Change(i + 1, list(candidates))
@@ -136,10 +160,10 @@ class Normalizer(Predictor):
                     changed.pop(i, None)
                 if replacement is not None:
                     written = Candidate(carry_case(tokens, start, replacement), 1.0)
-                    changed[start] = _Change(end, [written], users_own=True)
+                    changed[start] = _Change(end, [written], from_user=True)
                 else:  # a protected word holds its place, so that no merge takes it in
                     for i in range(start, end):
-                        changed[i] = _Change(i + 1, [Candidate(tokens[i], 1.0)], users_own=True)
+                        changed[i] = _Change(i + 1, [Candidate(tokens[i], 1.0)], from_user=True)
             changes.append(changed)
         return changes
 
@@ -153,10 +177,14 @@ def apply_edits(text: str, edits: Sequence[Edit]) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _loses_word(token: str, replacement: str) -> bool:
-    """Whether `replacement` is just one piece of a token such as `only2` or `his/her`."""
-    pieces = [] if token.isalpha() else _PIECES.split(token.lower())
-    return len(pieces) > 1 and bool(replacement) and replacement.lower() in pieces
+def _harms(token: str, replacement: str, offence: re.Pattern[str]) -> bool:
+    """Whether `replacement` is only a piece of a token such as `his/her`, or adds an `offence`."""
+    token, replacement = token.lower(), replacement.lower()
+    if replacement == token or not replacement:
+        return False
+    if not token.isalpha() and replacement in _PIECES.split(token):
+        return True
+    return any(map(offence.match, _WORDS.findall(replacement)))
 
 
 def _outside(
@@ -166,17 +194,17 @@ def _outside(
 
     def is_harmless(position: int, change: _Change) -> bool:
         span = tokens[position].start, tokens[change.end - 1].end
-        if not change.users_own:
+        if not change.from_user:
             return not structure.holds(*span)
         return change.candidates[0].text == tokens[position].text or not structure.surrounds(*span)
 
     return {i: change for i, change in changed.items() if is_harmless(i, change)}
 
 
-def _batches(texts: list[str]) -> Iterator[list[tuple[int, list[Token]]]]:
+def _batches(texts: list[str], tokenizer: int) -> Iterator[list[tuple[int, list[Token]]]]:
     batch, size = [], 0
     for number, text in enumerate(texts):
-        tokens = tokenize(text)
+        tokens = tokenize(text, tokenizer)
         for start in range(0, len(tokens), SENTENCE_TOKENS):
             batch.append((number, tokens[start : start + SENTENCE_TOKENS]))
             size += len(batch[-1][1])
@@ -189,11 +217,11 @@ def _batches(texts: list[str]) -> Iterator[list[tuple[int, list[Token]]]]:
 
 def _edits(text: str, tokens: list[Token], changed: dict[int, _Change]) -> Iterator[Edit]:
     done = 0
-    for start, (end, (best, *others), users_own) in sorted(changed.items()):
+    for start, (end, (best, *others), from_user) in sorted(changed.items()):
         # An empty proposal is only ever the tail of a merge: raw text never just loses a word.
-        if start < done or not best.text or not (users_own or is_word(tokens[start].text)):
+        if start < done or not best.text or not (from_user or is_word(tokens[start].text)):
             continue
-        done = end if users_own else _merge_end(text, tokens, changed, start)
+        done = end if from_user else _merge_end(text, tokens, changed, start)
         first, last = tokens[start].start, tokens[done - 1].end
         if best.text != canonical(text[first:last]):
             others = [other for other in others if other.text]
@@ -208,7 +236,7 @@ def _merge_end(text: str, tokens: list[Token], changed: dict[int, _Change], star
         change, longer = changed.get(end), joined + token.text.lower()
         emptied = change is not None and not change.candidates[0].text
         closer = Indel.distance(longer, replacement) < Indel.distance(joined, replacement)
-        spelled_out = longer == replacement and not (change and change.users_own)
+        spelled_out = longer == replacement and not (change and change.from_user)
         if "\n" in text[previous.end : token.start] or not is_word(token.text):
             break
         if not (spelled_out or (emptied and closer)):

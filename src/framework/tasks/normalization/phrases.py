@@ -10,7 +10,7 @@ from framework.core.errors import UserError, excerpt
 from framework.formats.reading import delimited, layout
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source, read_text
-from framework.tasks.normalization.tokens import canonical, tokenize
+from framework.tasks.normalization.tokens import TOKENIZER_VERSION, canonical, tokenize
 
 File = str | os.PathLike[str]
 _FORM = "a word, a tab or comma, and its replacement"
@@ -20,16 +20,20 @@ class Phrases:
     """Finds given words and phrases among tokens, whatever their case. Protection comes first."""
 
     def __init__(
-        self, dictionary: File | Mapping[str, str] | None, protect: File | Iterable[str] | None
+        self,
+        dictionary: File | Mapping[str, str] | None,
+        protect: File | Iterable[str] | None,
+        tokenizer: int = TOKENIZER_VERSION,
     ) -> None:
         if isinstance(dictionary, str | os.PathLike):
             dictionary = read_dictionary(Path(dictionary))
         if isinstance(protect, str | os.PathLike):
             protect = _words(Path(protect))
         self.replacements: dict[tuple[str, ...], str | None] = {
-            _key(phrase): replacement for phrase, replacement in (dictionary or {}).items()
+            _key(phrase, tokenizer): None if replacement == phrase else replacement
+            for phrase, replacement in (dictionary or {}).items()
         }
-        self.replacements |= dict.fromkeys(map(_key, protect or ()))
+        self.replacements |= {_key(phrase, tokenizer): None for phrase in protect or ()}
         self.longest = max(map(len, self.replacements), default=0)
 
     def find(self, tokens: list[str]) -> Iterator[tuple[int, int, str | None]]:
@@ -85,5 +89,5 @@ def _words(path: Path) -> list[str]:
     raise UserError(f"{path} is empty. Expected on each line a word.")
 
 
-def _key(phrase: str) -> tuple[str, ...]:
-    return tuple(canonical(token.text).lower() for token in tokenize(phrase))
+def _key(phrase: str, tokenizer: int) -> tuple[str, ...]:
+    return tuple(canonical(token.text).lower() for token in tokenize(phrase, tokenizer))

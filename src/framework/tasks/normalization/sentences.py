@@ -11,7 +11,7 @@ class Sentence(NamedTuple):
 
     Attributes:
         tokens: The words and marks as they were typed.
-        gold: Each one's right form. A split has spaces; a merge leaves the later forms empty.
+        gold: Each one's right spelling. A split has spaces; a merge leaves the later ones empty.
     """
 
     tokens: list[str]
@@ -24,7 +24,7 @@ class Sentence(NamedTuple):
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        """Each token with its right form."""
+        """Each token with its right spelling."""
         return list(zip(self.tokens, self.gold, strict=True))
 
     def folded(self, cased: bool) -> "Sentence":
@@ -34,7 +34,7 @@ class Sentence(NamedTuple):
 
 
 def drops_case(sentences: Iterable[Sentence]) -> bool:
-    """Whether gold forms are written in lower case whatever the token's, but for a few slips."""
+    """Whether nearly all gold spellings are in lower case, whatever their tokens are."""
     pairs = [pair for sentence in sentences for pair in sentence.pairs]
     typed, kept = (sum(pair[side] != pair[side].lower() for pair in pairs) for side in (0, 1))
     return kept <= 0.01 * typed

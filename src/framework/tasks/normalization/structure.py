@@ -46,6 +46,7 @@ _MARKED = [
     ("-", rf"(?<!\S)[a-z][\w.-]*+(?:[ ]--?[A-Za-z]\S*+{_ARGUMENT}{{0,2}}?)++{_ARGUMENT}{{0,2}}"),
     (";{", r"^(?=.*[=(]).*(?:[\w)\]](?<!&lt)(?<!&gt);|\{)[ \t\r]*+$"),  # a statement
     (":", r"^[ \t]{0,16}(?:for|while|if|elif|with|class|def|except|lambda)[ ].*:[ \t\r]*+$"),
+    (":", r"\bfor[ ]\w++(?:,[ ]?\w++){0,8}[ ]in[ ]\S{1,200}:(?!\S)"),  # a loop, amid other text
     ("F", r"\b(?:SELECT|DELETE)[ ].{0,500}?\bFROM[ ].*"),
     (".", r"\b(?:[A-Z]\.[ ]?){2,}+"),  # initials
     ("i", r"^[ \t]{0,16}(?:from[ ][\w.]++[ ]import[ ].*|import[ ][\w.]++(?:[ ]as[ ]\w++)?[ \r]*$)"),

@@ -23,7 +23,7 @@ from framework.tasks.normalization.uncertainty import uncertainty
 
 
 class Normalization(Task[Sentence, Normalizer]):
-    """Lexical normalization: each token of a sentence has a right form."""
+    """Lexical normalization: each token of a sentence has a right spelling."""
 
     example = Sentence
     unit = "sentences"

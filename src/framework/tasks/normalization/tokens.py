@@ -13,15 +13,20 @@ _ADDRESS = rf"""
   | (?:[\w-]{{1,63}}\.){{1,8}}[a-z]{{2,12}}[/?#]\w\S*+       # URL without its scheme
   | [@#$]{_WORD}                                             # mention, hashtag, price
 """
-_TOKEN = re.compile(
-    rf"""[A-Za-z]++(?!\S)                                    # most words, for speed
+_TOKEN = rf"""
+        [A-Za-z]++(?!\S)                                     # most words, for speed
       | {_ADDRESS}
       | &\#?\w{{2,8}}; | </?[a-z]{{1,10}}>                    # HTML
       | [:;=][-'^]?[A-Za-z](?!\w)                            # emoticon with a letter for a mouth
       | {_WORD}
-      | (\S)\1*+""",
-    re.VERBOSE,
-)
+      | (\S)\1*+
+"""
+TOKENIZER_VERSION = 2
+_TOKENS = {
+    1: re.compile(_TOKEN, re.VERBOSE),
+    2: re.compile(rf"[wW]/(?!\S) | {_TOKEN}", re.VERBOSE),  # the abbreviation of "with"
+}
+_LONGEST_WORD = 200  # Unicode normalization is quadratic in a run of combining marks
 _PROTECTED = re.compile(rf"{_ADDRESS} | (?i:https?\b)", re.VERBOSE)
 _REWRITABLE = re.compile(r"(?=\w)[^.]*?[^\W\d_][^.]*")
 
@@ -34,9 +39,12 @@ class Token(NamedTuple):
     end: int
 
 
-def tokenize(text: str) -> list[Token]:
-    """The tokens of `text`. Every character but white space belongs to exactly one."""
-    return [Token(match[0], *match.span()) for match in _TOKEN.finditer(text)]
+def tokenize(text: str, version: int = TOKENIZER_VERSION) -> list[Token]:
+    """The tokens of `text`. Every character but white space belongs to exactly one.
+
+    A saved model keeps the `version` of the tokenizer that it was trained with.
+    """
+    return [Token(match[0], *match.span()) for match in _TOKENS[version].finditer(text)]
 
 
 def is_protected(token: str) -> bool:
@@ -53,4 +61,6 @@ def is_word(token: str) -> bool:
 
 def canonical(token: str) -> str:
     """The one spelling that a model sees for tokens that look the same."""
-    return token if token.isascii() else unicodedata.normalize("NFC", token).replace("’", "'")
+    if token.isascii() or len(token) > _LONGEST_WORD:
+        return token
+    return unicodedata.normalize("NFC", token).replace("’", "'")
