@@ -50,7 +50,7 @@ from .tasks.examples import read_labelled as read_labelled
 from .tasks.files import read_examples as read_examples
 from .tasks.files import read_rows as read_rows
 from .tasks.files import read_texts as read_texts
-from .tasks.normalization.metrics import NormalizationScores as NormalizationScores
+from .tasks.normalization.normalization_scores import NormalizationScores as NormalizationScores
 from .tasks.normalization.normalizer import Candidate as Candidate
 from .tasks.normalization.normalizer import Normalizer as Normalizer
 from .tasks.normalization.options import NormalizerOptions as NormalizerOptions

@@ -9,14 +9,6 @@ from numpy.typing import NDArray
 COUNTS = ("correct", "proposed", "needed", "right", "unchanged", "tokens")
 
 
-def __getattr__(name: str) -> Any:
-    if name != "NormalizationScores":  # which release 0.1.0 had here, and which needs torch
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from framework.tasks.normalization.normalization_scores import NormalizationScores
-
-    return NormalizationScores
-
-
 def count(tokens: Sequence[str], predicted: Sequence[str], gold: Sequence[str]) -> list[int]:
     """The counts named in `COUNTS`."""
     correct = proposed = needed = right = unchanged = 0
