@@ -1,3 +1,4 @@
+from .commands.reading import open_source as open_source
 from .core.cancellation import check_cancelled as check_cancelled
 from .core.compiling import compiled as compiled
 from .core.console import progress as progress
@@ -42,6 +43,7 @@ from .tasks.classification.classes import read_classes as read_classes
 from .tasks.classification.classifier import Classifier as Classifier
 from .tasks.classification.documents import Document as Document
 from .tasks.classification.documents import indicator_matrix as indicator_matrix
+from .tasks.classification.intervals import wilson as wilson
 from .tasks.classification.label_scores import LabelScores as LabelScores
 from .tasks.classification.options import ClassifierOptions as ClassifierOptions
 from .tasks.copies import text_key as text_key
@@ -53,6 +55,7 @@ from .tasks.files import read_texts as read_texts
 from .tasks.normalization.normalization_scores import NormalizationScores as NormalizationScores
 from .tasks.normalization.normalizer import Candidate as Candidate
 from .tasks.normalization.normalizer import Normalizer as Normalizer
+from .tasks.normalization.offensive import offensive_words as offensive_words
 from .tasks.normalization.options import NormalizerOptions as NormalizerOptions
 from .tasks.normalization.sentences import Sentence as Sentence
 from .tasks.normalization.sentences import corrects_case as corrects_case
