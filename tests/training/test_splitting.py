@@ -67,7 +67,7 @@ def test_groups_that_are_the_classes_are_refused():
         planned(examples, groups=[document.label for document in examples])
 
 
-def test_a_group_column_keeps_a_customers_signature_from_flattering_the_score(tmp_path):
+def test_a_group_column_keeps_a_customers_signature_from_inflating_the_score(tmp_path):
     rows = [(f"ticket {i} from c{i % 40}", "ab"[i % 2], f"c{i % 40}") for i in range(240)]
     write_csv(tmp_path / "a.csv", rows, header=("text", "label", "customer"))
     words = [*QUIET, "model=naive_bayes", "data=file", "data.train=a.csv"]

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from statistics import fmean
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framework.core.data import Example, TrainingData
-from framework.core.learner import Learner
+from framework.core.learner import Cost, Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation, Objective
 from framework.formats.reading.source import Source
@@ -27,15 +28,50 @@ class Fold(NamedTuple, Generic[Example, Model]):
     examples: list[Example]
 
 
+@dataclass
+class HeldOut(Generic[Example, Model]):
+    """What a trained model is calibrated and validated on.
+
+    Attributes:
+        folds: The validation split, or all the folds of a cross-validation. Empty without labels.
+        texts: All texts that the model learned from, with or without labels.
+        is_given: Whether the user chose the validation split.
+        newest: If the data has dates, its newest rows, with a model of the older ones.
+        times: The times of the examples of `folds`, in order, if there is a `newest`.
+        newest_times: Those of the examples of `newest`.
+        calibration: What `Task.calibrate` returned.
+    """
+
+    folds: list[Fold[Example, Model]]
+    texts: Sequence[str] = ()
+    is_given: bool = False
+    newest: Fold[Example, Model] | None = None
+    times: list[datetime | None] = field(default_factory=list)
+    newest_times: list[datetime | None] = field(default_factory=list)
+    calibration: Any = None
+
+    def method(self, unit: str) -> str:
+        """How the `folds` are scored, in a sentence. Their examples are called `unit`."""
+        size = f"{sum(len(fold.examples) for fold in self.folds):,}"
+        if len(self.folds) > 1:
+            return (
+                f"Scored by a {len(self.folds)}-fold cross-validation over all {size} {unit}, each "
+                "by a model that didn't learn from it."
+            )
+        origin = "of the validation data" if self.is_given else "held out from the training data"
+        return f"Scored on {size} {unit} {origin}."
+
+
 class Task(ABC, Generic[Example, Model]):
     """A kind of problem. A package offers an instance through an entry point in `altitude.tasks`.
 
     Attributes:
         example: The type of its examples: a NamedTuple that has a `text`.
         unit: What its examples are called, in the plural.
-        baseline: The trivial rule that scores stand beside.
+        baseline: The trivial baseline that scores stand beside.
         sample: A text to try a new model on.
         objective: The score by which sweeps rank and search.
+        definitions: What each of its scores means, in a line.
         toy_score: What any working model reaches on `toy_examples`, in that score.
     """
 
@@ -44,6 +80,7 @@ class Task(ABC, Generic[Example, Model]):
     baseline: ClassVar[str] = "baseline"
     sample: ClassVar[str] = "some text"
     objective: ClassVar[Objective] = Objective()
+    definitions: ClassVar[dict[str, str]] = {}
     toy_score: ClassVar[float] = 0.9
 
     @abstractmethod
@@ -65,26 +102,41 @@ class Task(ABC, Generic[Example, Model]):
     def evaluate(self, model: Model, examples: Sequence[Example], detailed: bool) -> Evaluation:
         """The scores of `model` on `examples`, and if `detailed` the tables of its mistakes."""
 
-    def needs_cross_validation(self, data: TrainingData[Example]) -> bool:
-        """Whether `data.val`, held out of the training split, is too small to score on."""
+    def needs_cross_validation(self, data: TrainingData[Example], folds: int, cost: Cost) -> bool:
+        """Whether `data.val` is so small that `folds` more fits of this `cost` are worthwhile."""
         return False
 
+    def validates_on_newest(self, data: TrainingData[Example]) -> bool:
+        """Whether to score also on `data.val`, which is newer than `data.train`."""
+        return False
+
+    def calibrate(self, model: Model, held_out: HeldOut[Example, Model]) -> Any:
+        """Fit the confidence of the final `model` on what was `held_out`.
+
+        Returns whatever saves `validate` from predicting again, as `held_out.calibration`.
+        """
+
     def validate(
-        self, model: Model, folds: Sequence[Fold[Example, Model]], detailed: bool
+        self, model: Model, held_out: HeldOut[Example, Model], detailed: bool
     ) -> Evaluation:
-        """The validation scores. By default, the mean of the folds' scores.
+        """The validation scores: by default the mean of the folds'. It changes nothing.
 
         Args:
-            model: About to be saved. It may be calibrated on the folds, and keep their scores.
-            folds: The validation split, or all the folds of a cross-validation.
+            model: The final model, which may have learned from the held-out examples.
+            held_out: Those examples, with models that didn't.
             detailed: Whether the scores are for a report, which also shows intervals and tables.
         """
+        folds = held_out.folds
         first, *others = (self.evaluate(fold.model, fold.examples, detailed) for fold in folds)
+        first.method = held_out.method(self.unit)
         if not others:
             return first
         scores = {name: fmean(e.scores[name] for e in (first, *others)) for name in first.scores}
         note = f"Scores are the mean of {len(folds)} folds; all else is from the first."
         return replace(first, scores=scores, intervals={}, notes=[*first.notes, note])
+
+    def monitor(self, model: Model) -> Any:
+        """What follows how far the texts that `model` answers drift, or None if nothing can."""
 
     def inputs(self, source: Source) -> Inputs:
         """Open `source` to predict for."""

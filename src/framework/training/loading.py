@@ -1,4 +1,4 @@
-"""A job's examples: loaded through the data plugin, checked, and described to the user."""
+"""A job's examples: loaded through the data plugin, and checked."""
 
 import functools
 import json
@@ -12,10 +12,11 @@ from framework.core import discovery
 from framework.core.console import say
 from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError, excerpt
+from framework.core.privacy import mask
+from framework.tasks.copies import text_key
 from framework.tasks.files import read_texts
 from framework.training.config.building import build
 from framework.training.config.settings import Settings
-from framework.training.splitting import copy_key
 
 
 def refuse_other_task(settings: Settings, choices: dict[str, Any]) -> None:
@@ -64,24 +65,21 @@ def forget_shared() -> None:
 
 
 def describe(settings: Settings, data: TrainingData[Any], test: list[Any] | None) -> None:
-    """Say how much data there is, and what it holds."""
-    task = tasks.named(settings.task)
-    sizes = f"{len(data.train):,} for training, {len(data.val):,} for validation"
-    say(f"{task.unit.capitalize()}: {sizes}" + (f", {len(test):,} for testing." if test else "."))
-    if data.examples and (description := task.describe(data.examples)):
+    """Say what the data holds."""
+    if data.examples and (description := tasks.named(settings.task).describe(data.examples)):
         say(description)
 
 
 def overlaps(data: TrainingData[Any], test: list[Any] | None) -> dict[str, str]:
     """For "val" and "test", a warning if some of their texts also occur in the training data."""
-    seen, warnings = {copy_key(example.text) for example in data.train}, {}
+    seen, warnings = {text_key(example.text) for example in data.train}, {}
     for split, name, examples in (("val", "validation", data.val), ("test", "test", test)):
-        if repeated := [e.text for e in examples or () if copy_key(e.text) in seen]:
+        if repeated := [e.text for e in examples or () if text_key(e.text) in seen]:
             warnings[split] = (
-                f"{len(repeated):,} {name} texts also occur in the training data, which flatters "
-                f"the score; for example {excerpt(repeated[0])}."
+                f"{len(repeated):,} {name} texts also occur in the training data, so the score "
+                f"is optimistic; for example {excerpt(mask(repeated[0]))}."
             )
-        seen.update(copy_key(example.text) for example in data.val)
+        seen.update(text_key(example.text) for example in data.val)
     return warnings
 
 

@@ -1,7 +1,8 @@
-"""The one path behind `train` and `fit`: check, split, fit, refit, validate."""
+"""The one path behind `train` and `fit`: check, split, fit, refit, calibrate, validate."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from framework import tasks
@@ -11,14 +12,13 @@ from framework.core.errors import UserError, excerpt
 from framework.core.learner import Learner
 from framework.core.predictor import Predictor
 from framework.core.results import Evaluation
-from framework.tasks.base import Fold, Task
+from framework.tasks.base import Fold, HeldOut, Task
 from framework.tasks.classification.classes import read_classes
-from framework.training import loading
+from framework.training import loading, splitting
 from framework.training.config import jobs
 from framework.training.config.settings import Settings
 from framework.training.distillation import with_teacher
 from framework.training.preprocessing import Preprocessed
-from framework.training.splitting import splitter
 
 if TYPE_CHECKING:
     from framework.training.lightning.stages import Stages
@@ -34,6 +34,9 @@ class Plan:
         refits: Whether the model finally learns from the validation data too.
         folds: The held-out rows of each fold, if scores come from a cross-validation.
         metadata: For the model to keep.
+        has_own_val: Whether the validation data is the user's choice, and no random rows.
+        times: When each of the examples of `data` was written, if there is a `by_time`.
+        by_time: The older rows and the newest, for one more fit, if the data has dates.
     """
 
     learner: Learner[Any]
@@ -41,6 +44,9 @@ class Plan:
     refits: bool
     folds: list[set[int]]
     metadata: dict[str, Any]
+    has_own_val: bool = False
+    times: Sequence[datetime | None] = ()
+    by_time: tuple[list[int], list[int]] | None = None
 
 
 class Pipeline:
@@ -68,6 +74,7 @@ class Pipeline:
         splits: Splits[Any],
         unlabelled: Sequence[str] | None = None,
         weights: Sequence[float] | None = None,
+        split_version: int = splitting.NEAR_COPIES,
         copies_together: bool = True,
     ) -> Plan:
         """Check the data and split it.
@@ -76,8 +83,10 @@ class Pipeline:
             splits: The labelled examples.
             unlabelled: Texts without labels. By default, those of the setting `unlabelled`.
             weights: One for each of `splits.train`.
-            copies_together: Whether the copies of a text stay on one side of a split.
+            split_version: That of the release which began the run.
+            copies_together: False stands for `split_version=1`.
         """
+        split_version = split_version if copies_together else 1
         settings, task, split = self.settings, self.task, self.settings.split
         classes = read_classes(settings.classes) if settings.classes else {}
         if classes:
@@ -85,19 +94,23 @@ class Pipeline:
         else:
             task.check(splits.train, self.learner, settings.input_limits())
         if weights is not None and not self.learner.capabilities.takes_weights:
-            raise UserError(f"model={self.model} can't weight its examples. Use model=dropout.")
+            raise UserError(f"model={self.model} can't weight its examples. Leave the weights out.")
 
-        strata = list(map(task.stratum, splits.train))
-        rows = splitter(splits.train, strata, splits.groups, settings.seed, copies_together)
         given = list(splits.val or ()) if split.fold is None else []
+        strata = list(map(task.stratum, splits.train))
+        if given and split.train_fraction == 1:  # nothing is left out, so no copies are looked for
+            rows = splitting.Splitter(strata, [], settings.seed)
+        else:
+            rows = splitting.splitter(
+                splits.train, strata, splits.groups, settings.seed, split_version
+            )
         if split.fold is not None:
             held = rows.folds(split.folds)[split.fold]
         else:
             held = set() if given else rows.held_out(split.val_fraction)
         if not (held or given or classes):
-            few = f"{len(set(splits.groups)):,} groups of " if splits.groups else ""
             raise UserError(
-                f"With {few}{len(splits.train):,} training examples, none can be held out for "
+                f"With {len(splits.train):,} training examples, none can be held out for "
                 "validation while all are still learned from. Add more, or give data.val."
             )
         kept = sorted(held | rows.thinned(split.train_fraction, held))
@@ -112,30 +125,52 @@ class Pipeline:
         if classes and not learner.capabilities.zero_shot:
             raise UserError(f"model={self.model} can't learn from class names. Leave classes= out.")
 
-        # By default, a refit or folds only make up for what was held out of a whole split.
-        whole = bool(held) and not splits.val and split.fold is None and split.train_fraction == 1
+        # By default, a refit or folds only make up for what was held out of one whole file.
+        is_all = split.fold is None and split.train_fraction == 1
+        whole = is_all and bool(held)
         if split.cross_validate is True and not whole:
             raise UserError(
                 "split.cross_validate=true cuts the whole training split into folds, so it doesn't "
                 "go with validation data, split.fold or split.train_fraction."
             )
-        crosses = split.cross_validate
+        crosses, refits = split.cross_validate, settings.refit
         if crosses == "auto":
-            crosses = whole and task.needs_cross_validation(data)
-        return Plan(
-            learner=learner,
-            data=data,
-            refits=whole if settings.refit == "auto" else settings.refit,
-            folds=list(filter(None, rows.folds(split.folds))) if crosses else [],
-            metadata=splits.metadata,
-        )
+            cost = learner.capabilities.fit_cost
+            crosses = whole and task.needs_cross_validation(data, split.folds, cost)
+        if refits == "auto":
+            refits = whole or (is_all and bool(given) and "split_column" in splits.metadata)
+        folds = list(filter(None, rows.folds(split.folds))) if crosses else []
+        plan = Plan(learner, data, refits, folds, splits.metadata, has_own_val=bool(given))
+        if whole and splits.times and split_version == splitting.NEAR_COPIES:
+            older, newest = splitting.by_time(splits.train, splits.times)
+            if newest and task.validates_on_newest(_part(data, older, newest)):
+                plan.times, plan.by_time = splits.times, (older, newest)
+        return plan
+
+    def describe(self, plan: Plan, test: list[Any] | None) -> None:
+        """Say how much data there is, how it will be scored, and what it holds."""
+        data = plan.data
+        sizes = [f"{len(data.train):,} for training"]
+        if plan.folds:
+            sizes = [f"{len(data.examples):,}, cross-validated in {len(plan.folds)} folds"]
+        elif data.val:
+            sizes.append(f"{len(data.val):,} for validation")
+        if plan.by_time:
+            sizes.append(f"the newest {len(plan.by_time[1]):,} also scored on their own")
+        if test:
+            sizes.append(f"{len(test):,} for testing")
+        if data.unlabelled:
+            sizes.append(f"{len(data.unlabelled):,} without labels")
+        console.say(f"{self.task.unit.capitalize()}: {', '.join(sizes)}.")
+        if data.examples and (description := self.task.describe(data.examples)):
+            console.say(description)
 
     def stages(self, plan: Plan, **places: Any) -> "Stages":
         """The run for `plan`. `places` say where it is recorded, as `Stages` takes them."""
         from framework.training.lightning.stages import Stages
 
         run = Stages(self.settings.seed, self.hardware, self.settings.callbacks, **places)
-        run.cache.memory = {} if plan.folds else None
+        run.cache.memory = {} if plan.folds or plan.by_time else None
         return run
 
     def train(
@@ -148,27 +183,27 @@ class Pipeline:
             run: Which must be active.
             detailed: Whether the scores are for a report, which also shows intervals and tables.
         """
-        learner, data = plan.learner, plan.data
-        model = validated = learner.fit(data, run)
+        learner, data, task = plan.learner, plan.data, self.task
+        model = first = learner.fit(data, run)
         if plan.refits and (refitted := learner.refit(data, run)):
             model = refitted
-            console.say("Refitted on training and validation data; val/ scores are from before.")
+            console.say(f"Refitted on all {len(data.examples):,} {task.unit}.")
         notes = learner.validation_notes()
-        folds = [Fold(m, [data.examples[i] for i in rows]) for m, rows in self.folds(plan, run)]
+        held_out = self._held_out(plan, run, first)
         if run.rank:
             return model, Evaluation({})  # the first process scores for all
 
-        evaluation = Evaluation({})  # without true labels, there is nothing to score
-        if data.val:
-            evaluation = self.task.validate(model, folds or [Fold(validated, data.val)], detailed)
+        model.limits = self.settings.input_limits()
+        held_out.calibration = task.calibrate(model, held_out)
+        evaluation = task.validate(model, held_out, detailed)
         evaluation.notes += notes
+        evaluation.definitions = task.definitions
         if detailed:
-            evaluation.tables += [*validated.analyze(data.val), *run.tables]
+            evaluation.tables += [*first.analyze(data.val), *run.tables]
         settings = {key: value for key, value in self.settings.model.items() if key != "_target_"}
         model.saved_metadata.update(
             plan.metadata, settings=settings, validation_scores=evaluation.scores
         )
-        model.limits = self.settings.input_limits()
         return model, evaluation
 
     def folds(self, plan: Plan, run: "Stages") -> Iterator[tuple[Predictor, list[int]]]:
@@ -181,13 +216,33 @@ class Pipeline:
                 model = plan.learner.fit(data, run.unrecorded(f"fold_{number}"))
             yield model, sorted(held)
 
+    def _held_out(self, plan: Plan, run: "Stages", first: Predictor) -> HeldOut[Any, Any]:
+        """Train what else the scores need, beside the `first` model."""
+        data = plan.data
+        scored = list(self.folds(plan, run))
+        if data.val and not scored:
+            scored = [(first, [row for row, held in enumerate(data.held_out) if held])]
+        held_out = HeldOut(
+            folds=[Fold(model, [data.examples[row] for row in rows]) for model, rows in scored],
+            texts=[*(example.text for example in data.examples), *data.unlabelled],
+            is_given=plan.has_own_val,
+        )
+        if plan.by_time:
+            by_time = _part(data, *plan.by_time)
+            with console.silence():
+                model = plan.learner.fit(by_time, run.unrecorded("older"))
+            held_out.newest = Fold(model, by_time.val)
+            held_out.times = [plan.times[row] for _, rows in scored for row in rows]
+            held_out.newest_times = [plan.times[row] for row in plan.by_time[1]]
+        return held_out
+
     def _unlabelled(self, given: Sequence[str] | None, splits: Splits[Any]) -> Sequence[str]:
         settings = self.settings
         offered = given is not None or bool(settings.unlabelled)
         if settings.teacher and not offered:
             raise UserError("A teacher needs texts to label: unlabelled=FILE.")
         if offered and not (settings.teacher or self.learner.capabilities.semi_supervised):
-            advice = " Add teacher=MODEL, or use experiment=distilled."
+            advice = " Give it a teacher to label them: teacher=MODEL."
             raise UserError(
                 f"model={self.model} doesn't learn from unlabelled texts by itself."
                 + advice * (settings.task == "classification")
@@ -203,6 +258,16 @@ class Pipeline:
 
             teacher = build_learner("teacher", teacher, self.settings.seed)
         return with_teacher(self.learner, teacher, data)
+
+
+def _part(data: TrainingData[Any], train: list[int], val: list[int]) -> TrainingData[Any]:
+    """`data` with only the rows of `train` and `val`."""
+    return replace(
+        data,
+        examples=[data.examples[row] for row in train + val],
+        held_out=[False] * len(train) + [True] * len(val),
+        weights=data.weights and [data.weights[row] for row in train + val],
+    )
 
 
 def _refuse_unlisted(examples: list[Any], classes: dict[str, str], settings: Settings) -> None:
@@ -228,7 +293,8 @@ def cross_validate(
         raise UserError("This cross-validation runs in one process, and not under trainer=ddp.")
     if splits.train and not isinstance(splits.train[0], pipeline.task.example):
         raise UserError(f"model={pipeline.model} is for {pipeline.settings.task}. Choose another.")
-    plan = pipeline.plan(replace(splits, val=None))
+    # The labels of a row's near-copies are the best evidence on its own, so they may be learned.
+    plan = pipeline.plan(replace(splits, val=None), split_version=splitting.EXACT_COPIES)
     run = pipeline.stages(plan)
     with run.active():
         return list(pipeline.folds(plan, run))

@@ -1,17 +1,23 @@
 """Holding examples out for validation, for a fold, or to draw a learning curve.
 
-Examples move in clusters: those of one group, and the copies of one text, stay on one side.
+Examples move in clusters: those of one group, and the near-copies of one text, stay on one side.
 """
 
 import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from datetime import datetime
 from typing import Any
 
 from framework.core.errors import UserError
 from framework.tasks.copies import text_key
+from framework.tasks.near_copies import connected, near_copies
 
-LONGEST_FOLDED = 300  # longer texts are copies only if they are equal, which is cheaper to see
+# The versions of the split, by what each keeps together beside groups.
+NO_COPIES, EXACT_COPIES, NEAR_COPIES = 1, 2, 3
+NEWEST_FRACTION = 0.2
+FEWEST_NEWEST = 20
+
 Cluster = list[int]
 
 
@@ -71,6 +77,15 @@ class Splitter:
             if all(count < self.sizes[s] for s, count in self._counts(cluster).items())
         ]
 
+    def unscorable(self) -> list[Hashable]:
+        """The strata of several rows, of which none can be held out."""
+        scorable = {self.strata[row] for cluster in self.movable() for row in cluster}
+        return [s for s, size in self.sizes.items() if size > 1 and s not in scorable]
+
+    def is_representative(self) -> bool:
+        """Whether most of the strata that have several rows can be held out."""
+        return 2 * len(self.unscorable()) < max(sum(n > 1 for n in self.sizes.values()), 1)
+
     def _counts(self, cluster: Cluster) -> dict[Hashable, int]:
         if len(cluster) == 1:
             return {self.strata[cluster[0]]: 1}
@@ -82,40 +97,69 @@ def splitter(
     strata: Sequence[Hashable],
     groups: Sequence[Hashable] | None,
     seed: int,
-    copies_together: bool = True,
+    version: int = NEAR_COPIES,
 ) -> Splitter:
-    """A splitter that keeps groups whole, and copies too unless nothing could then be held out."""
+    """A splitter that keeps `groups` whole, and near-copies too as far as the data allows.
+
+    Where most classes are one template each, or even one text, holding those together would leave
+    nothing to validate on. A run that an earlier release began resumes with its `version`.
+    """
     if groups is not None and len(groups) != len(examples):
         raise UserError(f"The data has {len(groups):,} groups for {len(examples):,} examples.")
-    keys = [] if groups is None else [groups]
-    if copies_together:
-        strict = Splitter(strata, [*keys, [copy_key(e.text) for e in examples]], seed)
-        if len(strict.clusters) == len(examples) or strict.movable():
+    keys, texts = [] if groups is None else [groups], [example.text for example in examples]
+    if version < NEAR_COPIES:
+        return _earlier_splitter(texts, strata, keys, seed, version)
+    for copies in (near_copies, lambda texts: list(map(text_key, texts))):
+        strict = Splitter(strata, [*keys, copies(texts)], seed)
+        if strict.is_representative():
+            return strict
+    loose = Splitter(strata, keys, seed)
+    if groups is not None and not loose.is_representative():
+        raise UserError(
+            f"With {len(set(groups)):,} groups of {len(examples):,} training examples, no split "
+            f"can be scored: {len(loose.unscorable()):,} of {len(loose.sizes):,} classes can't be "
+            "held out without taking all examples of some class. Add examples from other groups, "
+            "give data.val, or leave out data.group_column."
+        )
+    return loose
+
+
+def by_time(examples: Sequence[Any], times: Sequence[datetime | None]) -> tuple[Cluster, Cluster]:
+    """The older rows, and the newest fifth less its near-copies of older texts.
+
+    Rows of one time stay together, and those without a time count as older. The second list is
+    empty if it would be too short to score on, or if it would leave too little to learn from.
+    """
+    dated = sorted(time for time in times if time)
+    cuts = {time: rank for rank, time in reversed(list(enumerate(dated))) if time > dated[0]}
+    if not cuts:
+        return list(range(len(examples))), []
+    cut = min(cuts, key=lambda time: abs(cuts[time] - (1 - NEWEST_FRACTION) * len(dated)))
+    older = [row for row, time in enumerate(times) if not time or time < cut]
+    clusters = near_copies([example.text for example in examples])
+    seen = {clusters[row] for row in older}
+    newest = [row for row, cluster in enumerate(clusters) if cluster not in seen]
+    return older, newest if FEWEST_NEWEST <= len(newest) <= 2 * len(older) else []
+
+
+def _earlier_splitter(
+    texts: list[str], strata: Sequence[Hashable], keys: list[Any], seed: int, version: int
+) -> Splitter:
+    """Exact copies stay together if `version` says so, and if anything can then be held out."""
+    if version == EXACT_COPIES:
+        copies = [text.strip() if len(text) > 300 else text_key(text) for text in texts]
+        if (strict := Splitter(strata, [*keys, copies], seed)).movable():
             return strict
     return Splitter(strata, keys, seed)
 
 
-def copy_key(text: str) -> str:
-    """What the copies of a text share, whatever their capitals and spacing."""
-    return text.strip() if len(text) > LONGEST_FOLDED else text_key(text)
-
-
 def _clusters(size: int, keys: Sequence[Sequence[Hashable]]) -> list[Cluster]:
-    """The connected components of the rows, in order of their first rows, by union-find."""
-    parents = list(range(size))
-
-    def root(row: int) -> int:
-        while parents[row] != row:
-            parents[row] = parents[parents[row]]
-            row = parents[row]
-        return row
-
+    """The rows that any of `keys` links, in order of their first rows."""
+    pairs = []
     for column in keys:
         first: dict[Hashable, int] = {}
-        for row, key in enumerate(column):
-            if (earlier := first.setdefault(key, row)) != row:
-                parents[root(row)] = root(earlier)
+        pairs += [(r, f) for r, key in enumerate(column) if (f := first.setdefault(key, r)) != r]
     members = defaultdict(list)
-    for row in range(size):
-        members[root(row)].append(row)
+    for row, component in enumerate(connected(size, pairs)):
+        members[component].append(row)
     return list(members.values())

@@ -14,7 +14,7 @@ import framework
 from echo import Echo
 from framework import Document, UserError
 from framework.commands import main
-from framework.tasks.base import Fold
+from framework.tasks.base import Fold, HeldOut
 from framework.tasks.classification.abstaining import Answers
 from framework.tasks.classification.task import TASK
 from support import SAVED, documents, write_csv
@@ -27,7 +27,7 @@ def calibrated(rng, size):
 
 
 def validated(model, examples):
-    TASK.validate(model, [Fold(model, examples)], False)
+    TASK.calibrate(model, HeldOut([Fold(model, examples)], [e.text for e in examples]))
     return model
 
 
@@ -37,14 +37,14 @@ def test_a_threshold_withholds_unsure_and_blank_texts_for_one_call_alone():
     assert model.predict(texts, threshold=0.8, fallback="?") == ["a", "?", "b", "?"]
     assert model.predict(texts, fallback="?") == ["a", "b", "b", "?"]
     assert model.predict([], threshold=0.8) == []
-    assert model.predict(texts) == ["a", "b", "b", "a"]
+    assert model.predict(texts) == ["a", "b", "b", ""]
     assert model.top_labels(texts[:2], 1) == [[("a", 0.9)], [("b", 0.6)]]
 
 
 def test_options_of_a_multilabel_model():
     model, texts = Echo(labels=["a", "b"], thresholds=[0.5, 0.3]), ["0.9 0.4", "0.2 0.1", ""]
-    assert model.predict(texts) == [["a", "b"], [], ["a"]]
-    assert model.predict(texts, at_least_one=True) == [["a", "b"], ["a"], ["a"]]
+    assert model.predict(texts) == [["a", "b"], [], []]
+    assert model.predict(texts, at_least_one=True) == [["a", "b"], ["a"], []]
     assert model.predict(texts, threshold=0.15) == [["a", "b"], ["a"], []]
     assert model.predict(texts, threshold=0.8, fallback="?") == [["a"], ["?"], ["?"]]
 
@@ -76,7 +76,7 @@ def test_a_threshold_and_a_precision_replace_each_other():
         ({"threshold": 80}, "less than or equal to 1, not 80"),
         ({"threshold": float("nan")}, "a finite number"),
         ({"min_precision": 95}, "less than 1, not 95"),
-        ({"min_precision": 0.999}, "50 held-out answers vouch for 0.[89]"),
+        ({"min_precision": 0.999}, "50 held-out answers support 0.[89]"),
         ({"min_precision": 0.6, "threshold": 0.5}, "not both"),
         ({"top": 0}, "top should be"),
         ({"top": True}, "top should be"),

@@ -8,7 +8,8 @@ import pytest
 import framework
 from echo import Echo
 from framework import Document, TrainingData
-from framework.tasks.base import Fold
+from framework.core.learner import Cost
+from framework.tasks.base import Fold, HeldOut
 from framework.tasks.classification.task import TASK
 
 
@@ -19,23 +20,27 @@ def test_labels_spelled_otherwise_than_in_training_are_shown():
     assert "has '0', '1', and the model has '0.0', '1.0'" in note
 
 
+def validated(model, folds, detailed=False, **more):
+    held_out = HeldOut(folds, [e.text for fold in folds for e in fold.examples], **more)
+    held_out.calibration = TASK.calibrate(model, held_out)
+    return TASK.validate(model, held_out, detailed)
+
+
 @pytest.mark.parametrize(
-    ("rows", "classes", "held", "expected"),
+    ("rows", "classes", "seconds", "expected"),
     [
         (200, 2, 20, True),
-        (616, 77, 77, True),
-        (1500, 150, 150, True),
-        (1200, 2, 120, False),
-        (2036, 67, 204, False),
-        (6000, 2000, 2000, False),
-        (2800, 1400, 1400, False),
-        (50_000, 3, 30, False),
+        (200, 2, 600, False),
+        (1500, 150, 20, True),
+        (5700, 4, 1, True),
+        (5700, 4, 20, False),
+        (50_000, 3, 1, False),
     ],
 )
-def test_only_small_data_is_cross_validated(rows, classes, held, expected):
+def test_the_cost_of_a_fit_decides_on_cross_validation(rows, classes, seconds, expected):
     examples = [Document("", str(i % classes)) for i in range(rows)]
-    data = TrainingData(examples, [i < held for i in range(rows)])
-    assert TASK.needs_cross_validation(data) == expected
+    data = TrainingData(examples, [i < rows // 10 for i in range(rows)])
+    assert TASK.needs_cross_validation(data, 5, Cost(fixed=seconds)) == expected
 
 
 def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
@@ -53,16 +58,17 @@ def test_folds_are_pooled_by_label_and_the_final_model_is_never_asked():
         Fold(Echo(labels=["a", "b", "c"]), [Document("0.1 0.8 0.1", "b")]),
     ]
     final = Final(labels=["a", "b", "c"])
-    evaluation = TASK.validate(final, folds, True)
+    evaluation = validated(final, folds, True)
     scores, truth = final.seen
     assert scores == [[0.3, 0, 0.7], [0, 0, 1], [0.1, 0.8, 0.1]]
     assert truth == [[0, 0, 1], [0, 1, 0], [0, 1, 0]]
     assert evaluation.scores["accuracy"] == 2 / 3
-    assert "2-fold cross-validation" in evaluation.notes[0]
+    assert "2-fold cross-validation" in evaluation.method
     assert final.saved_metadata["held_out"]["correct"].tolist() == [False, True, True]
 
 
-def test_thresholds_tuned_on_noise_do_not_flatter_a_cross_validation():
+@pytest.mark.parametrize("parts", [1, 5])
+def test_no_row_is_scored_with_thresholds_chosen_on_it(parts):
     @dataclass(eq=False)
     class Tuned(Echo):
         def calibrate_on_folds(self, raw_scores, truth):
@@ -76,10 +82,11 @@ def test_thresholds_tuned_on_noise_do_not_flatter_a_cross_validation():
         return [Document(text, tuple(rng.choice(labels, 6, replace=False))) for text in texts]
 
     model, examples = Tuned(labels=labels, thresholds=[0.5] * 60), noise(150)
-    reported = TASK.validate(model, [Fold(model, examples[i::5]) for i in range(5)], False).scores
-    flattered, true = (TASK.evaluate(model, e, False).scores for e in (examples, noise(1500)))
-    assert flattered["micro_f1"] > true["micro_f1"]
-    assert abs(reported["f1"] - true["f1"]) < (flattered["f1"] - true["f1"]) / 2
+    plain = Echo(labels=labels, thresholds=[0.5] * 60)
+    reported = validated(model, [Fold(plain, examples[i::parts]) for i in range(parts)]).scores
+    optimistic, true = (TASK.evaluate(model, e, False).scores for e in (examples, noise(1500)))
+    assert optimistic["micro_f1"] > true["micro_f1"]
+    assert abs(reported["f1"] - true["f1"]) < (optimistic["f1"] - true["f1"]) / 2
 
 
 def test_a_small_file_is_cross_validated_and_the_report_says_so(tickets, tmp_path):

@@ -8,23 +8,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framework.core.errors import UserError
+from framework.tasks.classification.documents import label_lists
 from framework.tasks.classification.intervals import wilson
 from framework.tasks.classification.options import ClassifierOptions
 
 HELD_OUT = "held_out"  # the key of the held-out `Answers` in a model's metadata
 CANDIDATES_PER_LABEL = 3
+LEVELS_SAVED = 300
+
+
+class Assessment(NamedTuple):
+    """What a classifier makes of some texts, before any option applies.
+
+    Attributes:
+        probabilities: Shape (texts, labels).
+        unfamiliar: Whether each text is unlike the training data.
+        blank: Whether each text has nothing to read.
+    """
+
+    probabilities: NDArray[np.floating[Any]]
+    unfamiliar: NDArray[np.bool_]
+    blank: NDArray[np.bool_]
+
+    def reason(self, row: int) -> str:
+        """Why the answer to the text in this `row` is withheld, given that it is."""
+        if self.blank[row]:
+            return "blank"
+        return "unfamiliar" if self.unfamiliar[row] else "unsure"
 
 
 class Answers(NamedTuple):
     """The answers that a classifier could give on labelled texts, most confident first.
 
     Attributes:
-        confidence: The probability of each.
-        correct: Whether each is right.
+        confidence: The probability of each answer or, if they are binned, the least in each bin.
+        correct: Whether each answer is right, or how many in each bin are.
+        sizes: How many answers each bin has, if they are binned.
     """
 
     confidence: NDArray[np.float64]
-    correct: NDArray[np.bool_]
+    correct: NDArray[Any]
+    sizes: NDArray[np.int32] | None = None
 
     @classmethod
     def of(
@@ -46,19 +70,32 @@ class Answers(NamedTuple):
         order = np.argsort(-confidence, kind="stable")
         return cls(confidence[order].astype(np.float64), correct[order])
 
-    def assured_precisions(self) -> NDArray[np.float64]:
-        """For each answer, a lower bound on the precision if its confidence is the threshold.
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many answers there are down to each level of confidence."""
+        sizes = np.ones(len(self.correct)) if self.sizes is None else self.sizes
+        return sizes.cumsum(dtype=np.int64)
 
-        The bound is the low end of Wilson's 95% interval. It is 0 for all but the last of equally
-        confident answers, since no threshold separates them.
+    def binned(self) -> "Answers":
+        """The same in a few hundred bins, so that a model's size doesn't grow with its data."""
+        if len(self.correct) <= LEVELS_SAVED:
+            return self
+        edges = np.linspace(0, len(self.correct), LEVELS_SAVED + 1).astype(int)
+        correct = np.add.reduceat(self.correct, edges[:-1], dtype=np.int32)
+        return Answers(self.confidence[edges[1:] - 1], correct, np.diff(edges).astype(np.int32))
+
+    def precision_bounds(self) -> NDArray[np.float64]:
+        """For each level of confidence, a lower bound on the precision with it as the threshold.
+
+        The bound is the low end of Wilson's 95% interval. It is 0 for all but the last of equal
+        levels, since no threshold separates them.
         """
-        counts = np.arange(1, len(self.correct) + 1)
-        low, _ = wilson(self.correct.cumsum() / counts, counts)
+        low, _ = wilson(self.correct.cumsum() / self.counts, self.counts)
         return np.where(np.diff(self.confidence, append=-1) < 0, low, 0)
 
     def threshold_for(self, precision: float) -> float | None:
-        """The lowest threshold that assures `precision` on new texts, or None if none does."""
-        enough = np.flatnonzero(self.assured_precisions() >= precision)
+        """The lowest threshold whose bound reaches `precision`, or None if none does."""
+        enough = np.flatnonzero(self.precision_bounds() >= precision)
         return float(self.confidence[enough[-1]]) if len(enough) else None
 
 
@@ -85,40 +122,27 @@ def resolved(
 
 
 def withhold(
-    options: ClassifierOptions,
-    decided: list[Any],
-    probabilities: NDArray[Any],
-    labels: Sequence[str],
-    texts: Sequence[str],
+    options: ClassifierOptions, decided: list[Any], assessment: Assessment, labels: Sequence[str]
 ) -> list[Any]:
     """The answers under `options`, before any fallback. None stands for no answer.
 
     Args:
         options: Those of the model.
         decided: The model's own answers: a label for each text, or a list of labels.
-        probabilities: Shape (texts, labels).
+        assessment: What they were decided on.
         labels: The names of its columns.
-        texts: What was classified.
     """
-    if not (options.abstains or options.at_least_one) or not decided:
-        return decided
-    if isinstance(decided[0], str):
-        sure = (probabilities.max(axis=1) >= np.float64(options.threshold or 0)).tolist()
-        answers = [label if kept else None for label, kept in zip(decided, sure, strict=True)]
-    else:
-        answers = _label_sets(options, decided, probabilities, labels)
-    if not options.abstains:
-        return answers
-    return [a if text.strip() else None for a, text in zip(answers, texts, strict=True)]
-
-
-def with_fallback(options: ClassifierOptions, answers: list[Any], multilabel: bool) -> list[Any]:
-    """What `withhold` gave, with the fallback or an empty label in place of each None."""
-    if not options.abstains:
-        return answers
-    if multilabel:
-        return [answer or ([options.fallback] if options.fallback else []) for answer in answers]
-    return [options.fallback or "" if answer is None else answer for answer in answers]
+    probabilities, withheld = assessment.probabilities, assessment.blank
+    if options.min_precision is not None:  # held-out answers say nothing about such texts
+        withheld = withheld | assessment.unfamiliar
+    if decided and not isinstance(decided[0], str):
+        decided = _label_sets(options, decided, probabilities, labels)
+    elif options.threshold is not None:
+        withheld = withheld | (probabilities.max(axis=1) < np.float64(options.threshold))
+    answers = list(decided)
+    for row in np.flatnonzero(withheld).tolist():
+        answers[row] = None
+    return answers
 
 
 def _label_sets(
@@ -128,13 +152,11 @@ def _label_sets(
     labels: Sequence[str],
 ) -> list[Any]:
     if options.threshold is not None:
-        chosen = probabilities >= np.float64(options.threshold)
-        decided = [[labels[i] for i in np.flatnonzero(row).tolist()] for row in chosen]
-    likeliest = probabilities.argmax(axis=1).tolist()
-    return [
-        given or ([labels[best]] if options.at_least_one else None)
-        for given, best in zip(decided, likeliest, strict=True)
-    ]
+        decided = label_lists(probabilities >= np.float64(options.threshold), labels)
+    if options.at_least_one:
+        likeliest = probabilities.argmax(axis=1).tolist()
+        return [given or [labels[best]] for given, best in zip(decided, likeliest, strict=True)]
+    return [given or None for given in decided] if options.abstains else decided
 
 
 def _saved_threshold(metadata: Mapping[str, Any], precision: float) -> float:
@@ -144,13 +166,19 @@ def _saved_threshold(metadata: Mapping[str, Any], precision: float) -> float:
             "save them. Train it again, or give a threshold; `altitude evaluate` shows the "
             "precision at each."
         )
+    if not metadata[HELD_OUT]:
+        raise UserError(
+            "min_precision needs labels to measure a precision on, and this model had none to hold "
+            "out. Label some texts and train with them as data.train or data.val, or give a "
+            "threshold."
+        )
     answers = Answers(**metadata[HELD_OUT])
     threshold = answers.threshold_for(precision)
     if threshold is None:
-        best = math.floor(1000 * answers.assured_precisions().max()) / 1000
+        best = math.floor(1000 * answers.precision_bounds().max()) / 1000
         raise UserError(
-            f"No threshold assures a precision of {precision:g}: this model's "
-            f"{len(answers.correct):,} held-out answers vouch for {best:g} at most. Ask for that, "
+            f"No threshold guarantees a precision of {precision:g}: this model's "
+            f"{answers.counts[-1]:,} held-out answers support {best:g} at most. Ask for that, "
             "give a threshold, or train with more labelled or more held-out data."
         )
     return threshold

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from framework.tasks.classification.calibrating import aligned
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document, indicator_matrix
-from framework.tasks.classification.validation import aligned
 from framework.tasks.copies import text_key
 
 DISAGREES = "the model disagrees"

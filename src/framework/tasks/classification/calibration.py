@@ -86,5 +86,5 @@ def _best_cut(probabilities: Floats, truth: Truth, weights: Floats) -> float:
     following = np.append(ranked[1:], probabilities.max(where=~above, initial=0))
     correct = (weights[order] * truth[order]).cumsum()
     f1 = 2 * correct / (weights[order].cumsum() + correct[-1])
-    best = np.argmax(np.where(ranked > following, f1, -1))  # a cut can't part equal scores
+    best = np.argmax(np.where(ranked > following, f1, -1))  # a cut can't separate equal scores
     return float(np.clip((ranked[best] + following[best]) / 2, 1e-12, 1 - 1e-12))

@@ -1,5 +1,6 @@
 """The predicting half of every classifier."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,23 +12,35 @@ from numpy.typing import NDArray
 from framework.core.errors import UserError
 from framework.core.options import Options
 from framework.core.predictor import Predictor
-from framework.tasks.classification import abstaining
+from framework.formats.reading.cells import as_label
+from framework.tasks.classification import abstaining, label_types
+from framework.tasks.classification.abstaining import Assessment
+from framework.tasks.classification.confidence import MarginScaling, NoveltyRange
+from framework.tasks.classification.documents import label_lists
 from framework.tasks.classification.options import ClassifierOptions
 from framework.tasks.examples import texts_for
+
+# The keys of the fitted corrections in a model's metadata.
+NOVELTY_RANGE, MARGIN_SCALING = "novelty_range", "margin_scaling"
+_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
 
 
 @dataclass(eq=False, kw_only=True)
 class Classifier(Predictor):
-    """Labels texts. A plugin implements `classify`, and may implement `evidence`.
+    """Labels texts. A plugin implements `classify`, and may implement the next four methods.
 
     Attributes:
         labels: The classes, in the order of the probabilities' columns.
         thresholds: In a multi-label model, the probability from which each label is given.
         preprocess: A normalizer that runs before the classifier.
+        unfamiliar_share: The share of ordinary texts that counts as unfamiliar.
+        calibrates: Whether training may correct the probabilities that `classify` gives.
     """
 
     task: ClassVar[str] = "classification"
     options_model: ClassVar[type[Options]] = ClassifierOptions
+    unfamiliar_share: ClassVar[float] = 0.02
+    calibrates = True
 
     labels: list[str]
     thresholds: list[float] | None = None
@@ -36,6 +49,16 @@ class Classifier(Predictor):
     @abstractmethod
     def classify(self, texts: list[str]) -> NDArray[np.floating[Any]]:
         """The labels' probabilities for one or more `texts`, shape (texts, labels)."""
+
+    def classify_with_novelty(
+        self, texts: list[str]
+    ) -> tuple[NDArray[np.floating[Any]], NDArray[np.floating[Any]] | None]:
+        """What `classify` gives for `texts`, and how unlike the training data each one is.
+
+        The novelty may have any scale: training sets the limit for an unfamiliar text from
+        held-out texts. A model that can't tell gives None.
+        """
+        return self.classify(texts), None
 
     def evidence(self, text: str, label: str, count: int) -> list[tuple[str, float]]:
         """The `count` features of `text` that speak most for `label`, with their weights."""
@@ -50,14 +73,27 @@ class Classifier(Predictor):
     ) -> NDArray[np.floating[Any]]:
         """Fit whatever turns raw scores into probabilities, and return those probabilities.
 
-        After a cross-validation, the final model is called with all folds' held-out scores. A
-        multi-label model may set its `thresholds` here.
+        Training calls this on the final model, with the held-out scores of the validation split or
+        of all folds. A multi-label model may set its `thresholds` here.
 
         Args:
             raw_scores: The `uncalibrated_scores` of texts that their model didn't learn from.
             truth: Shape (texts, labels): whether a text has a label.
         """
         return raw_scores
+
+    @property
+    def decision_rule(self) -> ClassifierOptions:
+        """The options in force, with the `threshold` that `min_precision` chose."""
+        options: ClassifierOptions = self.prediction_options
+        return options
+
+    def thresholds_in_force(self) -> dict[str, float]:
+        """For each label, the probability below which the options never give it."""
+        threshold = self.decision_rule.threshold
+        if threshold is None and self.thresholds is not None:
+            return dict(zip(self.labels, self.thresholds, strict=True))
+        return dict.fromkeys(self.labels, threshold or 0.0)
 
     def adjust(self, **options: Any) -> None:
         """Set `options`: those of `ClassifierOptions`, and the plugin's own."""
@@ -75,62 +111,89 @@ class Classifier(Predictor):
         Args:
             texts: What to classify: strings, or a data frame with the columns of training.
             **options: For this call alone: `threshold`, `min_precision`, `fallback` and
-                `at_least_one`. A text without an answer gets the fallback, or an empty label.
+                `at_least_one`. A text without an answer gets the fallback, or else an empty label:
+                "", or None where the labels are numbers or Booleans.
         """
         if "top" in options:
             raise UserError("predict gives one answer a text. For more: top_labels(texts, count).")
         model = self.with_options(**options) if options else self
-        texts = texts_for(self, texts)
-        return model.answers_for(texts, model.probabilities(texts))
+        return model.predictions(model.answers(model.assess(texts)))
 
     def top_labels(
         self, texts: Sequence[str], count: int | None = None
-    ) -> list[list[tuple[str, float]]]:
+    ) -> list[list[tuple[Any, float]]]:
         """The `count` likeliest labels for each of `texts` with their probabilities, best first.
 
         `count` defaults to the option `top`, or else to all labels.
         """
-        options = (
-            self.prediction_options if count is None else ClassifierOptions.checked({"top": count})
-        )
-        return likeliest(self.probabilities(texts), self.labels, options.top)
+        options = self.decision_rule if count is None else ClassifierOptions.checked({"top": count})
+        return self.likeliest(self.probabilities(texts), options.top)
 
     def probabilities(self, texts: Sequence[str]) -> NDArray[np.floating[Any]]:
         """The probabilities for `texts`: shape (texts, labels), in the order of `labels`."""
-        texts = self._prepared(texts)
-        return self.classify(texts) if texts else np.empty((0, len(self.labels)))
+        return self.assess(texts).probabilities
 
-    def explain(self, text: str, label: str, count: int = 8) -> list[tuple[str, float]]:
+    def assess(self, texts: Sequence[str]) -> Assessment:
+        """The `probabilities` for `texts`, and which of them are `unfamiliar` or `blank`."""
+        texts, metadata = texts_for(self, texts), self.saved_metadata
+        unfamiliar = np.zeros(len(texts), bool)
+        if not texts:
+            return Assessment(np.empty((0, len(self.labels))), unfamiliar, unfamiliar)
+        probabilities, novelty = self.classify_with_novelty(self.preprocessed(texts))
+        if scaling := metadata.get(MARGIN_SCALING):
+            probabilities = MarginScaling(**scaling).scale(probabilities)
+        if novelty is not None and (limits := metadata.get(NOVELTY_RANGE)):
+            novelty_range = NoveltyRange(**limits)
+            unfamiliar = novelty > novelty_range.limit
+            if self.calibrates:
+                probabilities = novelty_range.discount(probabilities, novelty, self.thresholds)
+        blank = np.array(list(map(_BLANK.fullmatch, texts)), bool)
+        is_old = "settings" in metadata and "drift" not in metadata
+        if metadata.get("answers_blank_texts", is_old) and not self.decision_rule.abstains:
+            blank[:] = False  # as the release that saved it did
+        return Assessment(probabilities, unfamiliar, blank)
+
+    def explain(self, text: str, label: Any, count: int = 8) -> list[tuple[str, float]]:
         """Up to `count` features of `text` that speak most for `label`, with their weights."""
-        if label not in self.labels:
+        name = label if isinstance(label, str) else as_label(label)
+        if name not in self.labels:
             raise UserError(f"The model has no label {label!r}.")
-        return self.evidence(self._prepared([text])[0], label, count)
+        return self.evidence(self.preprocessed(texts_for(self, [text]))[0], name, count)
 
-    def decide(self, probabilities: NDArray[np.floating[Any]]) -> list[Any]:
-        """The predictions that go with `probabilities`, when no answer is withheld."""
-        if self.thresholds is None:
-            return [self.labels[i] for i in probabilities.argmax(axis=1).tolist()]
-        chosen = probabilities >= np.array(self.thresholds)
-        return [[self.labels[i] for i in np.flatnonzero(row)] for row in chosen]
-
-    def answers_for(self, texts: list[str], probabilities: NDArray[np.floating[Any]]) -> list[Any]:
-        """What `predict` gives for `texts`, when their `probabilities` are known already."""
-        options, decided = self.prediction_options, self.decide(probabilities)
-        answers = abstaining.withhold(options, decided, probabilities, self.labels, texts)
-        return abstaining.with_fallback(options, answers, multilabel=self.thresholds is not None)
-
-    def _prepared(self, texts: Sequence[str]) -> list[str]:
-        texts = texts_for(self, texts)
+    def preprocessed(self, texts: list[str]) -> list[str]:
+        """`texts` as `classify` gets them."""
         return self.preprocess.predict(texts) if self.preprocess else texts
 
+    def decide(self, probabilities: NDArray[np.floating[Any]]) -> list[Any]:
+        """The names of the labels that go with `probabilities`, when no answer is withheld."""
+        if self.thresholds is None:
+            return [self.labels[i] for i in probabilities.argmax(axis=1).tolist()]
+        return label_lists(probabilities >= np.array(self.thresholds), self.labels)
 
-def likeliest(
-    probabilities: NDArray[np.floating[Any]], labels: list[str], count: int | None
-) -> list[list[tuple[str, float]]]:
-    """For each row of `probabilities`, its `count` likeliest `labels` with theirs, best first."""
-    columns = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
-    values = np.take_along_axis(probabilities, columns, axis=1)
-    return [
-        [(labels[column], value) for column, value in zip(*row, strict=True)]
-        for row in zip(columns.tolist(), values.tolist(), strict=True)
-    ]
+    def answers(self, assessment: Assessment) -> list[Any]:
+        """What `decide` gives under the options, with None for an answer that is withheld."""
+        decided = self.decide(assessment.probabilities)
+        return abstaining.withhold(self.decision_rule, decided, assessment, self.labels)
+
+    def predictions(self, answers: list[Any]) -> list[Any]:
+        """`answers` as `predict` gives them: with the fallback, and in the labels' own type."""
+        fallback = self.decision_rule.fallback or ""
+        restore = label_types.restorer(self.labels, self.saved_metadata)
+        if self.thresholds is None:
+            names = [fallback if answer is None else answer for answer in answers]
+            return list(map(restore, names)) if restore else names
+        lists = [answer or ([fallback] if fallback else []) for answer in answers]
+        return [list(map(restore, names)) for names in lists] if restore else lists
+
+    def likeliest(
+        self, probabilities: NDArray[np.floating[Any]], count: int | None
+    ) -> list[list[tuple[Any, float]]]:
+        """For each row of `probabilities`, its `count` likeliest labels with theirs, best first."""
+        restore = label_types.restorer(self.labels, self.saved_metadata)
+        labels = list(map(restore or str, self.labels))
+        columns = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
+        values = np.take_along_axis(probabilities, columns, axis=1)
+        return [
+            [(labels[column], value) for column, value in zip(*row, strict=True)]
+            for row in zip(columns.tolist(), values.tolist(), strict=True)
+        ]

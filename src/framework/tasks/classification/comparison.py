@@ -49,8 +49,7 @@ def compare(old: Side, new: Side) -> Comparison:
 
 def _predicted(side: Side) -> list[Any]:
     model, documents = side
-    probabilities = model.probabilities([document.text for document in documents])
-    answers = evaluation.answers_or_none(model, documents, probabilities)
+    answers = model.answers(model.assess([document.text for document in documents]))
     return evaluation.as_scored(model, documents, answers)
 
 

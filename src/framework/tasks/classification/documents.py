@@ -45,4 +45,9 @@ def indicator_matrix(documents: Sequence[Document], labels: Sequence[str]) -> ND
     return truth
 
 
-indicators = indicator_matrix
+def label_lists(chosen: NDArray[np.bool_], labels: Sequence[str]) -> list[list[str]]:
+    """The `labels` that each row of the indicator matrix `chosen` has."""
+    lists: list[list[str]] = [[] for _ in range(len(chosen))]
+    for row, column in np.argwhere(chosen).tolist():
+        lists[row].append(labels[column])
+    return lists

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framework.core.errors import excerpt
-from framework.core.results import Evaluation
+from framework.core.results import Evaluation, readable
 from framework.tasks.classification import metrics, tables
-from framework.tasks.classification.abstaining import HELD_OUT, Answers, withhold
+from framework.tasks.classification.abstaining import HELD_OUT, Answers
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document, as_labels, indicator_matrix
 from framework.tasks.classification.intervals import intervals, wilson
@@ -21,32 +21,22 @@ LABELS_LISTED = 8
 
 def evaluate(model: Classifier, documents: Sequence[Document], detailed: bool) -> Evaluation:
     """The scores of `model` on `documents`, under its options, and if `detailed` the tables."""
-    probabilities = model.probabilities([document.text for document in documents])
-    answers = answers_or_none(model, documents, probabilities)
+    assessment = model.assess([document.text for document in documents])
+    answers = model.answers(assessment)
     predicted = as_scored(model, documents, answers)
-    evaluation = score(model, documents, probabilities, predicted, detailed)
-    if model.prediction_options.abstains:
+    evaluation = score(model, documents, assessment.probabilities, predicted, detailed)
+    if model.decision_rule.abstains:
         _add_coverage(evaluation, model, documents, answers)
-    if detailed and HELD_OUT in model.saved_metadata:
-        truth = indicator_matrix(documents, model.labels)
-        held_out = Answers(**model.saved_metadata[HELD_OUT])
-        multilabel = model.thresholds is not None
-        evaluation.tables.append(tables.asked_precision(held_out, probabilities, truth, multilabel))
+    if detailed and (held_out := model.saved_metadata.get(HELD_OUT)):
+        truth, multilabel = indicator_matrix(documents, model.labels), bool(model.thresholds)
+        table = tables.asked_precision(Answers(**held_out), assessment, truth, multilabel)
+        evaluation.tables.append(table)
     return evaluation
-
-
-def answers_or_none(
-    model: Classifier, documents: Sequence[Document], probabilities: NDArray[Any]
-) -> list[Any]:
-    """The answers of `model` for `documents` with these `probabilities`; None if withheld."""
-    texts = [document.text for document in documents]
-    decided = model.decide(probabilities)
-    return withhold(model.prediction_options, decided, probabilities, model.labels, texts)
 
 
 def as_scored(model: Classifier, documents: Sequence[Document], answers: list[Any]) -> list[Any]:
     """`answers`, where a withheld one is no label, or the fallback if `documents` have that."""
-    fallback = model.prediction_options.fallback
+    fallback = model.decision_rule.fallback
     is_class = fallback is not None and any(fallback in document.labels for document in documents)
     withheld = fallback if is_class else ()
     return [withheld if answer is None else answer for answer in answers]
@@ -59,6 +49,7 @@ def score(
     predicted: list[Any],
     detailed: bool,
     bounded: bool = True,
+    absent_classes: bool = True,
 ) -> Evaluation:
     """An evaluation of answers that are known already.
 
@@ -69,6 +60,8 @@ def score(
         predicted: A label, or several, for each document.
         detailed: Whether to make the tables.
         bounded: Whether to compute the intervals.
+        absent_classes: Whether a class that is predicted but has no document counts in the macro
+            averages. It shouldn't where a split left it without one.
     """
     gold = [document.label for document in documents]
     support = Counter(label for document in documents for label in document.labels)
@@ -77,20 +70,25 @@ def score(
     multilabel = model.thresholds is not None
     scores = partial(metrics.scores, multilabel=multilabel or documents[0].multilabel)
 
-    outcomes, frequencies = metrics.outcomes(predicted, gold, labels)
+    absent_classes = absent_classes or multilabel  # where a wrong label is no other label's miss
+    counted = predicted if absent_classes else [p if p in support else () for p in predicted]
+    outcomes, frequencies = metrics.outcomes(counted, gold, labels)
     totals = frequencies @ outcomes
     most_frequent = Counter(map(as_labels, gold)).most_common(1)[0][0]
     trivial, trivial_frequencies = metrics.outcomes([most_frequent] * len(gold), gold, labels)
 
     truth = indicator_matrix(documents, model.labels)
     answers = Answers.of(probabilities, truth, multilabel)
-    calibrated = (probabilities.ravel(), truth.ravel()) if multilabel else answers
-    bins = metrics.reliability(*calibrated)
+    if multilabel:  # over all pairs of text and label, the easy negatives would hide any error
+        given = indicator_matrix([Document("", answer) for answer in predicted], model.labels)
+        bins = metrics.reliability(probabilities[given], truth[given])
+    else:
+        bins = metrics.reliability(answers.confidence, answers.correct)
     evaluation = Evaluation(
         scores=scores(totals) | {"calibration_error": metrics.calibration_error(bins)},
         intervals=intervals(outcomes, frequencies, scores) if bounded else {},
         baseline=scores(trivial_frequencies @ trivial),
-        notes=_notes(model.labels, support, unknown),
+        notes=_notes(model.labels, support, unknown, absent_classes),
     )
     if detailed:
         evaluation.tables.append(tables.per_class(labels, totals))
@@ -119,15 +117,15 @@ def _add_coverage(
         if whole:
             low, high = wilson(part / whole, whole)
             evaluation.intervals[name] = (float(low), float(high))
-    threshold = model.prediction_options.threshold
+    threshold = model.decision_rule.threshold
     evaluation.notes.append(
         f"{len(documents) - len(answered):,} of {len(documents):,} documents get no answer"
-        + ("" if threshold is None else f" at the threshold {threshold:.4g}")
+        + ("" if threshold is None else f" at the threshold {readable(threshold)}")
         + ". They count as misses, unless the fallback is their true label."
     )
 
 
-def _notes(known: list[str], support: Counter[str], unknown: list[str]) -> list[str]:
+def _notes(known: list[str], support: Counter[str], unknown: list[str], counted: bool) -> list[str]:
     if unknown and len(unknown) == len(support):
         here, learned = (listing(list(map(excerpt, sorted(each)))) for each in (unknown, known))
         return [
@@ -140,7 +138,7 @@ def _notes(known: list[str], support: Counter[str], unknown: list[str]) -> list[
     if absent := [label for label in known if label not in support]:
         notes.append(
             f"No document here is {listing(absent)}: such a class is left out of the macro "
-            "averages, unless it was predicted, which counts with a precision of 0."
+            f"averages{', unless it was predicted: its precision is then 0' * counted}."
         )
     return notes
 

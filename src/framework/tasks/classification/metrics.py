@@ -76,18 +76,10 @@ def reliability(confidence: NDArray[Any], correct: NDArray[Any]) -> list[tuple[f
 
 def calibration_error(bins: list[tuple[float, float, int]]) -> float:
     """Expected calibration error: Σ (size / total) · |confidence − share correct| over `bins`."""
-    return sum(size * abs(said - seen) for said, seen, size in bins) / sum(b[2] for b in bins)
+    total = sum(size for _, _, size in bins)
+    return sum(size * abs(said - seen) for said, seen, size in bins) / max(total, 1)
 
 
 def label_set(labels: Labels) -> frozenset[str]:
     """A label, or several `labels`, as a set."""
     return frozenset([labels] if isinstance(labels, str) else labels)
-
-
-def __getattr__(name: str) -> Any:
-    """Release 0.1.0 had `LabelScores` here. It imports torch, so only on demand."""
-    if name != "LabelScores":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from framework.tasks.classification.label_scores import LabelScores
-
-    return LabelScores

@@ -1,10 +1,15 @@
 """The options of every classifier. They change answers, and never probabilities."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from framework.core.options import Flag, Options
+from framework.formats.reading.cells import as_label
+
+
+def _label_as_text(label: Any) -> Any:
+    return as_label(label) if isinstance(label, int | float) else label
 
 
 class ClassifierOptions(Options):
@@ -19,7 +24,7 @@ class ClassifierOptions(Options):
     min_precision: Annotated[float | None, Flag(float, "P")] = Field(
         default=None, gt=0, lt=1, description="Answer so that this share of the answers is right."
     )
-    fallback: Annotated[str | None, Flag(str, "LABEL")] = Field(
+    fallback: Annotated[str | None, Flag(str, "LABEL"), BeforeValidator(_label_as_text)] = Field(
         default=None, max_length=1000, description="The label of a text that gets no answer."
     )
     at_least_one: bool = Field(
@@ -28,5 +33,5 @@ class ClassifierOptions(Options):
 
     @property
     def abstains(self) -> bool:
-        """Whether a text may go without an answer, as a blank one then does."""
+        """Whether they ask for anything to be done about texts without an answer."""
         return self.threshold is not None or self.fallback is not None

@@ -1,5 +1,6 @@
 """The tables that show where a classifier goes wrong, and what withholding answers would gain."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.core.results import Table
+from framework.core.results import Table, significant_digits
 from framework.tasks.classification import metrics
-from framework.tasks.classification.abstaining import Answers
-from framework.tasks.classification.documents import Document, as_labels
+from framework.tasks.classification.abstaining import Answers, Assessment
+from framework.tasks.classification.documents import Document, as_labels, indicator_matrix
 
 MISTAKES_SHOWN = 15
 TEXT_SHOWN = 300
+SAMPLES_PER_CLASS = 3
 COVERAGE_STEPS = 10
 PRECISIONS_SHOWN = (0.8, 0.9, 0.95, 0.99)
 NO_ANSWER = "(no answer)"
@@ -43,7 +45,7 @@ def calibration(bins: list[tuple[float, float, int]]) -> Table:
         "Calibration",
         ["confidence", "correct", "predictions"],
         list(map(list, bins)),
-        f"Expected calibration error: {metrics.calibration_error(bins):.2%}.",
+        f"For the labels given. Expected calibration error: {metrics.calibration_error(bins):.2%}.",
         percent=["confidence", "correct"],
         kind="calibration",
     )
@@ -57,8 +59,7 @@ def mistakes(
     for i in np.argsort(-confidence, kind="stable").tolist():
         text, right, said = documents[i].text, documents[i].labels, as_labels(predicted[i])
         if set(said) != set(right):
-            shown = text if len(text) <= TEXT_SHOWN else text[: TEXT_SHOWN - 1] + "…"
-            rows.append([", ".join(right), ", ".join(said), float(confidence[i]), shown])
+            rows.append([", ".join(right), ", ".join(said), float(confidence[i]), _start(text)])
         if len(rows) == MISTAKES_SHOWN:
             break
     columns = ["true", "predicted", "confidence", "text"]
@@ -69,7 +70,7 @@ def coverage(answers: Answers, truth: NDArray[np.bool_], multilabel: bool) -> Ta
     """The precision of `answers` as a threshold falls. `truth` has shape (documents, labels)."""
     whole = _whole(truth, multilabel)
     steps = np.ceil(np.linspace(0, min(whole, len(answers.correct)), COVERAGE_STEPS + 1)[1:])
-    thresholds = dict.fromkeys(answers.confidence[steps.astype(int) - 1].tolist())
+    thresholds = dict.fromkeys(map(_typable, answers.confidence[steps.astype(int) - 1].tolist()))
     rows = [[*_above(threshold, answers, whole, multilabel), threshold] for threshold in thresholds]
     rates = [_reach(multilabel), "precision"]
     note = "What is answered, and how much of that is right, if --threshold withholds the rest."
@@ -78,10 +79,12 @@ def coverage(answers: Answers, truth: NDArray[np.bool_], multilabel: bool) -> Ta
 
 
 def asked_precision(
-    held_out: Answers, probabilities: NDArray[Any], truth: NDArray[np.bool_], multilabel: bool
+    held_out: Answers, assessment: Assessment, truth: NDArray[np.bool_], multilabel: bool
 ) -> Table:
     """What `min_precision` chooses on the `held_out` answers, and how that does on other texts."""
-    answers, whole = Answers.of(probabilities, truth, multilabel), _whole(truth, multilabel)
+    withheld = (assessment.unfamiliar | assessment.blank)[:, None]
+    answers = Answers.of(np.where(withheld, -1, assessment.probabilities), truth, multilabel)
+    whole = _whole(truth, multilabel)
     rows = [
         [f"{precision:g}", threshold, *_above(threshold, answers, whole, multilabel)]
         for precision in PRECISIONS_SHOWN
@@ -92,6 +95,43 @@ def asked_precision(
     return Table(
         "Asking for a precision", ["--min-precision", "threshold", *rates], rows, note, rates
     )
+
+
+def class_mix(labels: list[str], probabilities: NDArray[Any], predicted: list[Any]) -> Table:
+    """How many unlabelled texts, with these `probabilities`, were `predicted` each of `labels`."""
+    given = indicator_matrix([Document("", answer) for answer in predicted], labels)
+    rows: list[list[Any]] = [
+        [label, int(own.sum()), float(column[own].mean()) if own.any() else None, float(own.mean())]
+        for label, own, column in zip(labels, given.T, probabilities.T, strict=True)
+    ]
+    rows.sort(key=lambda row: -row[1])
+    rates, note = ["mean confidence", "share"], f"Predicted for {len(given):,} unlabelled texts."
+    return Table("Mix of classes", ["class", "texts", *rates], rows, note, rates, kind="bars")
+
+
+def samples(
+    labels: list[str], probabilities: NDArray[Any], predicted: list[Any], pool: Sequence[Document]
+) -> Table:
+    """For each of `labels`, a few of the texts of the `pool` that were `predicted` it."""
+    given = indicator_matrix([Document("", answer) for answer in predicted], labels)
+    rows: list[list[Any]] = []
+    for label, own, column in zip(labels, given.T, probabilities.T, strict=True):
+        ranked = np.flatnonzero(own)[np.argsort(-column[own], kind="stable")]
+        for part in np.array_split(ranked, SAMPLES_PER_CLASS):
+            rows += [[label, float(column[i]), _start(pool[i].text)] for i in part[:1].tolist()]
+    note = "For each class, the surest text and others that are less sure."
+    return Table("Sample texts", ["class", "confidence", "text"], rows, note, ["confidence"])
+
+
+def _start(text: str) -> str:
+    """Cut at a space, since half an address could no longer be recognized and masked."""
+    return text if len(text) <= TEXT_SHOWN else text[:TEXT_SHOWN].rsplit(" ", 1)[0] + " …"
+
+
+def _typable(threshold: float) -> float:
+    """Rounded down to the digits that are shown, so that what a reader types gives that row."""
+    scale = 10 ** significant_digits(threshold)
+    return float(min(math.floor(threshold * scale + 1e-6) / scale, threshold))
 
 
 def _reach(multilabel: bool) -> str:

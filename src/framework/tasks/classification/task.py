@@ -2,31 +2,29 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framework.core.data import TrainingData
 from framework.core.errors import UserError, excerpt
-from framework.core.learner import Learner
+from framework.core.learner import Cost, Learner
 from framework.core.limits import Limits
 from framework.core.results import Evaluation
 from framework.formats.reading.source import Source
-from framework.tasks.base import Fold, Task
-from framework.tasks.classification import conformance
-from framework.tasks.classification.classifier import Classifier, likeliest
+from framework.tasks.base import Fold, HeldOut, Task
+from framework.tasks.classification import conformance, drift, records
+from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import Document
 from framework.tasks.classification.reading import lookalike_notices, read_documents
 from framework.tasks.comparison import Comparison
 
 CLASSES_LISTED = 12
-# With fewer held-out documents than this, a score's interval is about ±10 points or wider.
-ENOUGH_HELD_OUT = 100
-ENOUGH_HELD_OUT_PER_CLASS = 2
-# Up to these sizes five more fits are cheap. A fit's cost grows with documents times classes.
-CHEAP_DOCUMENTS = 3_000
-CHEAP_DOCUMENTS_TIMES_CLASSES = 500_000
+# With fewer held-out documents, a score's interval is about ±10 points or wider.
+SCARCE_HELD_OUT, SCARCE_PER_CLASS, SECONDS_IF_SCARCE = 100, 2, 120
+# With fewer, the margin of safety costs `min_precision` much of its coverage.
+AMPLE_HELD_OUT, SECONDS_UNLESS_AMPLE = 1_000, 10
 
 
 class Classification(Task[Document, Classifier]):
@@ -36,6 +34,17 @@ class Classification(Task[Document, Classifier]):
     unit = "documents"
     baseline = "most frequent class"
     sample = "some text to label"
+    definitions: ClassVar[dict[str, str]] = {
+        "precision": "Of the texts given a class, the share that has it; the mean over classes.",
+        "recall": "Of the texts that have a class, the share given it; the mean over classes.",
+        "f1": "The harmonic mean of a class's precision and recall. It is a macro average: the "
+        "mean over classes, in which a rare one counts as much as a common one.",
+        "micro_f1": "F1 of all labels pooled, in which common ones count most.",
+        "accuracy": "The share of texts labelled correctly. With several labels a text, that takes "
+        "an exact match: all of its labels, and no other.",
+        "calibration_error": "The mean gap between the confidence in the given labels and the "
+        "share of them that is right. Lower is better.",
+    }
 
     def read(self, source: Source) -> list[Document]:
         return read_documents(source)
@@ -55,11 +64,11 @@ class Classification(Task[Document, Classifier]):
         if len(counts) > limits.classes:
             problem = f"The training data has {len(counts):,} classes (is the label column an ID?)"
             raise limits.exceeded("classes", problem)
-        if (
-            any(document.multilabel for document in examples)
-            and not learner.capabilities.multilabel
-        ):
-            raise UserError("The data has several labels a document. Use model=dropout for that.")
+        if any(d.multilabel for d in examples) and not learner.capabilities.multilabel:
+            raise UserError(
+                "The data has several labels a document, which this model can't learn. Choose a "
+                "multi-label model."
+            )
 
     def describe(self, examples: Sequence[Document]) -> str:
         counts = _class_counts(examples)
@@ -80,18 +89,36 @@ class Classification(Task[Document, Classifier]):
 
         return evaluate(model, examples, detailed)
 
-    def needs_cross_validation(self, data: TrainingData[Document]) -> bool:
-        documents, classes = len(data.examples), len(_class_counts(data.examples))
-        enough = max(ENOUGH_HELD_OUT, ENOUGH_HELD_OUT_PER_CLASS * classes)
-        cheap = min(CHEAP_DOCUMENTS, CHEAP_DOCUMENTS_TIMES_CLASSES / max(classes, 1))
-        return len(data.val) < enough and documents <= cheap
+    def needs_cross_validation(self, data: TrainingData[Document], folds: int, cost: Cost) -> bool:
+        classes, characters = (
+            len(_class_counts(data.examples)),
+            sum(len(e.text) for e in data.train),
+        )
+        seconds = folds * cost.seconds(len(data.train), characters, classes)
+        if len(data.val) < max(SCARCE_HELD_OUT, SCARCE_PER_CLASS * classes):
+            return seconds <= SECONDS_IF_SCARCE
+        return len(data.val) < AMPLE_HELD_OUT and seconds <= SECONDS_UNLESS_AMPLE
+
+    def validates_on_newest(self, data: TrainingData[Document]) -> bool:
+        """Not if the classes were collected one after another, so that most are new."""
+        older = _class_counts(data.train)
+        known = sum(older.keys() >= set(document.labels) for document in data.val)
+        return len(older) > 1 and 2 * known > len(data.val)
+
+    def calibrate(self, model: Classifier, held_out: HeldOut[Document, Classifier]) -> Any:
+        from framework.tasks.classification.calibrating import calibrate
+
+        return calibrate(model, held_out)
 
     def validate(
-        self, model: Classifier, folds: Sequence[Fold[Document, Classifier]], detailed: bool
+        self, model: Classifier, held_out: HeldOut[Document, Classifier], detailed: bool
     ) -> Evaluation:
         from framework.tasks.classification.validation import validate
 
-        return validate(model, folds, detailed)
+        return validate(model, held_out, detailed)
+
+    def monitor(self, model: Classifier) -> drift.Monitor | None:
+        return drift.Monitor(model) if drift.PROFILE in model.saved_metadata else None
 
     def compare(
         self, old: Fold[Document, Classifier], new: Fold[Document, Classifier]
@@ -116,28 +143,10 @@ class Classification(Task[Document, Classifier]):
     def answer(
         self, model: Classifier, inputs: list[str], detailed: bool, explain: bool
     ) -> list[dict[str, Any]]:
-        probabilities = model.probabilities(inputs)
-        answers = [{"prediction": answer} for answer in model.answers_for(inputs, probabilities)]
-        if top := model.prediction_options.top:
-            ranked = likeliest(probabilities, model.labels, top)
-            for answer, pairs in zip(answers, ranked, strict=True):
-                for rank, (label, confidence) in enumerate(pairs, 1):
-                    answer |= {f"label_{rank}": label, f"confidence_{rank}": confidence}
-        if detailed:
-            for answer, row in zip(answers, probabilities.tolist(), strict=True):
-                answer["probabilities"] = dict(zip(model.labels, row, strict=True))
-        if explain:
-            for answer, text, best in zip(answers, inputs, probabilities.argmax(1), strict=True):
-                evidence = model.explain(text, model.labels[best])
-                answer["explanation"] = {feature: round(weight, 4) for feature, weight in evidence}
-        return answers
+        return records.records(model, inputs, detailed, explain)
 
     def as_cells(self, answer: dict[str, Any]) -> dict[str, Any]:
-        """The evidence in `answer` reads `lost (1.25); card (0.8)`, and not as JSON."""
-        if "explanation" not in answer:
-            return answer
-        evidence = (f"{words} ({weight:.3g})" for words, weight in answer["explanation"].items())
-        return answer | {"explanation": "; ".join(evidence)}
+        return records.as_cells(answer)
 
     def toy_examples(self, count: int, seed: int) -> list[Document]:
         return conformance.toy_documents(count, seed)

@@ -1,101 +1,108 @@
-"""A classifier's validation scores, from one held-out part or pooled over a cross-validation."""
+"""A classifier's validation scores, from the predictions that its calibration left."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from framework.core.errors import UserError
-from framework.core.results import Evaluation
-from framework.tasks.base import Fold
-from framework.tasks.classification.abstaining import HELD_OUT, Answers
-from framework.tasks.classification.calibration import best_thresholds
+from framework.core.results import Evaluation, Table
+from framework.tasks.base import HeldOut
+from framework.tasks.classification import metrics, tables
+from framework.tasks.classification.calibrating import Calibration, Predictions
 from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document, indicators
+from framework.tasks.classification.documents import Document
 from framework.tasks.classification.evaluation import score
 
-Folds = Sequence[Fold[Document, Classifier]]
-
-_FLATTERED = (
-    "If the labels' thresholds were chosen on these documents, as they usually are, the scores are "
-    "somewhat flattered. Test data gives an unbiased figure."
-)
+PERIODS = 5
+FEWEST_IN_PERIOD = 20
 
 
-def validate(model: Classifier, folds: Folds, detailed: bool) -> Evaluation:
-    """Score the `folds`, and keep their held-out answers in the metadata of `model`.
-
-    `model` may have learned from the folds' documents, so it is never asked about them. After a
-    cross-validation it is calibrated on all the folds' scores. Unless `detailed`, there are no
-    intervals or tables.
-    """
-    documents = [document for fold in folds for document in fold.examples]
-    multilabel = model.thresholds is not None
-    notes, cross_fit = [], False
-    if len(folds) == 1:
-        scorer = folds[0].model
-        probabilities = _finite(scorer.probabilities([document.text for document in documents]))
-        truth = indicators(documents, scorer.labels)
-    else:
-        scorer, thresholds = model, model.thresholds and list(model.thresholds)
-        truth = indicators(documents, model.labels)
-        probabilities = _finite(model.calibrate_on_folds(pooled_scores(folds, model.labels), truth))
-        cross_fit = model.thresholds != thresholds
-        notes.append(
-            f"Too few documents could be held out, so these scores come from a {len(folds)}-fold "
-            f"cross-validation over all {len(documents):,}. Its models learn from less data than "
-            "the saved one, which is likely a little better."
-        )
-    if cross_fit:
-        predicted = _cross_fitted(probabilities, truth, folds, model.labels)
-        notes.append("Each fold is scored with thresholds that were chosen on the other folds.")
-    else:
-        predicted = scorer.decide(probabilities)
-        notes += [_FLATTERED] if multilabel else []
-    model.saved_metadata[HELD_OUT] = Answers.of(probabilities, truth, multilabel)._asdict()
-    evaluation = score(scorer, documents, probabilities, predicted, detailed, bounded=detailed)
-    evaluation.notes[:0] = notes
+def validate(
+    model: Classifier, held_out: HeldOut[Document, Classifier], detailed: bool
+) -> Evaluation:
+    """The scores on what was `held_out`. Unless `detailed`, there are no intervals or tables."""
+    calibration: Calibration = held_out.calibration
+    usual, newest, declined = calibration
+    if not held_out.folds:
+        return _without_labels(model, usual)
+    scored = newest if newest and declined else usual
+    evaluation = score(
+        model,
+        scored.documents,
+        scored.probabilities,
+        scored.predicted,
+        detailed,
+        bounded=detailed,
+        absent_classes=held_out.is_given,
+    )
+    evaluation.method = held_out.method("documents")
+    if newest:
+        since = _day(min(filter(None, held_out.newest_times)))
+        recent = f"the newest {len(newest.documents):,} documents, from {since} on"
+        accuracy = np.mean((usual if declined else newest).correct())
+        if declined:
+            evaluation.method = (
+                f"Scored on {recent}, by a model that learned only from older ones. Random rows "
+                f"give an accuracy of {accuracy:.1%}, which is too optimistic for future texts, so "
+                "the confidence and --min-precision also rest on the newest."
+            )
+        else:
+            evaluation.method += (
+                f" On {recent}, a model that learned only from older ones isn't clearly worse: "
+                f"its accuracy is {accuracy:.1%}."
+            )
+    if newest and detailed:
+        evaluation.tables.insert(0, _by_period(usual, newest, held_out))
+    if len(set(model.thresholds or ())) > 1:
+        evaluation.notes.append("Each row is scored with thresholds chosen on other rows.")
     return evaluation
 
 
-def pooled_scores(folds: Folds, labels: list[str]) -> NDArray[Any]:
-    """The raw scores of all `folds`' documents, in order, shape (documents, `labels`, ...)."""
-    parts = []
-    for model, documents in folds:
-        texts = [document.text for document in documents]
-        texts = model.preprocess.predict(texts) if model.preprocess else texts
-        scores = _finite(model.uncalibrated_scores(texts))
-        parts.append(aligned(scores, model.labels, labels, missing=scores.min(axis=(0, 1))))
-    return np.concatenate(parts)
+def _by_period(usual: Predictions, newest: Predictions, held_out: HeldOut[Any, Any]) -> Table:
+    rows = [
+        [period, learned_from, *scores]
+        for predictions, times, learned_from in (
+            (usual, held_out.times, "all periods"),
+            (newest, held_out.newest_times, "older rows only"),
+        )
+        for period, *scores in _period_scores(predictions, times)
+    ]
+    columns = ["period", "model learned from", "documents", "accuracy", "F1"]
+    note = "The last rows show best how the model will do on future texts."
+    return Table("Scores by period", columns, rows, note, ["accuracy", "F1"])
 
 
-def aligned(
-    scores: NDArray[Any], given: list[str], wanted: list[str], missing: Any
-) -> NDArray[Any]:
-    """`scores` with columns for the `wanted` labels, not the `given`. New ones hold `missing`."""
-    if given == wanted:
-        return scores
-    index = {label: i for i, label in enumerate(given)}
-    columns = np.array([index.get(label, -1) for label in wanted])
-    result = scores[:, columns]
-    result[:, columns < 0] = missing
-    return result
+def _period_scores(predictions: Predictions, times: Sequence[datetime | None]) -> list[list[Any]]:
+    """A few periods with equally many rows, each with its size and scores."""
+    dated = sorted((time, row) for row, time in enumerate(times) if time)
+    count = min(PERIODS, -(-len(dated) // (2 * FEWEST_IN_PERIOD)))
+    found = []
+    for number in range(count):
+        period = dated[number * len(dated) // count : (number + 1) * len(dated) // count]
+        gold = [predictions.documents[row].label for _, row in period]
+        predicted = [predictions.predicted[row] for _, row in period]
+        labels = sorted(frozenset().union(*map(metrics.label_set, gold + predicted)))
+        scores = metrics.scores(metrics.counts(predicted, gold, labels).sum(axis=0))
+        span = f"{_day(period[0][0])} to {_day(period[-1][0])}"
+        found.append([span, len(period), scores["accuracy"], scores["f1"]])
+    return found
 
 
-def _cross_fitted(
-    probabilities: NDArray[Any], truth: NDArray[np.bool_], folds: Folds, labels: list[str]
-) -> list[list[str]]:
-    """Each document's labels, under thresholds that its own fold had no part in choosing."""
-    fold_of = np.repeat(np.arange(len(folds)), [len(fold.examples) for fold in folds])
-    chosen = np.empty_like(truth)
-    for number in range(len(folds)):
-        own = fold_of == number
-        chosen[own] = probabilities[own] >= best_thresholds(probabilities[~own], truth[~own])
-    return [[labels[i] for i in np.flatnonzero(row)] for row in chosen]
+def _day(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y}"
 
 
-def _finite(scores: NDArray[Any]) -> NDArray[Any]:
-    if not np.isfinite(scores).all():
-        raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
-    return scores
+def _without_labels(model: Classifier, pool: Predictions) -> Evaluation:
+    method = (
+        "No labelled text could be held out, so there is no validation score, and "
+        "--min-precision needs labels."
+    )
+    if not pool.documents:
+        return Evaluation({}, method=f"{method} To see what each class gets: unlabelled=FILE.")
+    shown = model.labels, pool.probabilities, pool.predicted
+    return Evaluation(
+        {},
+        method=f"{method} Read the sample texts to see whether each class gets what you meant.",
+        tables=[tables.class_mix(*shown), tables.samples(*shown, pool.documents)],
+    )
