@@ -6,7 +6,7 @@ A plotting library would take longer to import than a small model takes to train
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from framework.core.results import Table
 
@@ -82,6 +82,11 @@ def matrix(confusions: Table) -> Matrix:
         (index[right], index[said], count, count / totals[right]) for right, said, count in rows
     ]
     return Matrix(labels, cells, len(errors) - len(shown))
+
+
+def errors(confusions: Table) -> Table:
+    """`confusions` without the right answers."""
+    return replace(confusions, rows=[row for row in confusions.rows if row[0] != row[1]])
 
 
 def _ticks(values: Sequence[float], least_step: float) -> list[float]:

@@ -2,15 +2,17 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from framework.core import atomic
+from framework.core import atomic, console
 from framework.core.results import Evaluation, Table
 from framework.reports import charts
 from framework.storage.run_folder import RunFolder
 
 _SCORE_NAMES = {"f1": "F1", "micro_f1": "micro F1", "err": "ERR"}
+ROWS_PRINTED = 100
 _SPLIT_NAMES = {"val": "Validation", "test": "Test"}
 
 
@@ -24,8 +26,11 @@ def headline(evaluations: dict[str, Evaluation], baseline: str) -> Table:
 
     Args:
         evaluations: By the split's name.
-        baseline: What the trivial rule is called.
+        baseline: What the trivial baseline is called.
     """
+    evaluations = {split: each for split, each in evaluations.items() if each.scores}
+    if not evaluations:
+        return Table("Scores", [], [])
     last = list(evaluations.values())[-1]
     names = list(last.scores)
     columns: list[tuple[str, list[Any]]] = [("", list(map(score_name, names)))]
@@ -40,6 +45,14 @@ def headline(evaluations: dict[str, Evaluation], baseline: str) -> Table:
     rows = list(map(list, zip(*cells, strict=True)))
     percent = [*evaluations, baseline] if last.fractions else []
     return Table("Scores", list(titles), rows, percent=percent)
+
+
+def summary(evaluations: dict[str, Evaluation], baseline: str) -> str:
+    """The end of a training in the terminal. Without labels, tables stand in for the scores."""
+    val = evaluations["val"]
+    tables = [] if val.scores else [_first_rows(table) for table in val.tables]
+    tables.append(headline(evaluations, baseline))
+    return "\n\n".join([*(console.render(table) for table in tables if table.rows), val.method])
 
 
 def write_report(folder: RunFolder) -> Path:
@@ -59,10 +72,16 @@ def write_report(folder: RunFolder) -> Path:
         undefined=jinja2.StrictUndefined,
     )
     page = environment.get_template("report.html.jinja").render(
-        choices=record["choices"],
+        data=analysis.get("data") or record["choices"].get("data"),
+        model=record["choices"].get("model"),
         overrides=record["overrides"],
         scores=headline(evaluations, analysis["baseline"]),
-        notes=[f"{_SPLIT_NAMES[s]}: {note}" for s, e in evaluations.items() for note in e.notes],
+        splits={_SPLIT_NAMES[split]: evaluation for split, evaluation in evaluations.items()},
+        definitions={
+            score_name(name): meaning
+            for name, meaning in evaluations["val"].definitions.items()
+            if any(name in evaluation.scores for evaluation in evaluations.values())
+        },
         curves=_curves(folder.path / "curves.jsonl"),
         tables=[table for table in evaluations["val"].tables if table.rows],
         config=(folder.path / "config.yaml").read_text("utf-8"),
@@ -71,6 +90,12 @@ def write_report(folder: RunFolder) -> Path:
     )
     atomic.write_text(folder.path / "report.html", page)
     return folder.path / "report.html"
+
+
+def _first_rows(table: Table) -> Table:
+    if len(table.rows) <= ROWS_PRINTED:
+        return table
+    return replace(table, rows=table.rows[:ROWS_PRINTED], note=f"{table.note} The report has all.")
 
 
 def _interval(low: float, high: float, fractions: bool) -> str:
