@@ -35,6 +35,7 @@ from .formats.writing.tables import write_table as write_table
 from .storage.saved import load as load
 from .storage.saved import save as save
 from .tasks.base import Fold as Fold
+from .tasks.base import HeldOut as HeldOut
 from .tasks.base import Task as Task
 from .tasks.classification.calibration import best_thresholds as best_thresholds
 from .tasks.classification.calibration import fit_temperature as fit_temperature
