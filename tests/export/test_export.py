@@ -13,7 +13,7 @@ import pytest
 import framework
 from framework.export.requirements import Requirements
 from serving_support import serving, write_plugin
-from support import SAVED, documents, run
+from support import SAVED, altitude, documents, run
 
 TRAINING = {"torch", "pytorch-lightning", "torchmetrics", "hydra-core", "omegaconf", "wandb"}
 
@@ -33,31 +33,56 @@ def ruler(tmp_path, monkeypatch):
         sys.modules.pop(module, None)
 
 
-def test_no_built_in_model_needs_the_training_packages():
-    for name in ("dropout", "ranker", "normalizer", "lookup"):
-        needed = Requirements(framework.load(SAVED / name / "model"))
-        assert list(needed.carried) == ["altitude-text"]
-        assert not needed.pinned.keys() & TRAINING
-        assert ("numba" in needed.pinned) == (name in ("dropout", "ranker"))
-        assert ("rapidfuzz" in needed.pinned) == (name != "dropout")
+ONLY_THESE = """
+import importlib.metadata, sys
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+allowed, pending = {"altitude-text"}, sys.argv[2:]
+while pending:
+    if (name := canonicalize_name(pending.pop())) not in allowed:
+        allowed.add(name)
+        needs = map(Requirement, importlib.metadata.requires(name) or ())
+        pending += [n.name for n in needs if not n.marker or n.marker.evaluate({"extra": ""})]
+for package, providers in importlib.metadata.packages_distributions().items():
+    if not allowed & set(map(canonicalize_name, providers)):
+        sys.modules.setdefault(package, None)
+
+from framework.commands import main
+import framework.serving.server
+main(["predict", sys.argv[1], "texts.csv", "--output", "answers.xlsx"])
+"""
 
 
-def test_a_plugin_that_declares_nothing_gets_all_that_it_may_need(ruler):
-    needed = Requirements(ruler.Bundle(1, {"inner": framework.load(SAVED / "dropout" / "model")}))
-    assert needed.carried.keys() == {"altitude-text", "ruler", "measuring-task", "helper"}
-    pins = set(map(str, needed.pinned.values()))
-    imported_lazily, of_a_part = f"pyyaml=={version('pyyaml')}", f"numba=={version('numba')}"
-    assert {imported_lazily, of_a_part, f"pytest[dev]=={version('pytest')}"} <= pins
-    assert not needed.pinned.keys() & {"torch", "absent"}
+@pytest.mark.parametrize("name", ["dropout", "ranker", "normalizer", "lookup"])
+def test_a_built_in_model_predicts_with_what_it_declares_and_no_training_package(name):
+    needed = Requirements(framework.load(SAVED / name / "model"))
+    assert list(needed.carried) == ["altitude-text"]
+    assert not needed.pinned.keys() & TRAINING
+    Path("texts.csv").write_text("text\nu r gr8\n")
+    run([sys.executable, "-c", ONLY_THESE, SAVED / name / "model", *needed.pinned])
+
+
+def test_a_plugin_that_declares_nothing_gets_its_dependencies_and_those_that_it_imports(ruler):
+    inner = framework.load(SAVED / "dropout" / "model")
+    framework.save(ruler.Bundle(1, {"inner": inner}), "model")
+    with Path(ruler.__file__).open("a") as source:
+        source.write("import filelock  # which it relies on Altitude to bring")
+    altitude("export", "model", "out", env=os.environ | {"PYTHONPATH": "site"})
+    wheels = {wheel.name.partition("-")[0] for wheel in Path("out/wheels").iterdir()}
+    assert wheels == {"altitude_text", "ruler", "measuring_task", "helper"}
+    pins = Path("out/requirements.txt").read_text().split()
+    for name in ("filelock", "numba", "pytest[dev]"):
+        assert f"{name}=={version(name.removesuffix('[dev]'))}" in pins
+    assert not [pin for pin in pins if pin.startswith(("torch", "absent"))]
 
 
 def test_a_plugin_that_declares_its_requirements_gets_those(ruler):
-    ruler.Ruler.requirements = ("torch", "absent>=2")
+    ruler.Ruler.requirements = ("torch", "absent>=2", "altitude-text[parquet]")
     needed = Requirements(ruler.Ruler(1))
-    assert needed.carried.keys() == {"altitude-text", "ruler", "measuring-task"}
     assert str(needed.pinned["absent"]) == "absent>=2"
     assert str(needed.pinned["torch"]) == f"torch=={version('torch').partition('+')[0]}"
-    assert not needed.pinned.keys() & {"pyyaml", "pytest"}
+    assert "pyarrow" in needed.pinned
 
 
 def test_exporting_again_replaces_the_model_and_keeps_the_users_files(ruler, lookup, cli):
@@ -103,7 +128,7 @@ def test_an_export_installs_small_and_gives_the_same_answers(classifier, cli, tm
 
     fresh = tmp_path / "fresh"
     venv.create(fresh, with_pip=True, symlinks=True)
-    pip, altitude = fresh / "bin/pip", fresh / "bin/altitude"
+    pip, command = fresh / "bin/pip", fresh / "bin/altitude"
     run([pip, "install", "-r", "requirements.txt"], cwd=folder)
     installed = {
         each["name"].lower() for each in json.loads(run([pip, "list", "--format=json"]).stdout)
@@ -118,17 +143,17 @@ def test_an_export_installs_small_and_gives_the_same_answers(classifier, cli, tm
         Path("texts.txt").write_text("\n".join(texts[:count]), "utf-8")
         words = ["texts.txt", "--format", "jsonl", "--top", 2]
         expected = cli("predict", classifier, *words).splitlines()
-        assert run([altitude, "predict", folder / "model", *words]).stdout.splitlines() == expected
-    run([altitude, "predict", folder / "model", "texts.txt", "--output", "answers.xlsx"])
-    with serving(folder / "model", command=[altitude]) as server:
+        assert run([command, "predict", folder / "model", *words]).stdout.splitlines() == expected
+    run([command, "predict", folder / "model", "texts.txt", "--output", "answers.xlsx"])
+    with serving(folder / "model", command=[command]) as server:
         assert server.predict(texts[:500], top=2) == list(map(json.loads, expected[:500]))
         assert server.ask("/")[0] == 200
 
-    refused = run([altitude, "train"], check=False)
+    refused = run([command, "train"], check=False)
     assert refused.returncode
     assert "isn't installed" in refused.stderr
     assert "Traceback" not in refused.stderr
 
     run([pip, "install", "--no-index", *Path("stranger/wheels").iterdir()])
-    with serving("stranger/model", command=[altitude]) as server:
+    with serving("stranger/model", command=[command]) as server:
         assert server.predict(["four"]) == [{"text": "four", "prediction": 2.0}]

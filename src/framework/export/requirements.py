@@ -10,20 +10,30 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from framework import tasks
-from framework.core import console, discovery
+from framework.core import discovery
+from framework.core.extras import DISTRIBUTION as ALTITUDE
+from framework.core.extras import packages_of
 from framework.core.predictor import Predictor
-from framework.export import imports, wheels
+from framework.export import wheels
 
-ALTITUDE = "altitude-text"
-FOR_PREDICTING = ("chardet", "numpy", "openpyxl", "safetensors", "tqdm")
-FOR_SERVING = ("fastapi", "fastapi-offline", "httptools", "pydantic", "uvicorn")
+FOR_PREDICTING = (
+    "lazy-loader",
+    "numpy",
+    "packaging",
+    "pydantic",
+    "rapidfuzz",
+    "safetensors",
+    "tqdm",
+)
+FOR_FILES = ("chardet", "openpyxl", "python-calamine", "python-dateutil")
 
 
 class Requirements:
     """What `model`, the models inside it and their tasks need.
 
-    A predictor needs what its modules import at their top, and its declared `requirements`. If it
-    declares none, it is taken to need what they import anywhere, and its plugin's dependencies.
+    A predictor gets the `requirements` that it declares, or else its plugin's dependencies. A
+    plugin may also rely on Altitude's dependencies without listing them. Most of those are for
+    training, so they count only if this process has imported them by loading and trying the model.
 
     Attributes:
         carried: By name, the distributions that no index may have, so that their code must travel.
@@ -35,16 +45,19 @@ class Requirements:
         self.pinned: dict[str, Requirement] = {}
         self._providers = dict(importlib.metadata.packages_distributions())
         self._providers.pop("__pycache__", None)
-        self._plugins = {ALTITUDE}
+        self._plugins: set[str] = set()
         for group in (discovery.ENTRY_POINT_GROUP, tasks.ENTRY_POINT_GROUP):
-            for point in importlib.metadata.entry_points(group=group):
+            for point in discovery.entry_points(group):
                 if point.dist:  # an editable install may not record its packages
-                    self._providers[imports.top_level(point.module)] = [point.dist.name]
+                    self._providers[point.module.partition(".")[0]] = [point.dist.name]
                     self._plugins.add(canonicalize_name(point.dist.name))
-        for name in (ALTITUDE, *FOR_PREDICTING, *FOR_SERVING):
+        for name in (f"{ALTITUDE}[serve]", *FOR_PREDICTING, *FOR_FILES):
             self._add(Requirement(name))
-        for kind in dict.fromkeys(map(type, _with_parts(model))):
+        for kind in dict.fromkeys(map(type, with_parts(model))):
             self._add_predictor(kind)
+        if plugins := self._plugins & self.carried.keys() - {ALTITUDE}:
+            model.predict([tasks.named(model.task).sample])
+            self._add_imported([ALTITUDE, *plugins])
 
     def packages(self, distribution: Distribution) -> list[str]:
         """The top-level packages and modules of `distribution`."""
@@ -54,46 +67,31 @@ class Requirements:
     def _add_predictor(self, kind: type[Predictor]) -> None:
         plugin = discovery.providing(kind.__module__)
         assert plugin, "only a plugin's predictor can be loaded"
-        points = importlib.metadata.entry_points(group=tasks.ENTRY_POINT_GROUP, name=kind.task)
-        modules = [plugin.package, kind.__module__, *(point.module for point in points)]
         declaring = [base for base in kind.__mro__ if "requirements" in vars(base)]
         # What a base class of another plugin declares says nothing of this one's code.
-        declared = imports.top_level(declaring[0].__module__) == imports.top_level(plugin.package)
-        self._add(Requirement(plugin.distribution.name), with_dependencies=not declared)
+        declares = f"{declaring[0].__module__}.".startswith(f"{plugin.package}.")
+        self._add(Requirement(plugin.distribution.name), with_dependencies=not declares)
         for base in declaring:
             for line in vars(base)["requirements"]:
                 self._add(Requirement(line))
-        self._add_imports(modules, lazy=not declared)
-        if not declared and "torch" in self.pinned:
-            console.say(
-                f"{kind.__name__} declares no `requirements`, so all that its plugin may import "
-                "is included. If it predicts without torch, declaring them leaves torch out."
-            )
+        for point in discovery.entry_points(tasks.ENTRY_POINT_GROUP).select(name=kind.task):
+            if point.dist:
+                self._add(Requirement(point.dist.name))
 
-    def _add_imports(self, modules: list[str], lazy: bool) -> None:
-        """Add what `modules` import. That may be more carried code, which is then read too."""
-        followed: set[str] = set()
-        reached: set[str] = set()
-        while (carried := self._carried_packages()) != followed:
-            followed = carried
-            # What the framework's own functions import is for training, or in FOR_PREDICTING.
-            lazy_in = followed - {"framework"} if lazy else set()
-            reached = imports.reached(modules, followed, lazy_in) - sys.stdlib_module_names
-            for package in reached:
-                for name in self._providers.get(package, ()):
-                    self._add(Requirement(name))
-        for package in sorted(reached - followed - self._providers.keys()):
-            if imports.locations(package):
-                console.say(
-                    f"The model's plugin imports {package}, which pip didn't install, so it is "
-                    "left out. If predicting needs it, install it with pip, and export again."
-                )
-
-    def _carried_packages(self) -> set[str]:
-        return {package for each in self.carried.values() for package in self.packages(each)}
+    def _add_imported(self, names: list[str]) -> None:
+        """Add those dependencies of the distributions `names` that have been imported."""
+        providers = (self._providers.get(module, ()) for module in list(sys.modules))
+        imported = {canonicalize_name(name) for found in providers for name in found}
+        for name in names:
+            for dependency in _dependencies(self.carried[name]):
+                if canonicalize_name(dependency.name) in imported:
+                    self._add(dependency)
 
     def _add(self, requirement: Requirement, with_dependencies: bool = True) -> None:
         name = canonicalize_name(requirement.name)
+        for extra in requirement.extras if name == ALTITUDE else ():
+            for line in packages_of(extra):
+                self._add(Requirement(line))
         if name in self.carried or not _applies(requirement):
             return
         try:
@@ -111,12 +109,11 @@ class Requirements:
             self.pinned.setdefault(name, pin).extras |= requirement.extras
 
 
-def _with_parts(model: Predictor) -> Iterator[Predictor]:
+def with_parts(model: Predictor) -> Iterator[Predictor]:
+    """`model`, and all the predictors inside it."""
     yield model
-    for part in model.nested_predictors().values():
-        members = part.values() if isinstance(part, dict) else part
-        for member in [part] if isinstance(part, Predictor) else members:
-            yield from _with_parts(member)
+    for part in model.parts():
+        yield from with_parts(part)
 
 
 def _dependencies(distribution: Distribution) -> list[Requirement]:
@@ -124,7 +121,7 @@ def _dependencies(distribution: Distribution) -> list[Requirement]:
 
 
 def _own_dependencies(distribution: Distribution) -> list[Requirement]:
-    """Those that Altitude lacks. Its own are mostly for training, and count only if imported."""
+    """Those that Altitude lacks."""
     altitude = importlib.metadata.distribution(ALTITUDE)
     shared = {canonicalize_name(each.name) for each in _dependencies(altitude)}
     return [r for r in _dependencies(distribution) if canonicalize_name(r.name) not in shared]

@@ -4,6 +4,7 @@ import base64
 import csv
 import email
 import hashlib
+import importlib.util
 import io
 import zipfile
 from collections.abc import Iterator
@@ -14,7 +15,6 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from framework.core.errors import UserError
-from framework.export import imports
 
 
 def pack(distribution: Distribution, packages: list[str], folder: Path) -> Path:
@@ -56,13 +56,21 @@ def tag(distribution: Distribution) -> str:
 
 def _files(package: str) -> Iterator[tuple[str, Path]]:
     """The files of `package`, by their names in a wheel. Hidden ones, such as .env, stay behind."""
-    for location in imports.locations(package):
+    for location in _locations(package):
         if location.is_file():
             yield location.name, location
         for path in sorted(location.rglob("*")):
             parts = path.relative_to(location).parts
             if path.is_file() and not any(p.startswith((".", "__pycache__")) for p in parts):
                 yield "/".join([package, *parts]), path
+
+
+def _locations(package: str) -> list[Path]:
+    """The folders of a top-level `package`, or its file. Empty if it isn't installed."""
+    spec = importlib.util.find_spec(package)
+    if spec and spec.submodule_search_locations is not None:
+        return [path for path in map(Path, spec.submodule_search_locations) if path.is_dir()]
+    return [Path(spec.origin)] if spec and spec.has_location and spec.origin else []
 
 
 def _information(distribution: Distribution, version: str) -> dict[str, str]:
