@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -25,6 +26,19 @@ class Linear(Classifier):
 
     def classify(self, texts):
         return softmax(counts(texts).astype(float) @ self.weights, axis=1)
+
+
+@dataclass
+class Neural(Classifier):
+    """Holds a torch module, and knows nothing of saving or devices."""
+
+    net: Any
+
+    def classify(self, texts):
+        import torch
+
+        with torch.no_grad():
+            return self.net(torch.from_numpy(counts(texts))).softmax(dim=1).numpy()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy, dropout
 from torch.utils.data import DataLoader, TensorDataset
 
 from framework import Learner, Verbatim
-from own_plugin import BUCKETS, Average, Linear, counts
+from own_plugin import BUCKETS, Average, Linear, Neural, counts
 
 SEEN = {}
 
@@ -130,6 +130,12 @@ class TemplateLearner(Learner):
         module = TemplateModule(self.net, self.optimizer)
         run.fit(module, *items, epochs=self.epochs, patience=9, monitor="dev_score", stage=stage)
         return Linear(self.net.weight.detach().numpy().T, labels=labels)
+
+
+class NeuralLearner(TemplateLearner):
+    def trained(self, train, val, run, stage):
+        run.record(epochs=self.epochs + 1)
+        return Neural(self.net, labels=super().trained(train, val, run, stage).labels)
 
 
 @dataclass

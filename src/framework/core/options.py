@@ -3,10 +3,10 @@
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from framework.core.errors import UserError, suggest
@@ -39,6 +39,10 @@ class Options(BaseModel):
         allow_inf_nan=False,
         arbitrary_types_allowed=True,
         defer_build=True,  # most predictions set no option, and needn't wait for a validator
+    )
+
+    device: Annotated[str, Local, Flag(str, "DEVICE")] = Field(
+        default="cpu", description="Where a neural model predicts: cpu, cuda, cuda:INDEX or mps."
     )
 
     @classmethod

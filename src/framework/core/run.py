@@ -61,11 +61,12 @@ class Run(Protocol):
             module: What to train. All that it logs becomes a curve.
             train: A list of items, a DataLoader, or a LightningDataModule.
             val: A list of items or a DataLoader, unless `train` is a LightningDataModule.
-            epochs: At most this many; `trainer.max_epochs` may lower it.
+            epochs: At most this many. `trainer.max_epochs` may lower it, even to 0: the module
+                then only takes the weights of `init_from`.
             collate: Turns a list of items into a batch. By default, torch's `default_collate`.
             batch_size: For lists of items. Without it, all items make one batch.
-            patience: Stop after this many epochs without a better `monitor`, and keep the best
-                epoch's weights.
+            patience: Stop after this many epochs without a better `monitor`, and keep the
+                weights of the best validation.
             monitor: The name of a metric that `module` logs.
             mode: Whether `monitor` should fall or rise. By default a name that ends in `loss` or
                 `error` should fall, and any other rise.
@@ -85,15 +86,20 @@ class Run(Protocol):
         none of the data's text. Name each as the config does. A later value replaces an earlier.
         """
 
-    def inherit(self, name: str, value: Value) -> Value:
+    def inherit(
+        self, name: str, value: Value, merge: Callable[[Value, Value], Value] | None = None
+    ) -> Value:
         """`value`, or under `init_from` what the earlier run passed for `name`.
 
         It is for JSON that gives the weights their meaning, such as an alphabet or the order of
-        the labels. Checkpoints keep it.
+        the labels. Checkpoints keep it. With `merge`, the result is `merge(earlier, value)`.
         """
 
+    def starts_trained(self, stage: str) -> bool:
+        """Whether `init_from` has weights for `stage`, so that pre-training it is pointless."""
+
     def on_cpu(self, what: str) -> "Run":
-        """This run, for `what` can't use a GPU. If one was chosen, the user is told so once."""
+        """This run on the CPU in 32 bits, for `what` needs that. The user is told so once."""
 
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
         """The result of `compute`, which folds and a sweep's jobs share if their `key` is equal."""

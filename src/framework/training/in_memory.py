@@ -14,7 +14,8 @@ from framework.training.config import jobs
 from framework.training.pipeline import Pipeline
 
 _PAIR = {"text_column": "text", "label_column": "label", "label_separator": "none"}
-_COLUMNS = ("text_column", "label_column", "group_column", "label_separator", "skip_unlabelled")
+_COLUMNS = ("text_column", "label_column", "group_column", "time_column", "split_column")
+_COLUMNS += ("label_separator", "skip_unlabelled")
 
 
 def fit(
@@ -35,14 +36,14 @@ def fit(
     Args:
         overrides: As for `altitude train`, such as `["model=dropout", "seed=1"]`.
         train: A DataFrame, (text, label) pairs, the task's examples such as `Document`s, or texts.
-            A label that is a number becomes its text; a list or tuple holds several labels.
-        val: Validation data in any of the first three forms. By default part of `train`.
+            Numbers and Booleans keep their type as labels; a list or tuple holds several labels.
+        val: Validation data of any of the first three kinds. By default part of `train`.
             If `train` is texts and there are no `labels`, these are its labels.
         labels: One for each text of `train`.
         weights: Each training example's weight in the loss.
         unlabelled: Texts for a teacher to label, or for a model that learns from such.
         **columns: How to read a DataFrame, as for `data=file`: `text_column`, `label_column`,
-            `group_column`, `label_separator` and `skip_unlabelled`.
+            `group_column`, `time_column`, `split_column`, `label_separator` and `skip_unlabelled`.
     """
     for name in columns.keys() - _COLUMNS:
         choices = suggest(name, ["labels", "weights", "unlabelled", *_COLUMNS])
@@ -114,8 +115,11 @@ def _read(pipeline: Pipeline, data: Any, name: str, columns: dict[str, Any]) -> 
     for number, item in enumerate(items, 1):
         if isinstance(item, str | Mapping) or not hasattr(item, "__len__") or len(item) != 2:
             raise UserError(f"Row {number} of {name} is no (text, label) pair: {excerpt(item)}.")
-    options = _PAIR | options
-    return Splits(splits_of_rows(name, ["text", "label"], items, task, **options).train)
+    read = splits_of_rows(name, ["text", "label"], items, task, **_PAIR | options)
+    # The columns' names are made up, so a model shouldn't remember them.
+    return Splits(
+        read.train, metadata={k: v for k, v in read.metadata.items() if k == "label_type"}
+    )
 
 
 def _is_table(data: Any) -> bool:

@@ -3,13 +3,18 @@
 import csv
 import json
 import random
+import re
+import sys
+import textwrap
+import warnings
 
 import numpy as np
 import pytest
 import torch
-from pytorch_lightning.loggers import CSVLogger
+from pytorch_lightning.loggers import CSVLogger, WandbLogger
 
 import framework
+import support
 from framework import Document, UserError
 from support import QUIET, altitude, documents, wandb_runs, wandb_summary, weights
 
@@ -24,9 +29,9 @@ def curves(run):
     return list(map(json.loads, (run.path / "curves.jsonl").read_text().splitlines()))
 
 
-@pytest.mark.parametrize("form", ["loaders", "module", "items"])
-def test_every_form_of_data_trains_and_resumes_exactly(form):
-    words = [*QUIET, *LINEAR, f"model.data={form}", "model.dropout=0.2"]
+@pytest.mark.parametrize("kind", ["loaders", "module", "items"])
+def test_every_kind_of_data_trains_and_resumes_exactly(kind):
+    words = [*QUIET, *LINEAR, f"model.data={kind}", "model.dropout=0.2"]
     whole = framework.train([*words, "model.epochs=4"])
     assert framework.load(whole.model).predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
     half = framework.train([*words, "model.epochs=2"])
@@ -116,6 +121,8 @@ def test_a_users_early_stopping_ends_the_fit_and_spares_the_refit():
         ("+callbacks.mine._target_=collections.OrderedDict", "callbacks.mine needs a _target_"),
         ("+callbacks.mine._target_=absent.Callback", "No module named 'absent'"),
         ("callbacks=early_stopping", "metric `val/f1` which is not available"),
+        ("trainer.max_epochs=0", "needs init_from"),
+        ("trainer.devices=[1]", "The trainer has 0 GPUs"),
         ("+trainer.callbacks=[]", "Use the group: callbacks=NAME"),
         ("+trainer.strategy=fsdp", "doesn't list fsdp.*Use trainer=ddp"),
         ("+trainer.strategy=dpp", "Did you mean ddp"),
@@ -136,8 +143,8 @@ def test_a_precision_gives_a_good_model_or_a_refusal(model, precision):
     words = [f"model={model}", f"trainer.precision={precision}", "split.cross_validate=false"]
     try:
         trained = framework.fit(words, documents())
-    except UserError as error:
-        assert "32-true" in str(error)
+    except (UserError, RuntimeError) as error:  # the model's list of precisions, or torch's dtypes
+        assert re.search("32-true|dtype|diverged", str(error))
         assert (model, precision) not in [("linear", "bf16-true"), ("linear", "bf16-mixed")]
     else:
         assert trained.predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
@@ -179,6 +186,88 @@ def test_a_model_that_takes_its_own_steps_passes_over_gradient_settings(capsys):
     words = ["+trainer.gradient_clip_val=1", "+trainer.accumulate_grad_batches=2"]
     assert framework.train([*QUIET, *LINEAR, "model=dropout", *words]).metrics["val/f1"] == 1
     assert "trainer.gradient_clip_val has no effect" in capsys.readouterr().err
+
+
+def test_validation_within_an_epoch_gives_points_and_its_best_weights_are_kept(own_plugin):
+    class Scripted(own_plugin.Module):
+        def validation_step(self, batch):
+            seen.append(self.weights.detach().clone())
+            self.log("val/loss", [9.0, 8, 7, 1, 6, 5, 4, 3, 2][len(seen) - 1])
+
+    seen = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(own_plugin, "Module", Scripted)
+        words = ["+trainer.limit_train_batches=3", "+trainer.val_check_interval=1", "logger=csv"]
+        run = framework.train([*QUIET, *LINEAR, *words, "model.patience=1", "model.epochs=9"])
+    points = [(point["epoch"], point["val/loss"]) for point in curves(run)]
+    assert points == [
+        (pytest.approx(i / 3), s) for i, s in enumerate([9, 8, 7, 1, 6, 5, 4, 3, 2], 1)
+    ]
+    np.testing.assert_array_equal(weights(run.model)["weights"], seen[3])
+    with (run.path / "csv" / "metrics.csv").open() as file:
+        assert len([row for row in csv.DictReader(file) if row["fit/val/loss"]]) == 9
+
+
+def test_an_epoch_without_validation_repeats_no_score():
+    run = framework.train([*QUIET, *LINEAR, "+trainer.check_val_every_n_epoch=2", "model.epochs=4"])
+    assert ["val/loss" in point for point in curves(run)] == [False, True, False, True]
+    assert all("batch_loss" in point for point in curves(run))
+
+
+def test_the_profile_and_lightnings_warnings_reach_the_user_but_none_of_our_making(own_plugin):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        run = framework.train([*QUIET, *LINEAR, "model=template", "+trainer.profiler=simple"])
+    assert "training_step" in (run.path / "train.log").read_text()
+    assert [str(w.message) for w in caught if "lightning" in w.filename] == []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(own_plugin.Module, "training_step", lambda *_: None)
+        with pytest.warns(UserWarning, match="returned `None`"):
+            framework.train([*QUIET, *LINEAR])
+
+
+def test_an_error_under_mixed_precision_is_the_real_one(own_plugin, monkeypatch):
+    def exhaust(*_):
+        raise torch.OutOfMemoryError("Tried to allocate 2 GiB")
+
+    monkeypatch.setattr(own_plugin.Module, "training_step", exhaust)
+    with pytest.raises(torch.OutOfMemoryError, match="2 GiB"):
+        framework.fit([*ONE_FIT, "trainer.precision=bf16-mixed"], documents())
+
+
+def test_wandb_gets_what_was_chosen_and_a_module_gets_lightnings_wandb_logger(own_plugin):
+    run = framework.train([*LINEAR, "model=neural", "report=false"])
+    config = wandb_summary(*wandb_runs(run.path))["config"]
+    assert config["model"]["epochs"] == config["chosen"]["epochs"] == 4
+    framework.train([*LINEAR, "report=false", "model.epochs=1"])
+    assert isinstance(own_plugin.SEEN["logger"], WandbLogger)
+
+
+def test_training_an_earlier_stage_further_makes_later_checkpoints_stale_and_deletes_none():
+    words = [*QUIET, *LINEAR, "model=template"]
+    whole = framework.train([*words, "model.epochs=3"])
+    half = framework.train([*words, "model.epochs=2"])
+    (half.checkpoints / "mine.ckpt").write_text("mine")
+    resumed = framework.train([f"resume={half.path}", "model.epochs=3"])
+    np.testing.assert_array_equal(*(weights(run.model)["weights"] for run in (whole, resumed)))
+    assert (resumed.checkpoints / "mine.ckpt").read_text() == "mine"
+
+
+def test_a_model_without_epochs_imports_no_torch_and_a_late_import_is_seeded():
+    program = """
+        import sys, framework
+        from framework.training.lightning.seeding import reseed, restoring_generators
+
+        framework.train(["model=lookup", "data=chat_sample"])
+        assert not sys.modules.keys() & {"torch", "pytorch_lightning"}
+        with restoring_generators():
+            reseed("anywhere")
+            import torch
+            late = torch.rand(3)
+            reseed("anywhere")
+            assert late.equal(torch.rand(3))
+    """
+    support.run([sys.executable, "-c", textwrap.dedent(program)])
 
 
 def test_a_deterministic_trainer_leaves_torch_as_it_was():

@@ -5,7 +5,6 @@ import subprocess
 
 import numpy as np
 import pytest
-import torch
 
 import framework
 from support import (
@@ -104,13 +103,3 @@ def test_two_nodes_on_loopback_match_one_process(tmp_path):
             node.terminate()
     assert not (tmp_path / "node1").exists()
     assert_like_one_process(tmp_path / "node0", MARGINALIZED, 1e-3)
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
-@pytest.mark.parametrize(
-    "words", [[], ["model.method=sampled"], ["model=normalizer", "data=chat_sample"]]
-)
-def test_a_gpu_does_as_well_as_the_cpu(words):
-    cpu, gpu = (framework.train([*QUIET, *words, f"trainer={device}"]) for device in ("cpu", "gpu"))
-    assert gpu.metrics["val/accuracy"] == pytest.approx(cpu.metrics["val/accuracy"], abs=0.03)

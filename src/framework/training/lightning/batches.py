@@ -1,5 +1,6 @@
-"""A stage's data in the form that a Trainer takes, shuffled the same way on every run."""
+"""A stage's data as a Trainer takes it, shuffled the same way on every run."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +8,19 @@ from typing import Any
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
-from torch.utils.data import DataLoader, IterableDataset, RandomSampler, default_collate
+from torch.utils.data import (
+    DataLoader,
+    Dataset,
+    IterableDataset,
+    RandomSampler,
+    default_collate,
+    get_worker_info,
+)
 
 from framework.core.errors import UserError
 from framework.training.lightning.seeding import reseed, seed_of
+
+Task = tuple[np.ndarray, tuple[object, ...]]  # a batch's rows, and its position in the training
 
 
 @dataclass
@@ -27,10 +37,8 @@ class StageData:
     def __post_init__(self) -> None:
         if isinstance(self.train, LightningDataModule) and self.val is not None:
             raise UserError("run.fit takes validation data from the LightningDataModule alone.")
-        batched = isinstance(self.train, DataLoader | LightningDataModule) and not _is_items(
-            self.val
-        )
-        if batched and (self.collate or self.batch_size):
+        batched = isinstance(self.train, DataLoader | LightningDataModule)
+        if batched and not _is_items(self.val) and (self.collate or self.batch_size):
             raise UserError(
                 "run.fit's collate and batch_size are for lists. Give them to the DataLoader."
             )
@@ -42,15 +50,19 @@ class StageData:
             return loader is not LightningDataModule.val_dataloader
         return len(self.val) > 0 if _is_items(self.val) else self.val is not None
 
-    def arguments(self, trainer: Trainer) -> dict[str, Any]:
-        """The data, as keyword arguments of `trainer.fit`."""
+    def arguments(self, trainer: Trainer, workers: int) -> dict[str, Any]:
+        """The data, as keyword arguments of `trainer.fit`. `workers` collate the lists' batches."""
         if isinstance(self.train, LightningDataModule):
             return {"datamodule": self.train}
 
+        pinned = trainer.strategy.root_device.type == "cuda"
+
         def loader(data: Any, shuffled: bool) -> Any:
-            if isinstance(data, IterableDataset):
-                return DataLoader(data, self.batch_size, collate_fn=self.collate)
-            return Batches(data, self, trainer, shuffled) if _is_items(data) else data
+            if isinstance(data, IterableDataset):  # each worker would yield all of it
+                return DataLoader(data, self.batch_size, collate_fn=self.collate, pin_memory=pinned)
+            if not _is_items(data):
+                return data
+            return Batches(data, self, trainer, shuffled, workers, pinned)
 
         val = loader(self.val, shuffled=False) if self.validates else None
         return {"train_dataloaders": loader(self.train, shuffled=True), "val_dataloaders": val}
@@ -63,37 +75,70 @@ class Batches:
     """
 
     def __init__(
-        self, items: Sequence[Any], data: StageData, trainer: Trainer, shuffled: bool
+        self,
+        items: Sequence[Any],
+        data: StageData,
+        trainer: Trainer,
+        shuffled: bool,
+        workers: int,
+        pinned: bool,
     ) -> None:
-        self.items, self.data, self.trainer, self.shuffled = items, data, trainer, shuffled
+        self.label, self.trainer, self.shuffled = data.label, trainer, shuffled
+        self.collate = Collator(items, data.collate or default_collate)
         processes = 1 if data.sharded else trainer.world_size
         if len(items) < processes:
             raise UserError(f"{len(items)} examples can't be shared by {processes} processes.")
+        self.share = slice(trainer.global_rank % processes, None, processes)
         size = max(data.batch_size or len(items), processes)
         self.bounds = [*range(0, len(items) - processes + 1, size), len(items)]
         self.whole = None  # the only batch, if there is just one: it is collated once
+        self.epoch: list[Task] = []
+        self.loader = None
+        if workers or pinned:
+            self.loader = DataLoader(
+                self.collate,
+                batch_size=None,
+                sampler=self.epoch,
+                num_workers=workers,
+                collate_fn=_as_it_is,
+                pin_memory=pinned,
+                persistent_workers=workers > 0,
+                generator=torch.Generator(),  # so that it doesn't draw from the global one
+            )
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     def __iter__(self) -> Iterator[Any]:
-        order, trainer, label = np.arange(len(self.items)), self.trainer, self.data.label
+        order, epoch = np.arange(self.bounds[-1]), self.trainer.current_epoch
         if self.shuffled:
-            reseed(label, trainer.current_epoch, trainer.global_rank)
+            reseed(self.label, epoch, self.trainer.global_rank)
         if len(self) == 1:
             if self.whole is None:
-                self.whole = self._collated(order)
+                self.whole = self.collate[order[self.share], ()]
             yield self.whole
             return
         if self.shuffled:
-            np.random.default_rng(seed_of(label, trainer.current_epoch)).shuffle(order)
-        for start, end in zip(self.bounds, self.bounds[1:], strict=False):
-            yield self._collated(order[start:end])
+            np.random.default_rng(seed_of(self.label, epoch)).shuffle(order)
+        self.epoch[:] = [
+            (order[start:end][self.share], (self.label, epoch, self.trainer.global_rank, start))
+            for start, end in itertools.pairwise(self.bounds)
+        ]
+        yield from map(self.collate.__getitem__, self.epoch) if self.loader is None else self.loader
 
-    def _collated(self, rows: np.ndarray) -> Any:
-        if not self.data.sharded:
-            rows = rows[self.trainer.global_rank :: self.trainer.world_size]
-        return (self.data.collate or default_collate)([self.items[i] for i in rows.tolist()])
+
+@dataclass
+class Collator(Dataset[Any]):
+    """A dataset whose keys are whole batches."""
+
+    items: Sequence[Any]
+    collate: Callable[[list[Any]], Any]
+
+    def __getitem__(self, task: Task) -> Any:
+        rows, position = task
+        if get_worker_info():  # a worker has its own generators, and outlives the epoch
+            reseed(*position)
+        return self.collate([self.items[i] for i in rows.tolist()])
 
 
 class SeedLoaders(Callback):
@@ -125,3 +170,8 @@ def _is_items(data: Any) -> bool:
     if isinstance(data, list | tuple) and data and isinstance(data[0], DataLoader):
         return False
     return hasattr(data, "__getitem__") and not isinstance(data, dict | IterableDataset)
+
+
+def _as_it_is(batch: Any) -> Any:
+    """A DataLoader's default would turn a batch's tuples into lists, and arrays into tensors."""
+    return batch

@@ -1,33 +1,16 @@
-"""The callbacks that watch a stage: the user's, early stopping, curves and the progress bar."""
+"""The callbacks that watch a stage: early stopping, curves and the progress bar."""
 
-import statistics
-from collections.abc import Callable
+import math
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import EarlyStopping, ProgressBar
+from pytorch_lightning.callbacks import ProgressBar
 
 from framework.core import console
 from framework.core.errors import UserError, suggest
 from framework.core.results import mode_of
-from framework.training.config.building import build_nested
-
-
-def build_callbacks(config: Any) -> list[Callback]:
-    """New instances of the callbacks in the group `callbacks`. One set to null is left out."""
-    built = build_nested("callbacks", config or {})
-    if isinstance(built, Callback):
-        return [built]
-    named = built.items() if isinstance(built, dict) else enumerate(built)
-    chosen = {name: callback for name, callback in named if callback is not None}
-    for name, callback in chosen.items():
-        if not isinstance(callback, Callback):
-            raise UserError(
-                f"callbacks.{name} needs a _target_ that subclasses "
-                f"pytorch_lightning.Callback, and gives a {type(callback).__name__}."
-            )
-    return list(chosen.values())
+from framework.training.lightning.tracking import Tracker
 
 
 class Diverged(UserError):
@@ -41,66 +24,119 @@ class Diverged(UserError):
         )
 
 
-class KeepBest(EarlyStopping):
-    """Early stopping that remembers the best epoch's weights."""
+class KeepBest(Callback):
+    """Remembers the weights of the best validation, and stops `patience` epochs after it."""
 
     def __init__(self, monitor: str, mode: str | None, patience: int) -> None:
         if mode not in (None, "min", "max"):
             raise UserError(f'run.fit\'s mode is "min" or "max", not {mode!r}.')
-        mode = mode or mode_of(monitor)
-        super().__init__(monitor, patience=patience, mode=mode, check_on_train_epoch_end=True)
+        self.monitor, self.mode, self.patience = monitor, mode or mode_of(monitor), patience
+        self.sign = 1 if self.mode == "max" else -1
+        self.best_score, self.wait_count = -self.sign * math.inf, 0
         self.weights: dict[str, torch.Tensor] | None = None
-        self.is_fresh = False  # whether this epoch has measured the monitored metric
+        self.gains: list[bool] = []  # for each of this epoch's validations
+        self.is_due = False  # whether a validation has just ended the epoch
+
+    @property
+    def state_key(self) -> str:
+        return self._generate_state_key(monitor=self.monitor, mode=self.mode)
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.is_fresh = not trainer.sanity_checking
+        # A monitor that is logged at the end of the training epoch is read there.
+        if not trainer.sanity_checking and not trainer.is_last_batch:
+            self._compare(trainer, module)
+        self.is_due = not trainer.sanity_checking and trainer.is_last_batch
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.enable_validation and not self.is_fresh:
-            return
-        self.is_fresh = False
-        logged = trainer.callback_metrics
-        if self.monitor not in logged:
-            if not trainer.enable_validation:  # as in a refit, which runs all its epochs
-                return
-            raise UserError(
-                f"The module doesn't log {self.monitor}, which run.fit is to monitor. "
-                f"{suggest(self.monitor, logged)}"
-            )
-        super().on_train_epoch_end(trainer, module)
-        # A tie goes to the later epoch: on a small validation set, most epochs tie.
-        if logged[self.monitor].cpu() == self.best_score.cpu():
-            self.weights = {k: v.detach().cpu().clone() for k, v in module.state_dict().items()}
+        if self.is_due or not trainer.enable_validation:
+            self._compare(trainer, module)
+        if self.gains:
+            self.wait_count = 0 if any(self.gains) else self.wait_count + 1
+            is_over = self.wait_count >= self.patience
+            trainer.should_stop |= trainer.strategy.reduce_boolean_decision(is_over, all=False)
+        self.gains, self.is_due = [], False
 
     def state_dict(self) -> dict[str, Any]:
-        counts = {"wait_count": self.wait_count, "best_score": self.best_score}
-        return counts | {"weights": self.weights}
+        return {name: getattr(self, name) for name in ("wait_count", "best_score", "weights")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, best_score=float(state["best_score"]))
+
+    def _compare(self, trainer: Trainer, module: LightningModule) -> None:
+        logged = trainer.callback_metrics
+        if self.monitor not in logged:
+            if trainer.enable_validation and self.is_due:
+                raise UserError(
+                    f"The module doesn't log {self.monitor}, which run.fit is to monitor. "
+                    f"{suggest(self.monitor, logged)}"
+                )
+            return  # as in a refit, which runs all its epochs
+        score = float(logged[self.monitor])
+        gain = self.sign * (score - self.best_score)
+        self.gains.append(gain > 0)
+        if gain >= 0:  # a tie goes to the later weights: on a small validation set, most tie
+            self.best_score = score
+            self.weights = {k: v.detach().cpu().clone() for k, v in module.state_dict().items()}
 
 
 class Curves(Callback):
-    """Refuses a loss that isn't finite, and records each epoch's mean loss and logged metrics."""
+    """Records the mean loss and the logged metrics after each validation and each epoch.
 
-    def __init__(self, stage: str, record: Callable[[str, int, dict[str, float]], None]) -> None:
-        self.stage, self.record = stage, record
-        self.losses: dict[int, float] = {}  # a step's last, since a line search tries wild points
+    Between those points the loss is summed on its device, since reading it would make every step
+    wait for the GPU. So that is also when a loss that isn't finite is refused.
+    """
+
+    def __init__(self, stage: str, tracker: Tracker) -> None:
+        self.stage, self.tracker = stage, tracker
+        self.points = 0
+        self.loss: torch.Tensor | None = None  # a step's last: a line search tries wild points
+        self.total: torch.Tensor | float = 0.0
+        self.steps = 0
+        self.recorded: dict[str, torch.Tensor] = {}
 
     def on_before_backward(self, trainer: Trainer, _: LightningModule, loss: torch.Tensor) -> None:
-        # Under 16-mixed the loss arrives multiplied by the gradient scaler's factor.
-        scaler = getattr(trainer.precision_plugin, "scaler", None)
-        value = loss.item() / (scaler.get_scale() if scaler else 1)
-        if not torch.isfinite(loss) and not scaler:  # a scaler skips the step, and tries smaller
-            symptom = f"the loss became {value} in epoch {trainer.current_epoch + 1}"
-            raise Diverged(self.stage, symptom, trainer)
-        self.losses[trainer.fit_loop.epoch_loop.batch_idx] = value
+        self.loss = loss.detach().float()
+        if scaler := getattr(trainer.precision_plugin, "scaler", None):  # as under 16-mixed
+            self.loss = self.loss / scaler.scale(torch.ones_like(self.loss))
+
+    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+        if self.loss is not None:
+            self.total, self.steps, self.loss = self.total + self.loss, self.steps + 1, None
+
+    def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._mean_loss(trainer)  # or validation code would stumble on the NaNs first
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if not trainer.sanity_checking and not trainer.is_last_batch:
+            done = trainer.fit_loop.epoch_loop.batch_idx + 1
+            self._record(trainer, trainer.current_epoch + done / trainer.num_training_batches)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        metrics = {"train/loss": statistics.fmean(self.losses.values())} if self.losses else {}
-        metrics |= {name: float(value) for name, value in trainer.callback_metrics.items()}
-        self.record(self.stage, trainer.current_epoch + 1, metrics)
-        self.losses.clear()
+        self._record(trainer, trainer.current_epoch + 1)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"points": self.points}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.points = state["points"]
+
+    def _record(self, trainer: Trainer, epoch: float) -> None:
+        # Lightning keeps a metric until it is logged again, and an old value is no new point.
+        logged = dict(trainer.callback_metrics)
+        fresh = {k: float(v) for k, v in logged.items() if v is not self.recorded.get(k)}
+        self.points = max(self.points, trainer.current_epoch) + 1
+        self.tracker.point(self.stage, epoch, self._mean_loss(trainer) | fresh, self.points)
+        self.total, self.steps, self.recorded = 0.0, 0, logged
+
+    def _mean_loss(self, trainer: Trainer) -> dict[str, float]:
+        if not self.steps:
+            return {}
+        if math.isfinite(mean := float(self.total) / self.steps):
+            return {"train/loss": mean}
+        if getattr(trainer.precision_plugin, "scaler", None):
+            return {}  # it skipped that step, and goes on with a smaller scale
+        symptom = f"the loss became {mean} in epoch {trainer.current_epoch + 1}"
+        raise Diverged(self.stage, symptom, trainer)
 
 
 class StageBar(ProgressBar):
@@ -138,3 +174,9 @@ class StageBar(ProgressBar):
     def on_exception(self, *_: Any) -> None:
         if self.bar is not None:
             self.bar.close()
+
+
+def build_callbacks(config: Any) -> list[Callback]:
+    from framework.training.lightning.stages import _build_callbacks
+
+    return _build_callbacks(config)

@@ -1,24 +1,23 @@
-"""A run's checkpoints: when they are saved, and which of them a resumed run can use.
+"""A run's checkpoints, and which of them a resumed run can use.
 
 A finished stage leaves NAME.ckpt with its weights. One that might go on, having been interrupted or
-having run out of epochs, leaves NAME.last.ckpt with its whole state.
+having run out of epochs, leaves NAME.last.ckpt with its whole state. Each names the checkpoint of
+the stage before it, so when that stage is trained further, the later ones are known to be stale.
 """
 
 import pickle
-import signal
-import time
-from dataclasses import dataclass, field
+import secrets
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.plugins.io import TorchCheckpointIO
+from framework.core import atomic, console
+from framework.core.errors import UserError
 
-from framework.core import atomic, console, interruption
+if TYPE_CHECKING:
+    from torch.nn import Module
 
-CHECKPOINT_SECONDS = 30
-GRACE_SECONDS = 10  # how long a signal waits for the epoch's end, from which resuming is exact
+NOTES = "altitude"  # the key of our entries in a checkpoint
 
 
 @dataclass
@@ -28,140 +27,112 @@ class CheckpointFolder:
     Attributes:
         path: The folder.
         resuming: Whether it holds an earlier attempt that the stages so far have agreed with.
+        previous: The id of the latest finished stage's checkpoint. Formats 1 and 2 have none.
     """
 
     path: Path
     resuming: bool
-    _finished: list[str] = field(default_factory=list)
+    previous: str | None = None
 
     def last(self, stage: str) -> Path:
         return self.path / f"{stage}.last.ckpt"
 
-    def restore(self, module: LightningModule, stage: str, epochs: int) -> bool:
+    def restore(self, module: "Module", stage: str, epochs: int) -> bool:
         """Load the stage's weights, if an earlier attempt finished it."""
-        saved = self._read(self.path / f"{stage}.ckpt", module)
+        saved = self._usable(self.path / f"{stage}.ckpt", module)
         if saved is None or (not saved["stopped_early"] and saved["epochs"] < epochs):
             return False
         module.load_state_dict(saved["state_dict"])
-        self._finished.append(stage)
+        self.previous = saved.get("id")
         console.say(f"{stage}: already finished, skipping.")
         return True
 
-    def start(self, module: LightningModule, stage: str) -> Path | None:
-        """The checkpoint that the stage goes on from, if any. Those of later stages are stale."""
-        start = self.last(stage) if self._read(self.last(stage), module) else None
-        if self.resuming and console.is_main_process():
-            if not start and any(self.path.glob(f"{stage}.*ckpt")):
-                console.say(f"{stage}: its checkpoint doesn't fit the model, so it starts again.")
-            valid = {f"{name}{end}" for name in self._finished for end in (".ckpt", ".last.ckpt")}
-            for path in self.path.glob("*.ckpt"):
-                if path != start and path.name not in valid:
-                    path.unlink()
+    def start(self, module: "Module", stage: str) -> Path | None:
+        """The checkpoint that the stage goes on from, if any."""
+        start = self.last(stage) if self._usable(self.last(stage), module) else None
         self.resuming = False
         return start
 
-    def finish(self, module: LightningModule, stage: str, trainer: Trainer) -> None:
-        """Record the stage's final weights."""
-        self._finished.append(stage)
-        if trainer.is_global_zero:
-            outcome = {"epochs": trainer.current_epoch, "stopped_early": trainer.should_stop}
-            checkpoint = outcome | {"state_dict": module.state_dict()}
-            AtomicCheckpointIO().save_checkpoint(checkpoint, self.path / f"{stage}.ckpt")
-            if trainer.should_stop:
+    def finish(self, module: "Module", stage: str, outcome: dict[str, Any]) -> None:
+        """Record the stage's final weights, with its `epochs`, `stopped_early` and notes."""
+        self.previous = secrets.token_hex(8)
+        if console.is_main_process():
+            final = outcome | {"id": self.previous, "state_dict": module.state_dict()}
+            write(self.path / f"{stage}.ckpt", final)
+            if outcome["stopped_early"]:
                 self.last(stage).unlink(missing_ok=True)
 
-    def _read(self, path: Path, module: LightningModule) -> dict[str, Any] | None:
-        """A checkpoint whose weights fit `module`. An upgraded plugin's may not."""
+    def _usable(self, path: Path, module: "Module") -> dict[str, Any] | None:
         if not (self.resuming and path.exists()):
             return None
         try:
-            saved: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
-        except pickle.UnpicklingError:
-            console.say(f"{path.name} holds more than tensors and plain values, so it isn't read.")
+            saved = read(path)
+        except UserError as error:
+            console.say(f"{error} Its stage starts again.")
             return None
-        return saved if _shapes(saved["state_dict"]) == _shapes(module.state_dict()) else None
+        if saved.get(NOTES, {}).get("after") != self.previous:
+            return None
+        if misfit(saved["state_dict"], module):  # as after an upgrade of the plugin
+            console.say(f"{path.name} doesn't fit the model, so its stage starts again.")
+            return None
+        return saved
 
 
-class SaveProgress(Callback):
-    """Saves the training state now and then, at the last epoch, and before yielding to a signal.
+def read(path: Path, skips_objects: bool = False) -> dict[str, Any]:
+    """A checkpoint, with its weights on the CPU under `state_dict`. Nothing in it is executed.
 
-    A signal is held back until the state is saved, and then goes to the handler that it had before
-    the Trainer started: ours, which stops the run, or submitit's, which requeues it.
+    Args:
+        path: The file.
+        skips_objects: Objects such as `save_hyperparameters` may leave are ignored, not refused.
     """
+    from torch import serialization
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.saved_at = time.monotonic()
-        self.signals: list[int] = []
-        self.signalled_at = 0.0
-        self.is_saving = False
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        numbers += [signal.SIGUSR2] if interruption.under_submitit() else []
-        handlers = {number: signal.getsignal(number) for number in numbers}
-        self.handlers = {number: each for number, each in handlers.items() if callable(each)}
-
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        # Only now, since Lightning has just installed its own. It restores the earlier ones.
-        interruption.install(self._hold_back, self.handlers)
-
-    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
-        overdue = bool(self.signals) and time.monotonic() - self.signalled_at > GRACE_SECONDS
-        if _any_process(trainer, overdue):
-            self._save(trainer, signalled=True)
-
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.should_stop:
-            return  # the stage is over, and its weights are about to be saved
-        signalled = _any_process(trainer, bool(self.signals))
-        due = _any_process(trainer, time.monotonic() - self.saved_at > CHECKPOINT_SECONDS)
-        if signalled or due or trainer.current_epoch + 1 == trainer.max_epochs:
-            self._save(trainer, signalled)
-
-    def on_save_checkpoint(
-        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
-        if self.is_saving:  # resuming has the config, and won't unpickle a path or a partial
-            checkpoint.pop("hyper_parameters", None)
-            checkpoint.pop("datamodule_hyper_parameters", None)
-
-    def pass_signals_on(self) -> None:
-        while self.signals:
-            number = self.signals.pop(0)
-            self.handlers[signal.Signals(number)](number, None)
-
-    def _save(self, trainer: Trainer, signalled: bool) -> None:
-        self.is_saving = True
-        trainer.save_checkpoint(self.path, weights_only=False)
-        self.is_saving, self.saved_at = False, time.monotonic()
-        if signalled and not self.signals:  # another process was
-            interruption.interrupt(signal.SIGTERM)
-        self.pass_signals_on()
-
-    def _hold_back(self, number: int, frame: Any) -> None:
-        # A terminal signals a whole process group, and a launcher passes the signal on: an echo
-        # within a second is no second Ctrl-C.
-        if not self.signals:
-            self.signalled_at = time.monotonic()
-        elif number in self.signals and time.monotonic() - self.signalled_at > 1:
-            self.handlers[signal.Signals(number)](number, frame)
-        if number not in self.signals:
-            self.signals.append(number)
+    try:
+        names = serialization.get_unsafe_globals_in_checkpoint(path) if skips_objects else []
+        with serialization.safe_globals([(_Skipped, name) for name in names]):
+            saved = serialization.load(path, "cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
+        raise UserError(
+            f"{path} isn't read: it is damaged, or holds more than tensors and plain values."
+        ) from error
+    if not isinstance(saved, dict):
+        raise UserError(f"{path} holds a {type(saved).__name__}, and not a checkpoint.")
+    return saved if "state_dict" in saved else {"state_dict": saved}
 
 
-class AtomicCheckpointIO(TorchCheckpointIO):
-    """Writes a checkpoint whole or not at all."""
+def write(path: Path, checkpoint: dict[str, Any]) -> None:
+    """Save `checkpoint` whole or not at all."""
+    import torch
 
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
-        with atomic.replacing(Path(path)) as draft, draft.open("wb") as file:
-            try:
-                torch.save(checkpoint, file)
-            except RuntimeError as error:  # how torch reports a full disk
-                raise OSError("the disk may be full") from error
-
-
-def _shapes(state: dict[str, Any]) -> dict[str, Any]:
-    return {name: getattr(value, "shape", None) for name, value in state.items()}
+    with atomic.replacing(path) as draft, draft.open("wb") as file:
+        try:
+            torch.save(checkpoint, file)
+        except RuntimeError as error:  # how torch reports a full disk
+            raise OSError("the disk may be full") from error
 
 
-def _any_process(trainer: Trainer, decision: bool) -> bool:
-    return trainer.strategy.reduce_boolean_decision(decision, all=False)
+def misfit(weights: dict[str, Any], module: "Module") -> str | None:
+    """The first reason why `module` can't take `weights`, if there is one."""
+    given, wanted = _shapes(weights), _shapes(module.state_dict())
+    for name in {**wanted, **given}:
+        if name not in given:
+            return f"it lacks the model's {name}"
+        if name not in wanted:
+            return f"the model lacks its {name}"
+        if given[name] != wanted[name]:
+            return f"its {name} has the shape {given[name]}, and the model's {wanted[name]}"
+    return None
+
+
+class _Skipped:
+    """Stands in for any class or function that a checkpoint names, and does nothing."""
+
+    def __init__(self, *_: Any) -> None:
+        pass
+
+    def __setstate__(self, _: Any) -> None:
+        pass
+
+
+def _shapes(state: dict[str, Any]) -> dict[str, list[int]]:
+    return {name: list(getattr(value, "shape", ())) for name, value in state.items()}

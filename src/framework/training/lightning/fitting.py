@@ -1,35 +1,67 @@
 """One stage: a module, fitted by a Trainer of its own."""
 
+import logging
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning_fabric.plugins.environments.cluster_environment import ClusterEnvironment
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.plugins.io.checkpoint_io import CheckpointIO
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import Checkpoint, EarlyStopping, ProgressBar
+from pytorch_lightning.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint, ProgressBar
 
-from framework.core import interruption
+from framework.core import console, interruption
 from framework.core.errors import UserError
 from framework.training.lightning.batches import SeedLoaders, StageData
 from framework.training.lightning.callbacks import Curves, Diverged, KeepBest, StageBar
-from framework.training.lightning.checkpoints import (
-    AtomicCheckpointIO,
-    CheckpointFolder,
-    SaveProgress,
-)
+from framework.training.lightning.checkpoints import NOTES, CheckpointFolder
 from framework.training.lightning.hardware import Hardware
-from framework.training.lightning.processes import Processes
+from framework.training.lightning.processes import Processes, lightning_rank
+from framework.training.lightning.saving import Annotate, AtomicCheckpointIO, SaveProgress
 from framework.training.lightning.tracking import Tracker
+from framework.training.lightning.trainer import SingleProcess, StageTrainer
+
+# Warnings about how the framework drives Lightning, which a user can do nothing about.
+_EXPECTED_WARNINGS = (
+    "The number of training batches .* is smaller than the logging interval",
+    "You defined a `validation_step` but have no `val_dataloader`",
+    "Checkpoint directory .* exists and is not empty",
+    "The dirpath has changed from",
+    "GPU available but not used",
+    r"`isinstance\(treespec, LeafSpec\)` is deprecated",
+)
+_LOG_LEVELS = {
+    "lightning_fabric": logging.WARNING,
+    "pytorch_lightning": logging.WARNING,
+    "pytorch_lightning.profilers": logging.INFO,  # at which they report
+}
+
+
+def check_module(module: object) -> None:
+    """Refuse what a Trainer can't fit, which is mostly a module of the package `lightning`."""
+    if not isinstance(getattr(module, "_orig_mod", module), LightningModule):  # if compiled
+        raise UserError(
+            f"run.fit takes a LightningModule of the package pytorch_lightning, which "
+            f"{type(module).__name__} isn't. In place of `import lightning as L`, write "
+            "`import pytorch_lightning as L`."
+        )
 
 
 @dataclass
 class Stage:
-    """What `Run.fit` was asked for, whose docstring has the meanings."""
+    """What `Run.fit` was asked for, whose docstring has the meanings, and where it runs.
+
+    Attributes:
+        folder: For the checkpoints that callbacks save, unless they have a `dirpath`.
+        notes: For every checkpoint to keep.
+        is_fold: Whether it belongs to a fold, whose checkpoints never go to a `dirpath`.
+    """
 
     name: str
     data: StageData
@@ -38,108 +70,129 @@ class Stage:
     monitor: str
     mode: str | None
     callbacks: Sequence[Callback]
+    hardware: Hardware
+    processes: Processes
+    tracker: Tracker
+    checkpoints: CheckpointFolder | None
+    folder: Path
+    notes: dict[str, Any]
+    is_fold: bool
 
+    def fit(self, module: LightningModule) -> None:
+        """Train `module` from its checkpoint if there is one, and give it its best weights."""
+        start = self.checkpoints.start(module, self.name) if self.checkpoints else None
+        outcome, saver = {"epochs": 0, "stopped_early": False}, None
+        if self.epochs:
+            with interruption.handling_signals(interruption.interrupt), self._environment():
+                saver = SaveProgress(self.checkpoints.last(self.name)) if self.checkpoints else None
+                trainer = self._train(module, start, saver)
+            outcome = {"epochs": trainer.current_epoch, "stopped_early": trainer.should_stop}
+        if self.checkpoints:
+            self.checkpoints.finish(module, self.name, outcome | {NOTES: self.notes})
+        if saver:
+            saver.pass_signals_on()
 
-def fit_stage(
-    module: LightningModule,
-    stage: Stage,
-    hardware: Hardware,
-    processes: Processes,
-    tracker: Tracker,
-    checkpoints: CheckpointFolder | None,
-) -> None:
-    """Train `module` from its checkpoint if there is one, and give it its best weights."""
-    start = checkpoints.start(module, stage.name) if checkpoints else None
-    best = KeepBest(stage.monitor, stage.mode, stage.patience) if stage.patience else None
-    dtypes = {weights.dtype for weights in module.parameters()}
-
-    with _explained(hardware), interruption.handling_signals(interruption.interrupt):
-        saver = SaveProgress(checkpoints.last(stage.name)) if checkpoints else None
-        ours = [SeedLoaders(stage.data.label), Curves(stage.name, tracker.epoch), best, saver]
-        folder = checkpoints.path / stage.name if checkpoints else None
-        suited = hardware.suited_to(module, stage.name)
-        trainer = _trainer(stage, list(filter(None, ours)), suited, processes, tracker, folder)
-        data = stage.data.arguments(trainer)
+    def _train(
+        self, module: LightningModule, start: Path | None, saver: Callback | None
+    ) -> Trainer:
+        best = KeepBest(self.monitor, self.mode, self.patience) if self.patience else None
+        ours = [SeedLoaders(self.data.label), Curves(self.name, self.tracker), Annotate(self.notes)]
+        trainer = self._trainer(module, [*ours, *filter(None, [best, saver])])
+        dtypes = {weights.dtype for weights in module.parameters()}
+        data = self.data.arguments(trainer, self.hardware.workers)
         trainer.fit(module.train(), **data, ckpt_path=start, weights_only=True)
 
-    if best and best.weights:
-        module.load_state_dict(best.weights)
-    if dtypes == {torch.float32} and trainer.precision in ("16-true", "bf16-true", "64-true"):
-        module.float()
-    if not all(torch.isfinite(weights).all() for weights in module.parameters()):
-        raise Diverged(stage.name, "its weights aren't finite", trainer)
-    if checkpoints and saver:
-        checkpoints.finish(module, stage.name, trainer)
-        saver.pass_signals_on()
+        if best and best.weights:
+            module.load_state_dict(best.weights)
+        if dtypes == {torch.float32} and trainer.precision in ("16-true", "bf16-true", "64-true"):
+            module.float()
+        if not all(torch.isfinite(weights).all() for weights in module.parameters()):
+            raise Diverged(self.name, "its weights aren't finite", trainer)
+        return trainer
+
+    def _trainer(self, module: LightningModule, ours: list[Callback]) -> Trainer:
+        """The user's `trainer` settings and callbacks, with ours where they don't replace them."""
+        arguments: dict[str, Any] = {
+            "num_sanity_val_steps": 0,
+            "enable_model_summary": False,
+            "use_distributed_sampler": not self.data.sharded,
+            "default_root_dir": self.folder,
+        }
+        arguments |= self.hardware.trainer_arguments() | {"max_epochs": self.epochs}
+        if not module.automatic_optimization:  # all stages share the settings, so don't refuse
+            for name in sorted(arguments.keys() & {"gradient_clip_val", "accumulate_grad_batches"}):
+                console.say(f"{self.name}: trainer.{name} has no effect on manual optimization.")
+                del arguments[name]
+        if not self.data.validates:
+            arguments["limit_val_batches"] = 0
+
+        users = self._users_callbacks()
+        has_bar = any(isinstance(callback, ProgressBar) for callback in users)
+        if arguments.get("enable_progress_bar", True) and not has_bar:
+            ours = [StageBar(self.name, self.monitor), *ours]
+        arguments["enable_checkpointing"] = any(isinstance(each, Checkpoint) for each in users)
+
+        given = arguments.pop("plugins", None) or []
+        given = given if isinstance(given, list) else [given]
+        # Left to itself, Lightning would take a Slurm job's tasks for its own processes.
+        environment = LightningEnvironment() if self.processes.joined else SingleProcess()
+        defaults = {CheckpointIO: AtomicCheckpointIO(), ClusterEnvironment: environment}
+        missing = [p for kind, p in defaults.items() if not any(isinstance(q, kind) for q in given)]
+        arguments |= {"callbacks": [*users, *ours], "plugins": [*given, *missing]}
+        try:
+            return StageTrainer(self.name, self.tracker, **arguments)
+        except (ValueError, TypeError) as error:
+            raise MisconfigurationException(error) from error
+
+    def _users_callbacks(self) -> list[Callback]:
+        """Each stage gets a folder of its own, and a refit does without validation metrics."""
+        kept = []
+        for callback in self.callbacks:
+            if isinstance(callback, ModelCheckpoint) and (self.is_fold or not callback.dirpath):
+                callback.dirpath = str(self.folder)
+            if isinstance(callback, EarlyStopping | Checkpoint) and not self.data.validates:
+                if (getattr(callback, "monitor", None) or "").startswith("val"):
+                    continue
+                if isinstance(callback, EarlyStopping):  # the metric may have any name, as dev_f1
+                    callback.strict = False
+            kept.append(callback)
+        return kept
+
+    @contextmanager
+    def _environment(self) -> Iterator[None]:
+        """Set the process up for Lightning, and put it back as it was afterwards."""
+        with lightning_rank(self.processes.rank), warnings.catch_warnings(), ExitStack() as restore:
+            # Folds would only repeat the warnings, and `framework.fit` prints nothing.
+            for message in _EXPECTED_WARNINGS if self.checkpoints else [""]:
+                warnings.filterwarnings("ignore", message)
+            for name, level in _LOG_LEVELS.items():
+                logger = logging.getLogger(name)
+                restore.callback(logger.setLevel, logger.level)
+                restore.callback(
+                    vars(logger).update, handlers=logger.handlers, propagate=logger.propagate
+                )
+                logger.setLevel(level)
+                logger.handlers, logger.propagate = [_Say()], False
+            restore.callback(_set_deterministic, torch.get_deterministic_debug_mode())
+            restore.callback(torch.set_flush_denormal, False)
+            torch.set_flush_denormal(True)  # they slow a converging network severalfold
+            try:
+                yield
+            except MisconfigurationException as error:
+                raise UserError(f"Lightning refuses the settings: {error}") from error
+            except RuntimeError as error:
+                if str(error).startswith("Early stopping conditioned on"):
+                    raise UserError(str(error)) from error
+                raise
 
 
-def _trainer(
-    stage: Stage,
-    ours: list[Callback],
-    hardware: Hardware,
-    processes: Processes,
-    tracker: Tracker,
-    folder: Path | None,
-) -> Trainer:
-    """The user's `trainer` settings and callbacks, with ours wherever they don't replace them."""
-    arguments: dict[str, Any] = {
-        "num_sanity_val_steps": 0,
-        "enable_model_summary": False,
-        "use_distributed_sampler": not stage.data.sharded,
-        "default_root_dir": folder,
-    }
-    arguments |= hardware.trainer_arguments() | {"max_epochs": stage.epochs}
-    users = list(stage.callbacks)
-    if not stage.data.validates:  # as in a refit
-        arguments["limit_val_batches"] = 0
-        users = [callback for callback in users if not _watches_validation(callback)]
-        for callback in users:  # a validation metric may have any name, such as dev_f1
-            if isinstance(callback, EarlyStopping):
-                callback.strict = False
-    has_bar = any(isinstance(callback, ProgressBar) for callback in users)
-    if arguments.get("enable_progress_bar", True) and not has_bar:
-        ours = [StageBar(stage.name, stage.monitor), *ours]
+class _Say(logging.Handler):
+    """Sends Lightning's log to the terminal and to train.log, like our own messages."""
 
-    plugins = arguments.pop("plugins", None) or []
-    plugins = plugins if isinstance(plugins, list) else [plugins]
-    defaults = {CheckpointIO: AtomicCheckpointIO(), ClusterEnvironment: processes.environment()}
-    plugins += [p for kind, p in defaults.items() if not any(isinstance(q, kind) for q in plugins)]
-
-    loggers: list[Any] = tracker.stage_loggers(stage.name)
-    try:
-        trainer = Trainer(
-            **arguments,
-            callbacks=[*users, *ours],
-            plugins=plugins,
-            logger=loggers,
-            enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in users),
-        )
-    except (ValueError, TypeError) as error:
-        raise MisconfigurationException(error) from error
-    for logger in loggers:
-        logger.trainer = trainer
-    return trainer
+    def emit(self, record: logging.LogRecord) -> None:
+        console.say(record.getMessage())
 
 
-def _watches_validation(callback: Callback) -> bool:
-    monitor = getattr(callback, "monitor", None) or ""
-    return isinstance(callback, EarlyStopping | Checkpoint) and monitor.startswith("val")
-
-
-@contextmanager
-def _explained(hardware: Hardware) -> Iterator[None]:
-    """Meanwhile, the errors that come of a setting become `UserError`s."""
-    precision = hardware.config["precision"]
-    try:
-        yield
-    except MisconfigurationException as error:
-        raise UserError(f"Lightning refuses the settings: {error}") from error
-    except (RuntimeError, TypeError) as error:
-        problem = str(error).strip().partition("\n")[0]
-        if problem.startswith("Early stopping conditioned on"):
-            raise UserError(problem) from error
-        if precision == "32-true":
-            raise
-        raise UserError(
-            f"The model failed with trainer.precision={precision}: {problem}. Use 32-true."
-        ) from error
+def _set_deterministic(mode: int) -> None:
+    if torch.get_deterministic_debug_mode() != mode:  # setting it imports torch's compiler
+        torch.set_deterministic_debug_mode(mode)

@@ -2,11 +2,11 @@
 
 import atexit
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-
-import torch.distributed
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 from framework.training.lightning.hardware import Hardware
 
@@ -22,12 +22,14 @@ class Processes:
     @classmethod
     def join(cls, hardware: Hardware) -> "Processes":
         """Meet the others, whom the launcher's variables name. Lightning then finds the group."""
+        from torch import distributed
+
         node = int(os.environ.get("NODE_RANK", os.environ.get("GROUP_RANK", 0)))
         rank = node * hardware.processes + int(os.environ["LOCAL_RANK"])
         size = hardware.nodes * hardware.processes
-        if not torch.distributed.is_initialized():
-            backend = "cpu:gloo,cuda:nccl" if hardware.config["accelerator"] == "cuda" else "gloo"
-            torch.distributed.init_process_group(backend, rank=rank, world_size=size)
+        if not distributed.is_initialized():
+            backend = "cpu:gloo,cuda:nccl" if hardware.accelerator == "cuda" else "gloo"
+            distributed.init_process_group(backend, rank=rank, world_size=size)
             atexit.register(_leave)
         return cls(rank, size, joined=True)
 
@@ -35,27 +37,28 @@ class Processes:
         """Every process's `value`, in order of rank."""
         values = [value] * self.world_size
         if self.world_size > 1:
-            torch.distributed.all_gather_object(values, value)
+            from torch import distributed
+
+            distributed.all_gather_object(values, value)
         return values
 
-    def environment(self) -> LightningEnvironment:
-        """For a Trainer, which would otherwise take a Slurm job's tasks for its own."""
-        return LightningEnvironment() if self.joined else _Alone()
 
-
-class _Alone(LightningEnvironment):
-    """Ignores the ranks that an outer launcher has left among the variables."""
-
-    def local_rank(self) -> int:
-        return 0
-
-    def node_rank(self) -> int:
-        return 0
-
-    def teardown(self) -> None:
-        """Lightning's would delete the caller's WORLD_SIZE."""
+@contextmanager
+def lightning_rank(rank: int) -> Iterator[None]:
+    """Meanwhile Lightning, if imported, has `rank`, and not that of a stray variable RANK."""
+    module = sys.modules.get("lightning_fabric.utilities.rank_zero")
+    if module is None:
+        yield
+        return
+    earlier, module.rank_zero_only.rank = module.rank_zero_only.rank, rank
+    try:
+        yield
+    finally:
+        module.rank_zero_only.rank = earlier
 
 
 def _leave() -> None:
-    if torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()
+    from torch import distributed
+
+    if distributed.is_initialized():
+        distributed.destroy_process_group()

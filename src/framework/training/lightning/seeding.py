@@ -1,16 +1,19 @@
 """The global random generators, seeded by where training stands and not by what came before.
 
-So a checkpoint needs no generator's state, and a skipped stage changes nothing after it.
+So a checkpoint needs no generator's state, and a skipped stage changes nothing after it. This
+module never imports torch, which a model may have no use for.
 """
 
 import random
+import sys
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
 
 import numpy as np
-import torch
 
 _lock = threading.RLock()
 
@@ -22,10 +25,11 @@ def seed_of(*position: object) -> int:
 
 def reseed(*position: object) -> None:
     """Seed the generators of Python, NumPy and torch, from any of which a plugin may draw."""
-    seed = seed_of(*position)
+    seed = _SeedOnImport.seed = seed_of(*position)
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
-    torch.manual_seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 @contextmanager
@@ -34,11 +38,31 @@ def restoring_generators() -> Iterator[None]:
 
     They belong to the whole process, so threads take turns.
     """
-    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    with _lock, torch.random.fork_rng(gpus):
-        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)  # noqa: NPY002
+    with _lock, ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+            restore.enter_context(torch.random.fork_rng(gpus))
+        else:
+            sys.meta_path.insert(0, finder := _SeedOnImport())
+            restore.callback(sys.meta_path.remove, finder)
+        yield
+
+
+class _SeedOnImport:
+    """Gives torch the latest seed if a plugin first imports it in the middle of training."""
+
+    seed = 0
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name) if name == "torch" else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_seed(torch: Any) -> None:
+                execute(torch)
+                torch.manual_seed(self.seed)
+
+            vars(spec.loader)["exec_module"] = execute_and_seed
+        return spec

@@ -1,37 +1,33 @@
-"""The `Run` that models are given."""
+"""The `Run` that models are given. It imports Lightning only once a model calls `fit`."""
 
 import json
-import logging
-import shutil
 import tempfile
-import warnings
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
-
-import torch
-from lightning_fabric.utilities.rank_zero import rank_zero_only
-from lightning_fabric.utilities.warnings import PossibleUserWarning
-from pytorch_lightning import Callback, LightningModule
-from pytorch_lightning.callbacks import ModelCheckpoint
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from framework.core import console
 from framework.core.errors import UserError
+from framework.core.learner import Learner
+from framework.core.predictor import Predictor
 from framework.core.results import Table
 from framework.core.run import Arrays, Value
 from framework.training.cache import Cache
-from framework.training.lightning.batches import StageData
-from framework.training.lightning.callbacks import build_callbacks
+from framework.training.config.building import build_nested
+from framework.training.config.settings import Settings
 from framework.training.lightning.checkpoints import CheckpointFolder
-from framework.training.lightning.fitting import Stage, fit_stage
 from framework.training.lightning.hardware import Hardware
 from framework.training.lightning.processes import Processes
 from framework.training.lightning.seeding import reseed, restoring_generators
 from framework.training.lightning.tracking import Tracker
+from framework.training.lightning.warm_start import WarmStart
+
+if TYPE_CHECKING:
+    from pytorch_lightning import Callback, LightningModule
+
+Model = TypeVar("Model", bound=Predictor)
 
 
 @dataclass
@@ -42,28 +38,39 @@ class Stages:
         seed: The setting `seed`.
         hardware: The settings under `trainer`.
         callbacks: The settings under `callbacks`, which are built anew for each stage.
+        warm_start: The weights of `init_from`.
         processes: Those that train together.
         tracker: Where curves go.
         checkpoints: Where the stages are saved, if anywhere.
         cache: What folds and jobs share.
         tables: Those that were shown.
-        recorded: What learners passed to `record`, by dotted names such as `ngrams.penalty`.
     """
 
     seed: int
     hardware: Hardware
     callbacks: Any = None
+    warm_start: WarmStart | None = None
     processes: Processes = field(default_factory=Processes)
     tracker: Tracker = field(default_factory=Tracker)
     checkpoints: CheckpointFolder | None = None
     cache: Cache = field(default_factory=Cache)
     tables: list[Table] = field(default_factory=list)
-    recorded: dict[str, Any] = field(default_factory=dict)
+    _fold: str = ""
+    _prefix: str = ""
+    _names: set[str] = field(default_factory=set)
     _inherited: dict[str, Any] = field(default_factory=dict)
     _on_cpu: set[str] = field(default_factory=set)
-    _prefix: str = ""
-    _is_recorded: bool = True
-    _names: set[str] = field(default_factory=set)
+    _scratch: list[tempfile.TemporaryDirectory[str]] = field(default_factory=list)
+
+    @classmethod
+    def checked(cls, settings: Settings, learner: Learner[Any], model: str) -> "Stages":
+        """Refuse `settings` that can't work here, or with `learner`, whose option is `model`."""
+        hardware = Hardware.checked(settings.trainer, learner.capabilities, model)
+        if hardware.config["max_epochs"] == 0 and not settings.init_from:
+            raise UserError("trainer.max_epochs=0 trains nothing, so it needs init_from=RUN.")
+        _build_callbacks(settings.callbacks)
+        warm_start = WarmStart.at(settings.init_from) if settings.init_from else None
+        return cls(settings.seed, hardware, settings.callbacks, warm_start)
 
     @property
     def rank(self) -> int:
@@ -75,15 +82,20 @@ class Stages:
 
     @property
     def device(self) -> str:
-        return str(self.hardware.config["accelerator"])
+        return self.hardware.device
 
     @property
     def precision(self) -> str:
         return str(self.hardware.config["precision"])
 
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """What learners passed to `record`, by dotted names such as `ngrams.penalty`."""
+        return self.tracker.chosen
+
     def fit(
         self,
-        module: LightningModule,
+        module: "LightningModule",
         train: Any,
         val: Any = None,
         *,
@@ -94,51 +106,74 @@ class Stages:
         monitor: str = "val/f1",
         mode: Literal["min", "max"] | None = None,
         stage: str = "fit",
-        callbacks: Sequence[Callback] = (),
+        callbacks: Sequence["Callback"] = (),
         sharded: bool = False,
     ) -> None:
-        if not isinstance(getattr(module, "_orig_mod", module), LightningModule):  # if compiled
-            raise UserError(
-                f"run.fit takes a LightningModule of the package pytorch_lightning, which "
-                f"{type(module).__name__} isn't. In place of `import lightning as L`, write "
-                "`import pytorch_lightning as L`."
-            )
-        name = self._prefix + stage
+        from framework.training.lightning.batches import StageData
+        from framework.training.lightning.fitting import Stage, check_module
+
+        check_module(module)
+        name = self._fold + self._prefix + stage
         if name in self._names:
             raise UserError(
                 f"Two stages are named {name}. Give run.fit another `stage`, or give an inner "
                 "learner `run.scope(NAME)`."
             )
         self._names.add(name)
-        epochs = min(epochs, self.hardware.config["max_epochs"] or epochs)
-        if not (self.checkpoints and self.checkpoints.restore(module, name, epochs)):
-            data = StageData(train, val, collate, batch_size, sharded, f"{self.seed}/{name}")
-            hooks = [*callbacks, *build_callbacks(self.callbacks)]
-            self._place_checkpoints(hooks, name)
-            asked = Stage(name, data, epochs, patience, monitor, mode, hooks)
-            fit_stage(module, asked, self.hardware, self.processes, self.tracker, self.checkpoints)
+        if (cap := self.hardware.config["max_epochs"]) is not None:
+            epochs = min(epochs, cap)
+        data = StageData(train, val, collate, batch_size, sharded, f"{self.seed}/{name}")
+        if self.warm_start:
+            self.warm_start.load(module, self._prefix + stage, epochs > 0, data.validates)
+        saved = self.checkpoints
+        if not (saved and saved.restore(module, name, epochs)):
+            after = saved.previous if saved else None
+            Stage(
+                name=name,
+                data=data,
+                epochs=epochs,
+                patience=patience,
+                monitor=monitor,
+                mode=mode,
+                callbacks=[*callbacks, *_build_callbacks(self.callbacks)],
+                hardware=self.hardware,
+                processes=self.processes,
+                tracker=self.tracker,
+                checkpoints=saved,
+                folder=(saved.path if saved else self._scratch_folder()) / name,
+                notes={"stage": name, "after": after, "inherited": self._inherited},
+                is_fold=bool(self._fold),
+            ).fit(module)
         module.cpu().eval()
         reseed(self.seed, name)  # what follows is the same whether or not the stage was skipped
 
     def log(self, stage: str, step: int, metrics: dict[str, float]) -> None:
-        self.tracker.epoch(self._prefix + stage, step, metrics)
+        self.tracker.point(self._prefix + stage, step, metrics, step)
 
     def record(self, **settings: Any) -> None:
         for name, value in settings.items():
             self.recorded[self._prefix + name] = _as_json(name, value)
 
-    def inherit(self, name: str, value: Value) -> Value:
-        self._inherited[self._prefix + name] = _as_json(name, value)
+    def inherit(
+        self, name: str, value: Value, merge: Callable[[Value, Value], Value] | None = None
+    ) -> Value:
+        name = self._prefix + name
+        if self.warm_start and name in self.warm_start.inherited:
+            earlier = self.warm_start.inherited[name]
+            value = merge(earlier, value) if merge else earlier
+        self._inherited[name] = _as_json(name, value)
         return value
 
+    def starts_trained(self, stage: str) -> bool:
+        return bool(self.warm_start and self.warm_start.has(self._prefix + stage))
+
     def on_cpu(self, what: str) -> "Stages":
-        if self.device == "cpu":
-            return self
-        if what not in self._on_cpu:
-            self._on_cpu.add(what)
+        if what not in self._on_cpu and self.hardware.expects_gpu:
             console.say(f"{what} can't use a GPU, so the CPU is used.")
-        cpu = {"accelerator": "cpu", "devices": self.hardware.processes, "precision": "32-true"}
-        return replace(self, hardware=replace(self.hardware, config=self.hardware.config | cpu))
+        elif what not in self._on_cpu and self.precision != "32-true":
+            console.say(f"{what} has its own precision, so trainer.precision has no effect on it.")
+        self._on_cpu.add(what)
+        return replace(self, hardware=self.hardware.on_cpu())
 
     def cached(self, key: Sequence[str], compute: Callable[[], Arrays]) -> Arrays:
         return self.cache.get(key, compute)
@@ -154,53 +189,59 @@ class Stages:
         return self.processes.gather(value)
 
     def unrecorded(self, name: str) -> "Stages":
-        """A `scope` that leaves no curves, checkpoints or tables, as for a fold."""
+        """This run for the fold `name`, which leaves no curves, checkpoints, records or tables."""
         reseed(self.seed, name)
-        scope = replace(self.scope(name), tables=[], recorded={}, _inherited={})
-        return replace(scope, tracker=Tracker(), checkpoints=None, _is_recorded=False)
+        return replace(
+            self, _fold=f"{name}.", tracker=Tracker(), checkpoints=None, tables=[], _inherited={}
+        )
+
+    def placed(self, model: Model) -> Model:
+        """`model` for scoring: a copy on this run's GPU if it can use one, and else itself."""
+        if not model.can_use_gpu() or self.device == "cpu":
+            return model
+        return model.with_options(device=self.device)
+
+    def check_started(self, model: str) -> None:
+        """After a fit of `model`, refuse an `init_from` that it had no use for."""
+        if self.warm_start:
+            self.warm_start.check_used(model)
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        """Set the process up for training, and put it back as it was afterwards.
-
-        The generators, warning filters and rank belong to the whole process, so runs in threads
-        take turns. Denormal numbers are flushed, since they slow a converging network severalfold.
-        """
-        loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
-        guard: Any = rank_zero_only
-        with restoring_generators(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", PossibleUserWarning)
-            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-            levels, rank = [logger.level for logger in loggers], guard.rank
-            for logger in loggers:
-                logger.setLevel(logging.ERROR)
-            guard.rank = self.rank  # Lightning took it from RANK, which may be a stray
-            deterministic = torch.get_deterministic_debug_mode()  # a Trainer may set it
-            torch.set_flush_denormal(True)
+        """Seed the process for training. Its generators are shared, so threads take turns."""
+        with restoring_generators():
             reseed(self.seed)
             try:
                 yield
             finally:
-                torch.set_flush_denormal(False)
-                if torch.get_deterministic_debug_mode() != deterministic:
-                    torch.set_deterministic_debug_mode(deterministic)
-                guard.rank = rank
-                for logger, level in zip(loggers, levels, strict=True):
-                    logger.setLevel(level)
+                while self._scratch:
+                    self._scratch.pop().cleanup()
 
-    def _place_checkpoints(self, callbacks: list[Callback], stage: str) -> None:
-        """Lightning would put all stages' in one folder, and the folds' among the final model's."""
-        for each in callbacks:
-            if isinstance(each, ModelCheckpoint) and not (each.dirpath and self._is_recorded):
-                folder = self.checkpoints.path if self.checkpoints else self._scratch
-                each.dirpath = str(folder / stage)
+    def _scratch_folder(self) -> Path:
+        """One that outlasts a stage, since a learner may load its best checkpoint."""
+        if not self._scratch:
+            self._scratch.append(tempfile.TemporaryDirectory(prefix="altitude-"))
+        return Path(self._scratch[0].name)
 
-    @cached_property
-    def _scratch(self) -> Path:
-        """A folder that outlasts a stage, since a learner may load its best checkpoint."""
-        folder = tempfile.mkdtemp(prefix="altitude-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+
+def _build_callbacks(config: Any) -> list["Callback"]:
+    """New instances of the callbacks in the group `callbacks`. One set to null is left out."""
+    if not config:
+        return []
+    from pytorch_lightning import Callback
+
+    built = build_nested("callbacks", config)
+    if isinstance(built, Callback):
+        return [built]
+    named = built.items() if isinstance(built, dict) else enumerate(built)
+    chosen = {name: callback for name, callback in named if callback is not None}
+    for name, callback in chosen.items():
+        if not isinstance(callback, Callback):
+            raise UserError(
+                f"callbacks.{name} needs a _target_ that subclasses "
+                f"pytorch_lightning.Callback, and gives a {type(callback).__name__}."
+            )
+    return list(chosen.values())
 
 
 def _as_json(name: str, value: Any) -> Any:

@@ -1,44 +1,54 @@
 """Where curves and scores go: the run's folder, and Lightning loggers that are allowed to fail."""
 
+import copy
 import json
+import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Trainer
-from pytorch_lightning.loggers import WandbLogger
-from pytorch_lightning.loggers.logger import DummyLogger
-
 from framework.core.console import say
 from framework.core.results import Table
+from framework.training.lightning.processes import lightning_rank
 
 
 class Tracker:
     """Records a run. A logger that fails is dropped with a notice: it mustn't cost the model.
 
-    Args:
+    Attributes:
         curves: The file of JSON lines from which the report draws its curves.
         loggers: Lightning loggers. Those with `log_tables` or `log_saved_model` get those too.
+        chosen: What learners passed to `Run.record`, by dotted names such as `ngrams.penalty`.
     """
 
-    def __init__(self, curves: Path | None = None, loggers: list[Any] | None = None) -> None:
-        self.curves, self.loggers = curves, loggers or []
-        self.callers_run = getattr(sys.modules.get("wandb"), "run", None)
+    def __init__(self) -> None:
+        self.curves: Path | None = None
+        self.loggers: list[Any] = []
+        self.chosen: dict[str, Any] = {}
+        self._config: dict[str, Any] = {}
+        self._callers_run = getattr(sys.modules.get("wandb"), "run", None)
 
     def start(self, config: dict[str, Any]) -> None:
+        """Give the loggers the run's `config`. It is the first call that they get."""
+        if self.loggers:  # W&B would send its own telemetry and crash reports, even when offline
+            os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        self._config = config
         self._each(lambda logger: logger.log_hyperparams(config))
 
-    def epoch(self, stage: str, epoch: int, metrics: dict[str, float]) -> None:
-        """Add a point to the curves STAGE/NAME, whose axis is STAGE/epoch."""
+    def point(self, stage: str, epoch: float, metrics: dict[str, float], step: int) -> None:
+        """Add point number `step` to the curves STAGE/NAME, whose axis is STAGE/epoch."""
         if self.curves:
             with self.curves.open("a", encoding="ascii") as file:
                 file.write(json.dumps({"stage": stage, "epoch": epoch} | metrics) + "\n")
         named = {f"{stage}/{name}": value for name, value in (metrics | {"epoch": epoch}).items()}
-        self._each(lambda logger: logger.log_metrics(named, epoch))
+        self._each(lambda logger: logger.log_metrics(named, step))
 
     def results(self, metrics: dict[str, float], tables: list[Table], model: Path) -> None:
-        """Record the final scores, the report's tables and the saved model."""
+        """Record what was chosen, the final scores, the report's tables and the saved model."""
+        if self.chosen:
+            config = _filled(self._config, self.chosen) | {"chosen": self.chosen}
+            self._each(lambda logger: logger.log_hyperparams(config))
         self._each(lambda logger: logger.log_metrics(metrics, 0))
         self._each(lambda logger: hasattr(logger, "log_tables") and logger.log_tables(tables))
         self._each(
@@ -46,25 +56,27 @@ class Tracker:
         )
 
     def finish(self, succeeded: bool) -> None:
+        """Close the loggers."""
+
         def close(logger: Any) -> None:
             logger.finalize("success" if succeeded else "failed")
             # Lightning's own leaves its run open, which would take in the next job of a sweep.
-            if type(logger) is WandbLogger and logger.experiment is not self.callers_run:
+            if (
+                type(logger).__name__ == "WandbLogger"
+                and logger.experiment is not self._callers_run
+            ):
                 logger.experiment.finish(exit_code=int(not succeeded))
 
         self._each(close)
         self.loggers = []
-
-    def stage_loggers(self, stage: str) -> list["StageLogger"]:
-        """The loggers for a stage's Trainer. There is always one, as callbacks may need it."""
-        return [StageLogger(logger, stage, self) for logger in self.loggers or [DummyLogger()]]
 
     def attempt(self, logger: Any, action: Callable[[Any], object]) -> None:
         """Do `action` with `logger`, unless that has failed before."""
         if not any(logger is each for each in self.loggers):
             return
         try:
-            action(logger)
+            with lightning_rank(0):  # only the first process has loggers
+                action(logger)
         except Exception as error:
             say(f"The logger failed, so training goes on without it: {error}")
             self.loggers = [each for each in self.loggers if each is not logger]
@@ -78,41 +90,14 @@ class Tracker:
             self.attempt(logger, action)
 
 
-class StageLogger:
-    """A module's `self.logger`: the run's logger in all but three things.
-
-    It stays open when the stage ends, its failures don't end the run, and metrics go under
-    STAGE_steps/, since every stage counts its steps from 0.
-    """
-
-    def __init__(self, logger: Any, stage: str, tracker: Tracker) -> None:
-        self.logger, self.stage, self.tracker = logger, stage, tracker
-        self.trainer: Trainer | None = None
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return type(self.logger)  # for `isinstance(self.logger, TensorBoardLogger)`
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "logger":  # not set yet, while a copy is made
-            raise AttributeError(name)
-        return getattr(self.logger, name)
-
-    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        assert self.trainer
-        # What a module logs in validation is among the epoch's curves already.
-        repeated = {"epoch", *(self.trainer.callback_metrics if self.trainer.validating else ())}
-        fresh = {name: value for name, value in metrics.items() if name not in repeated}
-        if fresh:
-            step = self.trainer.global_step if step is None else step
-            named = {f"{self.stage}_steps/{k}": v for k, v in (fresh | {"step": step}).items()}
-            self.tracker.attempt(self.logger, lambda logger: logger.log_metrics(named, step))
-
-    def log_hyperparams(self, params: Any, *_: Any, **__: Any) -> None:
-        """A module's own would overwrite the run's config in some loggers."""
-
-    def save(self) -> None:
-        self.tracker.attempt(self.logger, lambda logger: logger.save())
-
-    def finalize(self, status: str) -> None:
-        self.save()
+def _filled(config: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
+    """`config`, with the `chosen` values in place of the settings of those names."""
+    config = copy.deepcopy(config)
+    for name, value in chosen.items():
+        *scopes, key = name.split(".")
+        node: Any = config if scopes[:1] == ["teacher"] else config.get("model")
+        for scope in scopes:
+            node = node.get(scope) if isinstance(node, dict) else None
+        if isinstance(node, dict) and key in node:
+            node[key] = value
+    return config

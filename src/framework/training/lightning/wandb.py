@@ -1,13 +1,16 @@
-"""`logger=wandb`. docs/reference/configuration.md says what is sent."""
+"""`logger=wandb`. docs/how-to/lightning.md says what is sent.
+
+It is the default logger, so it doesn't import Lightning until a module asks for `self.logger`.
+"""
 
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import pydantic
-from pytorch_lightning.loggers import WandbLogger
 
 from framework.core.results import Table
 from framework.storage.run_folder import RunFolder
@@ -16,7 +19,7 @@ _ID_FILE = "wandb/run-id.txt"
 _OF_LABELS = ("bars", "confusion", "calibration")  # the kinds of table that quote no texts
 
 
-class Wandb(WandbLogger):
+class Wandb:
     """One W&B run for a job.
 
     A setting that is None comes from W&B's environment variable, or else has the default below.
@@ -24,7 +27,7 @@ class Wandb(WandbLogger):
     Args:
         save_dir: The run's folder.
         mode: By default offline.
-        name: By default that of the run's folder.
+        name: By default the settings that vary in the sweep, or else the name of the run's folder.
         group: By default the name of the sweep's folder.
         project: By default "altitude".
         log_model: Whether to log the saved model as an artifact.
@@ -45,14 +48,17 @@ class Wandb(WandbLogger):
         **options: Any,
     ) -> None:
         self.folder = RunFolder(save_dir.absolute())  # W&B's service may run in another folder
-        self.sweep = self.folder.record().get("sweep")
+        record = self.folder.record()
+        self.sweep = record.get("sweep")
+        place = "/".join(filter(None, [self.sweep, self.folder.name]))
+        self._experiment: Any = None
         self.sends_model, self.sends_texts = log_model, log_texts
         self.is_callers = False
         self.axes: set[str] = set()
         defaults = {
             ("mode", "WANDB_MODE"): "offline",
             ("project", "WANDB_PROJECT"): "altitude",
-            ("name", "WANDB_NAME"): "/".join(filter(None, [self.sweep, self.folder.name])),
+            ("name", "WANDB_NAME"): " ".join(record.get("varied") or [place]),
             ("group", "WANDB_RUN_GROUP"): self.sweep,
             ("dir", "WANDB_DIR"): str(self.folder.path),
         }
@@ -64,9 +70,6 @@ class Wandb(WandbLogger):
         self.arguments |= {"id": earlier, "resume": "allow"} if (earlier := self._id()) else {}
         self.arguments |= {key: value for key, value in given.items() if value not in (None, [])}
         self.is_online = self.arguments.get("mode", os.getenv("WANDB_MODE")) == "online"
-        if not self.is_online:  # read on import, and the one connection that offline mode makes
-            os.environ["WANDB_ERROR_REPORTING"] = "false"
-        super().__init__(save_dir=self.folder.path, project=self.arguments.get("project"))
 
     @property
     def experiment(self) -> Any:
@@ -87,6 +90,18 @@ class Wandb(WandbLogger):
             (self.folder.path / _ID_FILE).write_text(self._experiment.id, "utf-8")
         return self._experiment
 
+    @cached_property
+    def for_modules(self) -> Any:
+        """Lightning's own logger on the same run, with its `watch`, `log_image` and so on."""
+        from pytorch_lightning.loggers import WandbLogger
+
+        run = self.experiment
+        return WandbLogger(run.name, self.folder.path, run.id, project=run.project, experiment=run)
+
+    def log_hyperparams(self, params: dict[str, Any]) -> None:
+        """Add `params` to the run's config."""
+        self.experiment.config.update(params, allow_val_change=True)
+
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         """Log `metrics`, with the one named STAGE/epoch or STAGE/step as the others' axis."""
         for axis in {name for name in metrics if name.endswith(("/epoch", "/step"))} - self.axes:
@@ -105,6 +120,9 @@ class Wandb(WandbLogger):
         if self.sends_model:
             self.experiment.log_artifact(str(model), f"model-{self.experiment.id}", type="model")
 
+    def save(self) -> None:
+        """W&B's service writes as it goes."""
+
     def finalize(self, status: str) -> None:
         # Left open, the run would take in the next job of a sweep.
         if self._experiment is not None and not self.is_callers:
@@ -114,9 +132,7 @@ class Wandb(WandbLogger):
         """That of the W&B run which an earlier attempt at this job logged to."""
         if self.folder.has(_ID_FILE):
             return (self.folder.path / _ID_FILE).read_text("utf-8")
-        logs = sorted(
-            self.folder.path.glob("wandb/*run-*/run-*.wandb")
-        )  # format 1 has no such file
+        logs = sorted(self.folder.path.glob("wandb/*run-*/run-*.wandb"))  # as in format 1
         return logs[-1].stem.removeprefix("run-") if logs else None
 
 

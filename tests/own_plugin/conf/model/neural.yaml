@@ -1,0 +1,5 @@
+defaults:
+  - template
+  - _self_
+
+_target_: own_plugin.learners.NeuralLearner
