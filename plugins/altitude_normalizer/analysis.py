@@ -1,32 +1,14 @@
 """The paper's Tables 3 to 5, for any data."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
+from altitude_normalizer.examples import Pairs
 from framework import Table
 
-if TYPE_CHECKING:
-    from altitude_normalizer.pipeline import Pipeline
-
-Pairs = Counter[tuple[str, str]]
 ROWS_SHOWN = 15
 
 
-def tables(pipeline: "Pipeline", pairs: Pairs) -> list[Table]:
-    tokens = sorted({token for token, _ in pairs})
-    flagged = {token for token, p in pipeline.flags(tokens).items() if p > pipeline.threshold}
-    proposals = zip(tokens, pipeline.propose([tokens])[0], strict=True)
-    written = {
-        token: candidates[0].text if candidates else token for token, candidates in proposals
-    }
-    return [
-        _flagger(pairs, flagged),
-        _errors(pairs, flagged, written),
-        _kept(pipeline, pairs, flagged),
-    ]
-
-
-def _flagger(pairs: Pairs, flagged: set[str]) -> Table:
+def flagger_scores(pairs: Pairs, flagged: set[str]) -> Table:
     outcomes: Counter[tuple[bool, bool]] = Counter()
     for (token, gold), count in pairs.items():
         outcomes[token in flagged, token != gold] += count
@@ -44,7 +26,7 @@ def _flagger(pairs: Pairs, flagged: set[str]) -> Table:
     return Table("The flagger", ["positive class", *rates], rows, percent=rates)
 
 
-def _errors(pairs: Pairs, flagged: set[str], written: dict[str, str]) -> Table:
+def errors_by_stage(pairs: Pairs, flagged: set[str], written: dict[str, str]) -> Table:
     kinds = dict.fromkeys(("flagged but misnormalized", "wrongly kept", "wrongly flagged"), 0)
     for (token, gold), count in pairs.items():
         if written[token] != gold:
@@ -56,14 +38,12 @@ def _errors(pairs: Pairs, flagged: set[str], written: dict[str, str]) -> Table:
     )
 
 
-def _kept(pipeline: "Pipeline", pairs: Pairs, flagged: set[str]) -> Table:
-    kept = [
-        (token, gold, count)
+def wrongly_kept(pairs: Pairs, outputs: dict[str, str]) -> Table:
+    """The commonest tokens that the flagger missed. `outputs` are the normalizer's for those."""
+    rows = [
+        [token, gold, outputs[token], count]
         for (token, gold), count in pairs.most_common()
-        if token != gold and token not in flagged and pipeline.window.holds(token)
-    ][:ROWS_SHOWN]
-    outputs = pipeline.reconstruct([token for token, _, _ in kept])
-    rows = [[token, gold, outputs[token][0], count] for token, gold, count in kept]
-    return Table(
-        "Wrongly kept by the flagger", ["token", "gold", "the normalizer's output", "times"], rows
-    )
+        if token != gold and token in outputs
+    ]
+    columns = ["token", "gold", "the normalizer's output", "times"]
+    return Table("Wrongly kept by the flagger", columns, rows[:ROWS_SHOWN])

@@ -14,7 +14,7 @@ Pairs = Counter[tuple[str, str]]
 
 
 class Example(NamedTuple):
-    """A token, its right form, and its weight in the loss."""
+    """A token, its gold spelling, and its weight in the loss."""
 
     token: str
     gold: str
@@ -37,9 +37,9 @@ def unprotected(pairs: Pairs) -> Pairs:
 
 
 def distinct(pairs: Pairs, repeats: int, only_when_flagged: bool = False) -> list[Example]:
-    """A token seen n times weighs √n, shared among its forms as they were seen.
+    """A token seen n times weighs √n, shared among its spellings as they were seen.
 
-    Rare tokens get their due, and each token's most frequent form stays the likeliest. A normalizer
+    Rare tokens gain weight, and each token's commonest spelling stays the likeliest. A normalizer
     that runs `only_when_flagged` needn't learn that a token which sometimes changes may also stay.
     """
     changing = {token for token, gold in pairs if token != gold}

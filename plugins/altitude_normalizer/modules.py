@@ -1,19 +1,43 @@
 """The two networks, as LightningModules."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
-from torchmetrics import MeanMetric
-from torchmetrics.classification import BinaryF1Score
+from torchmetrics import Metric
 
 from altitude_normalizer.window import SENTINEL, Window
 
-Batch = tuple[Tensor, Tensor, Tensor]  # tokens' ids (n, width), gold forms' ids, weights (n,)
+Batch = tuple[Tensor, Tensor, Tensor]  # tokens' ids (n, width), gold spellings' ids, weights (n,)
 WARM_UP = 0.05  # of a stage's steps
+BETAS = (0.9, 0.98)
+
+
+class ChangeScores(Metric):
+    """Precision, recall and F1 of the proposed changes, and accuracy, over weighted tokens."""
+
+    full_state_update = False
+    totals: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.add_state("totals", torch.zeros(5), dist_reduce_fx="sum")
+
+    def update(self, proposed: Tensor, needed: Tensor, right: Tensor, weights: Tensor) -> None:
+        outcomes = torch.stack([proposed & right, proposed, needed, right, torch.ones_like(right)])
+        self.totals += (outcomes * weights).sum(dim=1)
+
+    def compute(self) -> dict[str, Tensor]:
+        correct, proposed, needed, right, tokens = self.totals
+        ratios = {
+            "precision": correct / proposed,
+            "recall": correct / needed,
+            "f1": 2 * correct / (proposed + needed),
+            "accuracy": right / tokens,
+        }
+        return {name: ratio.nan_to_num(0) for name, ratio in ratios.items()}
 
 
 class WindowNetwork(LightningModule):
@@ -35,6 +59,7 @@ class WindowNetwork(LightningModule):
         nn.init.zeros_(self.embedding.weight[SENTINEL])
         self.hidden = nn.ModuleList()
         self.output = nn.Linear(window.width * embedding, outputs)
+        self.scores = ChangeScores()
         self.schedule(learning_rate=0.0, steps=None, batch_size=1)
 
     def grow(self) -> None:
@@ -50,32 +75,52 @@ class WindowNetwork(LightningModule):
         self.learning_rate, self.steps, self.batch_size = learning_rate, steps, batch_size
 
     def forward(self, ids: Tensor) -> Tensor:
-        half = ids.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        chosen = torch.is_autocast_enabled("cuda")  # by trainer.precision
-        with torch.autocast("cuda", torch.bfloat16) if half and not chosen else nullcontext():
-            hidden = self.embedding(ids).flatten(1)
-            for layer in self.hidden:
-                hidden = functional.relu(layer(hidden))
-                if self.training and self.dropout_rate:
-                    # On a CPU, uniform numbers are drawn several times as fast as nn.Dropout's.
-                    kept = torch.rand(hidden.shape, device=hidden.device) >= self.dropout_rate
-                    hidden = hidden * (kept / (1 - self.dropout_rate))
-            logits: Tensor = self.output(hidden)
+        hidden = self.embedding(ids).flatten(1)
+        for layer in self.hidden:
+            hidden = functional.relu(layer(hidden))
+            if self.training and self.dropout_rate:
+                # On a CPU, uniform numbers are drawn several times as fast as nn.Dropout's.
+                kept = torch.rand(hidden.shape, device=hidden.device) >= self.dropout_rate
+                hidden = hidden * (kept / (1 - self.dropout_rate))
+        logits: Tensor = self.output(hidden)
         return logits.float()
 
-    def losses(self, ids: Tensor, gold: Tensor) -> Tensor:
+    def losses(self, logits: Tensor, ids: Tensor, gold: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def outcomes(self, logits: Tensor, ids: Tensor, gold: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each token, whether a change is proposed, one is needed, and the output is right."""
         raise NotImplementedError
 
     def training_step(self, batch: Batch) -> Tensor:
         ids, gold, weights = batch
+        logits = self(ids)
+        if not self.trainer.enable_validation:  # a refit has only these examples to be scored on
+            self.scores.update(*self.outcomes(logits.detach(), ids, gold), weights)
         # DDP averages gradients, so this is the whole batch's loss however unevenly it is shared.
         # A product with `@` would be cast to 16 bits under mixed precision, and could overflow.
-        return (self.losses(ids, gold) * weights).sum() * self.trainer.world_size / self.batch_size
+        total = (self.losses(logits, ids, gold) * weights).sum()
+        return total * self.trainer.world_size / self.batch_size
+
+    def validation_step(self, batch: Batch) -> None:
+        ids, gold, counts = batch
+        self.scores.update(*self.outcomes(self(ids), ids, gold), counts)
+
+    def on_validation_epoch_end(self) -> None:
+        self._log_scores("val")
+
+    def on_train_epoch_end(self) -> None:
+        if not self.trainer.enable_validation:
+            self._log_scores("train")
+
+    def _log_scores(self, split: str) -> None:
+        self.log_dict({f"{split}/{k}": v for k, v in self.scores.compute().items()}, sync_dist=True)
+        self.scores.reset()
 
     def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.AdamW(
-            self.parameters(), self.learning_rate, (0.9, 0.98), fused=True
-        )
+        # The fused step is faster, but under mixed precision Lightning can't clip before it.
+        fused = not self.trainer.gradient_clip_val
+        optimizer = torch.optim.AdamW(self.parameters(), self.learning_rate, BETAS, fused=fused)
 
         def factor(step: int) -> float:
             if self.steps is None:
@@ -97,20 +142,18 @@ class NormalizerNetwork(WindowNetwork):
 
     def __init__(self, window: Window, embedding: int, units: int, dropout_rate: float) -> None:
         super().__init__(window, embedding, units, dropout_rate, window.width * window.symbols)
-        self.accuracy = MeanMetric()
 
-    def losses(self, ids: Tensor, gold: Tensor) -> Tensor:
-        """The negative log-likelihood of each gold form, summed over the positions."""
-        logits = self(ids).view(gold.numel(), -1)
-        return (
-            functional.cross_entropy(logits, gold.flatten(), reduction="none").view_as(gold).sum(1)
-        )
+    def losses(self, logits: Tensor, ids: Tensor, gold: Tensor) -> Tensor:
+        """The negative log-likelihood of each gold spelling, summed over the positions."""
+        characters = logits.view(gold.numel(), -1)
+        losses = functional.cross_entropy(characters, gold.flatten(), reduction="none")
+        return losses.view_as(gold).sum(1)
 
-    def validation_step(self, batch: Batch) -> None:
-        ids, gold, counts = batch
-        exact = (self(ids).view(*gold.shape, -1).argmax(dim=2) == gold).all(dim=1)
-        self.accuracy.update(exact.float(), counts)
-        self.log(self.monitor, self.accuracy)
+    def outcomes(self, logits: Tensor, ids: Tensor, gold: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """As in W-NUT's scores, an empty spelling, which ends a merge, is no change."""
+        output = logits.view(*gold.shape, -1).argmax(dim=2)
+        proposed = _differ(ids, output) & (output[:, 0] != SENTINEL)
+        return proposed, _differ(ids, gold) & (gold[:, 0] != SENTINEL), ~_differ(output, gold)
 
 
 class FlaggerNetwork(WindowNetwork):
@@ -120,17 +163,14 @@ class FlaggerNetwork(WindowNetwork):
 
     def __init__(self, window: Window, embedding: int, units: int, dropout_rate: float) -> None:
         super().__init__(window, embedding, units, dropout_rate, outputs=2)
-        self.f1 = BinaryF1Score()
 
-    def losses(self, ids: Tensor, gold: Tensor) -> Tensor:
-        return functional.cross_entropy(self(ids), _changes(ids, gold), reduction="none")
+    def losses(self, logits: Tensor, ids: Tensor, gold: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, _differ(ids, gold).long(), reduction="none")
 
-    def validation_step(self, batch: Batch) -> None:
-        ids, gold, counts = batch
-        outcomes = (self(ids).argmax(dim=1), _changes(ids, gold))
-        self.f1.update(*(each.repeat_interleave(counts.long()) for each in outcomes))
-        self.log(self.monitor, self.f1)
+    def outcomes(self, logits: Tensor, ids: Tensor, gold: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        flagged, needed = logits.argmax(dim=1).bool(), _differ(ids, gold)
+        return flagged, needed, flagged == needed
 
 
-def _changes(ids: Tensor, gold: Tensor) -> Tensor:
-    return (ids != gold).any(dim=1).long()
+def _differ(first: Tensor, second: Tensor) -> Tensor:
+    return (first != second).any(dim=1)

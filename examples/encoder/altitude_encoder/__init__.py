@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -19,7 +19,12 @@ logging.disable_progress_bar()
 
 @dataclass(eq=False)
 class EncoderClassifier(Classifier):
-    """Its fields aren't arrays or JSON, so it saves and loads itself, in Hugging Face's format."""
+    """A tokenizer isn't arrays or JSON, so it saves and loads itself, in Hugging Face's format.
+
+    The network is a torch module, so the option `device` moves it, and its inputs with it.
+    """
+
+    requirements: ClassVar[tuple[str, ...]] = ("torch", "transformers")
 
     network: Any
     tokenizer: Any

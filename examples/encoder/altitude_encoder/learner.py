@@ -6,7 +6,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from pytorch_lightning import LightningModule
-from torchmetrics.classification import MulticlassF1Score
+from torchmetrics import F1Score, MetricCollection, Precision, Recall
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_scheduler
 
 from altitude_encoder import EncoderClassifier, encode
@@ -19,17 +19,22 @@ class FineTuning(LightningModule):
     def __init__(self, network: Any, learning_rate: float, steps: int) -> None:
         super().__init__()
         self.network, self.learning_rate, self.steps = network, learning_rate, steps
-        self.f1 = MulticlassF1Score(network.config.num_labels)
+        kinds = {"val/precision": Precision, "val/recall": Recall, "val/f1": F1Score}
+        macro = {"num_classes": network.config.num_labels, "average": "macro"}
+        self.scores = MetricCollection(
+            {name: kind("multiclass", validate_args=False, **macro) for name, kind in kinds.items()}
+        )
 
     def training_step(self, batch: Batch) -> torch.Tensor:
         return self.network(**batch).loss
 
     def validation_step(self, batch: Batch) -> None:
-        self.f1.update(self.network(**batch).logits, batch["labels"])
-        self.log("val/f1", self.f1, batch_size=len(batch["labels"]))
+        self.scores.update(self.network(**batch).logits, batch["labels"])
+        self.log_dict(self.scores, batch_size=len(batch["labels"]))
 
     def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.AdamW(self.parameters(), self.learning_rate, fused=True)
+        fused = not self.trainer.gradient_clip_val  # Lightning can't clip before a fused step
+        optimizer = torch.optim.AdamW(self.parameters(), self.learning_rate, fused=fused)
         scheduler = get_scheduler("linear", optimizer, self.steps // 10, self.steps)
         return {
             "optimizer": optimizer,
@@ -46,7 +51,10 @@ class EncoderLearner(Learner[Document]):
     batch_size: PositiveInt
 
     def fit(self, data: TrainingData[Document], run: Run) -> EncoderClassifier:
-        labels = sorted({document.label for document in data.examples})
+        seen = {document.label for document in data.examples}
+        labels = run.inherit("labels", sorted(seen))
+        if new := sorted(seen - set(labels)):
+            raise UserError(f"The model of init_from has no output for the label {new[0]}.")
         try:
             tokenizer = AutoTokenizer.from_pretrained(
                 self.pretrained, model_max_length=self.max_tokens
@@ -56,6 +64,7 @@ class EncoderLearner(Learner[Document]):
             )
         except OSError as error:
             raise UserError(f"Can't load model.pretrained={self.pretrained}: {error}") from error
+        run.record(revision=getattr(network.config, "_commit_hash", None))
 
         def collate(documents: list[Document]) -> Batch:
             gold = torch.tensor([labels.index(document.label) for document in documents])

@@ -23,6 +23,7 @@ class Ridge(Predictor):
     """A text's value is the intercept plus the weights of the words that it holds."""
 
     task: ClassVar[str] = "regression"
+    requirements: ClassVar[tuple[str, ...]] = ("numpy",)
 
     vocabulary: dict[str, int]
     weights: np.ndarray  # (words,)

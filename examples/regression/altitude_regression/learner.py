@@ -1,6 +1,7 @@
 """The training half: ridge regression on which words occur, by gradient descent."""
 
 import statistics
+from collections import Counter
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -10,9 +11,10 @@ from torch import Tensor
 
 from altitude_regression import Ridge, word_ids, words
 from altitude_regression.task import Rated
-from framework import Learner, Run, TrainingData
+from framework import Learner, Run, TrainingData, is_sensitive
 
 Batch = tuple[Tensor, Tensor, Tensor]  # word ids, texts' offsets, standardized values
+MIN_TEXTS = 3
 
 
 class RidgeModule(LightningModule):
@@ -46,10 +48,15 @@ class RidgeLearner(Learner[Rated]):
     patience: PositiveInt
 
     def fit(self, data: TrainingData[Rated], run: Run) -> Ridge:
-        seen = sorted({word for example in data.train for word in words(example.text)})
-        vocabulary = {word: i for i, word in enumerate(seen)}
+        # The vocabulary is saved as plain text, so rare words and long numbers stay out of it.
+        counts = Counter(word for example in data.train for word in words(example.text))
+        seen = sorted(
+            word for word, n in counts.items() if n >= MIN_TEXTS and not is_sensitive(word)
+        )
+        vocabulary = {word: i for i, word in enumerate(run.inherit("words", seen))}
         values = [example.value for example in data.train]
-        mean, spread = statistics.fmean(values), statistics.pstdev(values) or 1.0
+        scale = statistics.fmean(values), statistics.pstdev(values) or 1.0
+        mean, spread = run.inherit("scale", scale)
 
         def collate(examples: list[Rated]) -> Batch:
             ids = [torch.tensor(word_ids(e.text, vocabulary), dtype=torch.long) for e in examples]

@@ -1,16 +1,19 @@
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import precision_recall_fscore_support
 
 import framework
 from altitude_normalizer import examples
 from altitude_normalizer.conformer import build_dictionary, conform
-from altitude_normalizer.modules import NormalizerNetwork
+from altitude_normalizer.modules import ChangeScores, FlaggerNetwork, NormalizerNetwork
 from altitude_normalizer.pipeline import forward
 from altitude_normalizer.window import Window
+from framework import Sentence
 from framework.training.config import jobs
 from support import QUIET, TINY_NORMALIZER, needs_corpus, write_csv
 
@@ -48,7 +51,7 @@ def folder(tmp_path_factory):
     return framework.train([*words, *files, f"output_dir={scratch}/run"])
 
 
-def test_it_learns_replacements_a_merge_and_a_form_longer_than_the_window(folder):
+def test_it_learns_replacements_a_merge_and_a_spelling_longer_than_the_window(folder):
     noisy, clean = zip(*PAIRS, strict=True)
     assert framework.load(folder.model).predict(noisy) == list(clean)
 
@@ -99,10 +102,11 @@ def test_ablations_leave_their_stages_out():
     assert not framework.load(result.model).conformer
 
 
-def test_mixed_precision_gives_full_weights_and_half_weights_are_refused(folder):
+def test_mixed_precision_clips_and_gives_full_weights_and_half_weights_are_refused(folder):
     data = ["data=file", f"data.train={folder.path.parent / 'a.csv'}"]
     words = [*QUIET, *TINY_NORMALIZER, *data, "refit=false", "split.cross_validate=false"]
-    model = framework.load(framework.train([*words, "trainer.precision=bf16-mixed"]).model)
+    mixed = ["trainer.precision=bf16-mixed", "+trainer.gradient_clip_val=1"]
+    model = framework.load(framework.train([*words, *mixed]).model)
     assert all(
         np.isfinite(w).all() and w.dtype == np.float32 for w in model.flagger_weights.values()
     )
@@ -111,13 +115,56 @@ def test_mixed_precision_gives_full_weights_and_half_weights_are_refused(folder)
 
 
 def test_the_conformer_breaks_ties_by_frequency_then_alphabet():
-    dictionary = build_dictionary(["cut", "cat", "cot", "cot", "#tag", ""])
+    dictionary = build_dictionary([Sentence(["x"] * 6, ["cut", "cat", "cot", "cot", "#tag", ""])])
     assert dictionary == ["cot", "cat", "cut"]
     assert [conform(word, dictionary, 25, 1) for word in ("cxt", "cut", "dog")] == [
         "cot",
         "cut",
         None,
     ]
+
+
+def test_the_saved_dictionary_holds_edits_and_common_words_and_nothing_private():
+    texts = [f"{name} u paid 4111111111111111 a@b.example" for name in ("ann", "bob", "cy")]
+    texts += ["password hunter2"] * 5  # copies of one message count once
+    sentences = [Sentence(t.split(), t.replace(" u ", " you ").split()) for t in texts]
+    sentences.append(Sentence(["thx", "cardno"], ["thanks", "5500000000000004"]))
+    assert build_dictionary(sentences) == ["paid", "you", "thanks"]
+
+
+def test_each_epoch_has_precision_recall_and_f1_as_scikit_learn_counts_them(folder):
+    points = list(map(json.loads, (folder.path / "curves.jsonl").read_text().splitlines()))
+    assert all({"val/precision", "val/recall", "val/f1"} <= point.keys() for point in points)
+    scores = ChangeScores()
+    proposed, needed = torch.tensor([1, 1, 0, 0]).bool(), torch.tensor([1, 0, 1, 0]).bool()
+    counts = [3, 1, 2, 4]
+    scores.update(proposed, needed, proposed == needed, torch.tensor(counts))
+    expected = precision_recall_fscore_support(
+        needed, proposed, average="binary", sample_weight=counts
+    )
+    assert list(scores.compute().values()) == pytest.approx([*expected[:3], 0.7])
+
+
+def test_torch_predicts_what_numpy_does_with_the_weights_on_the_device(folder):
+    model, noisy = framework.load(folder.model), [text for text, _ in PAIRS]
+    assert model.with_options(device="cpu:0").predict(noisy) == model.predict(noisy)
+    placed = model.with_options(device="meta")
+    ids = placed._placed(placed.window.encode(["u"]))
+    assert forward(placed._networks["normalizer"], ids).is_meta  # which raises on a mix of devices
+    assert isinstance(model._networks["normalizer"]["output.bias"], np.ndarray)
+
+
+@pytest.mark.parametrize("kind", [NormalizerNetwork, FlaggerNetwork])
+def test_a_step_stays_on_its_device_and_reads_no_value(kind):
+    """A tensor on `meta` has no values, so whatever would wait for a GPU raises."""
+    network = kind(Window("abc", 5), 4, 8, 0.5)
+    network.grow()
+    network.trainer = SimpleNamespace(world_size=1, enable_validation=False)
+    ids = torch.zeros((3, 5), dtype=torch.long, device="meta")
+    batch = ids, ids, torch.ones(3, device="meta")
+    network.to("meta").training_step(batch).backward()
+    network.validation_step(batch)
+    assert network.output.weight.grad.is_meta
 
 
 def test_numpy_computes_what_torch_does():

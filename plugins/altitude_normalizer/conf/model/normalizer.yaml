@@ -28,7 +28,7 @@ use_conformer: true
 pretrain: true
 threshold: 0.5        # a token is flagged above this probability
 min_confidence: 0.3   # a flagged token stays if the normalizer is less sure of its output; 0: the paper
-max_distance: 1       # or if no gold form is this near to that output; null: the paper
+max_distance: 1       # or if no gold spelling is this near to that output; null: the paper
 
 distinct_pairs: true  # false: every token in every epoch
 batch_size: 256
