@@ -10,12 +10,12 @@ from framework.core.predictor import Predictor
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source
 
-_AS_GIVEN = ("encoding", "delimiter", "sheet", "text_column")
+_AS_GIVEN = ("encoding", "delimiter", "sheet", "skip_rows", "text_column")
 _IF_LABELLED = ("label_column", "label_separator", "skip_unlabelled")
 _SWITCH = {"yes": True, "no": False, "true": True, "false": False}
 
 
-def add_arguments(parser: ArgumentParser, labelled: bool = False) -> None:
+def add_reading_arguments(parser: ArgumentParser, labelled: bool = False) -> None:
     """Add the flags for reading a file, and if it is `labelled` those for its labels."""
     group = parser.add_argument_group("reading the input (default: as in training, or as found)")
     several: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME"}
@@ -25,15 +25,18 @@ def add_arguments(parser: ArgumentParser, labelled: bool = False) -> None:
     group.add_argument("--quoted", choices=_SWITCH, metavar="yes|no", help="quotes enclose cells")
     group.add_argument("--sheet", metavar="NAME")
     group.add_argument("--header", choices=_SWITCH, metavar="yes|no")
+    group.add_argument(
+        "--skip-rows", action="append", default=[], metavar="N", help="such as 2, or 1-3"
+    )
     group.add_argument("--text-column", **several, help="repeat it to join several")
     group.add_argument("--limit", action="append", default=[], metavar="NAME=N")
     if labelled:
         group.add_argument("--label-column", **several, help="repeat it for columns of 0 and 1")
-        group.add_argument("--label-separator", metavar="MARK", help="parts a cell's labels")
+        group.add_argument("--label-separator", metavar="MARK", help="separates a cell's labels")
         group.add_argument("--skip-unlabelled", action="store_true")
 
 
-def open_source(arguments: Namespace, path: Path | None, model: Predictor | None) -> Source:
+def open_source(arguments: Namespace, path: Path | None, model: Predictor | None = None) -> Source:
     """The file at `path`, or standard input, to be read as `model`'s training data was."""
     options = ReadOptions(
         format=arguments.input_format,
@@ -47,3 +50,6 @@ def open_source(arguments: Namespace, path: Path | None, model: Predictor | None
         },
     )
     return Source(None if path == Path("-") else path, options)
+
+
+add_arguments = add_reading_arguments

@@ -25,10 +25,11 @@ def add_arguments(parser: ArgumentParser, output: str, formats: str = "") -> Non
 
 def refuse_harmful_output(arguments: Namespace, source: Source, *models: Path) -> None:
     """Before any work, refuse an `--output` that would overwrite `source` or one of `models`."""
-    path = arguments.output
-    writing.refuse_to_overwrite(source, path)
-    if path and any(saved.locate(model).resolve() in path.resolve().parents for model in models):
-        raise UserError(f"--output {path} lies inside the model. Choose another place.")
+    writing.output_format(arguments.output, arguments.format, "csv")  # which refuses some endings
+    for path in filter(None, (arguments.output, getattr(arguments, "summary", None))):
+        writing.refuse_to_overwrite(source, path)
+        if any(saved.locate(model).resolve() in path.resolve().parents for model in models):
+            raise UserError(f"The output {path} lies inside the model. Choose another place.")
 
 
 def write(arguments: Namespace, like: FileTable, added: list[str], rows: Iterable[Any]) -> None:

@@ -12,7 +12,7 @@ from framework.core.errors import UserError, excerpt, suggest
 _IN_TOKEN = (
     r"[^\s\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
-# Any ratio of compression is let pass in what takes only seconds to read.
+# Small files skip the ratio check.
 _ANY_RATIO_BYTES, _ANY_RATIO_CELLS = 100_000_000, 2_000_000
 
 
@@ -24,7 +24,7 @@ class Limits:
         document_characters: In a text, or a line of a file.
         token_characters: Between two spaces, in a script that has them.
         classes: In the training data.
-        unpacked_bytes: Of an archive, workbook, Parquet or gzip file.
+        unpacked_bytes: Of an archive, a workbook, a Parquet file or a compressed file.
         compression_ratio: The bytes or cells that one byte of such a file unpacks to, once
             those are over 100 million or 2 million. Text has about 4.
     """
@@ -79,6 +79,15 @@ class Limits:
         most = self.compression_ratio * packed
         if size > max(_ANY_RATIO_BYTES, most) or cells > max(_ANY_RATIO_CELLS, most):
             problem = f"{name} unpacks to {max(size, cells) // packed:,} times its size"
+            raise self.exceeded("compression_ratio", problem)
+
+    def check_cells(self, name: str, cells: int, stored: int) -> None:
+        """Refuse a table that is so sparse that `stored` cells or bytes make far more `cells`."""
+        if cells > max(_ANY_RATIO_CELLS, self.compression_ratio * stored):
+            problem = (
+                f"{name} spans {cells:,} cells, nearly all empty or alike (is there a stray value "
+                f"far from the table?). That is {cells // stored:,} times what it stores"
+            )
             raise self.exceeded("compression_ratio", problem)
 
     def checked(self, texts: Sequence[str]) -> list[str]:

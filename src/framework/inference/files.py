@@ -19,10 +19,13 @@ from framework.formats.writing.rendering import flat
 from framework.inference import workers
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.examples import Inputs
+from framework.tasks.normalization.normalizer import Normalizer
+from framework.tasks.normalization.summary import EditSummary
 
 BATCH_ROWS = 4_000
 BATCH_CHARACTERS = 4_000_000
-Batches = Iterator[tuple[list[Row], list[Any]]]
+Batch = tuple[list[Row], list[Any]]
+Batches = Iterator[Batch]
 Answered = Iterator[tuple[Row, dict[str, Any]]]
 
 
@@ -35,12 +38,14 @@ class Output:
         format: By default that of the path's ending, or else the input's.
         explain: Add the features behind each label.
         verbatim: Don't defuse formulas in CSV and TSV.
+        summary: The file for a table of a normalizer's edits.
     """
 
     path: Path | None = None
     format: str | None = None
     explain: bool = False
     verbatim: bool = False
+    summary: Path | None = None
 
 
 def predict_file(model: Predictor, source: Source, output: Output, jobs: int) -> None:
@@ -49,30 +54,56 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     task = tasks.named(model.task)
     source.options = replace(source.options, keep_rows=True)
     inputs = task.inputs(source)
-    abstains = isinstance(model, Classifier) and model.prediction_options.abstains
-    batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs, abstains)
-    form = writing.output_format(output.path, output.format, source.format)
-    detailed = output.format == "jsonl" or (form == "jsonl" and source.format != "jsonl")
-    answer = partial(task.answer, detailed=detailed, explain=output.explain)
+    batches = _line_batches(source) if source.format == "lines" else _row_batches(inputs, model)
+    format = writing.output_format(output.path, output.format, source.format)
+    detailed = output.format == "jsonl" or (format == "jsonl" and source.format != "jsonl")
+    summary = _summary(model, source, output)
+    answer = partial(task.answer, detailed=detailed or bool(summary), explain=output.explain)
     jobs = 1 if source.is_live else jobs  # workers read ahead, which would hold answers back
 
     with writing.opened(output.path) as file:
-        answered = _streamed(workers.mapped(answer, model, batches, jobs), file)
-        if form == "lines":
+        done = workers.mapped(answer, model, ((batch, batch[1]) for batch in batches), jobs)
+        answered = _streamed(_summarized(done, summary, detailed), file)
+        if format == "lines":
             # A normalizer's answer is the user's own text, but a label may hold anything.
             shown = _label_line if hasattr(model, "labels") else flat
             lines = ([*map(shown, answer.values())] for _, answer in answered)
-            writing.write_rows(file, form, [], lines, None, output.verbatim)
-        elif form == "norm":
+            writing.write_rows(file, format, [], lines, None, output.verbatim)
+        elif format == "norm":
             for (tokens,), found in answered:
                 file.write("".join(map("{}\t{}\n".format, tokens, found["prediction"])) + "\n")
         else:
-            if form not in ("json", "jsonl"):
+            if format not in ("json", "jsonl"):
                 answered = ((row, task.as_cells(answer)) for row, answer in answered)
             columns = inputs.table.columns
             if inputs.tokens is not None and source.format != "norm" and not detailed:
                 columns, answered = _with_output_filled_in(columns, answered)
-            _write_table(file, form, inputs, columns, answered, output.verbatim)
+            _write_table(file, format, inputs, columns, answered, output.verbatim)
+    if summary:
+        writing.write_table(*summary.table(), output.summary, verbatim=output.verbatim)
+
+
+def _summary(model: Predictor, source: Source, output: Output) -> EditSummary | None:
+    if not output.summary:
+        return None
+    if not isinstance(model, Normalizer):
+        raise UserError("--summary counts a normalizer's edits, and this model is no normalizer.")
+    if output.path and output.path.resolve() == output.summary.resolve():
+        raise UserError("--summary and --output name the same file. Choose another.")
+    writing.refuse_to_overwrite(source, output.summary)
+    writing.output_format(output.summary, None, "csv")  # which refuses some endings
+    return EditSummary(model)
+
+
+def _summarized(
+    done: Iterator[tuple[Batch, list[Any]]], summary: EditSummary | None, detailed: bool
+) -> Batches:
+    """Each batch's rows and answers, which keep their edits only if they are `detailed`."""
+    for (rows, texts), answers in done:
+        if summary:
+            summary.add(texts, answers)
+            answers = answers if detailed else [{"prediction": a["prediction"]} for a in answers]
+        yield rows, answers
 
 
 def _line_batches(source: Source) -> Batches:
@@ -87,7 +118,7 @@ def _line_batches(source: Source) -> Batches:
             yield [[line] for line in lines], lines
 
 
-def _row_batches(inputs: Inputs, abstains: bool) -> Batches:
+def _row_batches(inputs: Inputs, model: Predictor) -> Batches:
     rows: list[Row] = []
     texts: list[Any] = []
     size = empty = 0
@@ -101,8 +132,9 @@ def _row_batches(inputs: Inputs, abstains: bool) -> Batches:
     if rows:
         yield rows, texts
     if empty:
-        outcome = "and so get no answer" if abstains else "yet get an answer"
-        console.say(f"{inputs.table.source.name}: {empty:,} rows have no text, {outcome}.")
+        withheld = isinstance(model, Classifier) and model.assess([""]).blank[0]
+        outcome = ", and so get no answer" if withheld else ""
+        console.say(f"{inputs.table.source.name}: {empty:,} rows have no text{outcome}.")
 
 
 def _streamed(batches: Batches, file: "io.TextIOWrapper[Any]") -> Answered:
@@ -125,7 +157,7 @@ def _label_line(value: Any) -> str:
 
 
 def _with_output_filled_in(columns: list[str], answered: Answered) -> tuple[list[str], Answered]:
-    """In W-NUT's form the answer is called "output", and takes the place of any that is there."""
+    """In W-NUT's format the answer is called "output", and takes the place of any that is there."""
     kept = [i for i, name in enumerate(columns) if name != "output"]
     return [columns[i] for i in kept], (
         ([row[i] for i in kept], {"output": answer.pop("prediction"), **answer})
@@ -135,18 +167,18 @@ def _with_output_filled_in(columns: list[str], answered: Answered) -> tuple[list
 
 def _write_table(
     file: "io.TextIOWrapper[Any]",
-    form: str,
+    format: str,
     inputs: Inputs,
     columns: list[str],
     answered: Answered,
     verbatim: bool,
 ) -> None:
-    if form in ("json", "jsonl"):
+    if format in ("json", "jsonl"):
         keys = cache(lambda *added: writing.distinct(writing.extend_columns(columns, added)))
         records = (dict(zip(keys(*a), (*row, *a.values()), strict=True)) for row, a in answered)
-        writing.write_records(file, form, records)
+        writing.write_records(file, format, records)
         return
-    # The header needs the answers' keys. A pipe can't be read ahead, lest its answers wait.
+    # The header needs the answers' keys. A pipe isn't read ahead, or its answers would wait.
     first = list(itertools.islice(answered, 1 if inputs.table.source.is_live else BATCH_ROWS))
     added = dict.fromkeys(key for _, answer in first for key in answer) or {"prediction": None}
 
@@ -157,4 +189,4 @@ def _write_table(
 
     rows = itertools.starmap(cells, itertools.chain(first, answered))
     header = writing.extend_columns(columns, list(added))
-    writing.write_rows(file, form, header, rows, inputs.table, verbatim)
+    writing.write_rows(file, format, header, rows, inputs.table, verbatim)

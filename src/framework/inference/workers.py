@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -36,6 +37,7 @@ def _in_processes(
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
     pending: deque[tuple[Context, Future[list[Any]]]] = deque()
+    jobs = min(jobs, 61) if sys.platform == "win32" else jobs  # the most that Windows allows
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (answer, model))
     try:
         for context, inputs in batches:

@@ -1,19 +1,49 @@
 """From a table's rows to a task's examples, or to a model's inputs."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, Self, TypeVar
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
 from framework.core.predictor import Predictor
-from framework.formats.reading import layout
+from framework.formats.dates import as_times, looks_like_date
 from framework.formats.reading.cells import Row, as_single, as_text, filled
+from framework.formats.reading.columns import LABEL, plain
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import RowsInMemory, Source
 from framework.formats.reading.tables import FileTable, open_table
 
 Example = TypeVar("Example")
+
+_SPLITS = {"": "train", "train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
+_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d*)?")
+_CREATED = re.compile(
+    "(date )?(created|creation|opened|posted|sent)( ?(at|on|date|time|utc))?"
+    "|date|time|datetime|timestamp"
+)
+
+
+class Fields(str):
+    """A text of several columns that are also kept apart, such as a pair of sentences.
+
+    Args:
+        parts: The columns' texts, which `parts` gives back. The string joins them by line breaks.
+    """
+
+    parts: tuple[str, ...]
+
+    def __new__(cls, parts: Iterable[str]) -> Self:
+        parts = tuple(parts)
+        text = super().__new__(cls, "\n".join(parts))
+        text.parts = parts
+        return text
+
+    def __getnewargs__(self) -> tuple[Any]:
+        return (self.parts,)
 
 
 @dataclass
@@ -39,20 +69,29 @@ class Inputs:
             raise UserError(f"{source.name} holds tokens, which only a normalizer takes.")
         return cls(open_table(source))
 
+    @classmethod
+    def of_parsed(cls, source: Source, texts: Iterable[tuple[int, str]]) -> Self:
+        """The `texts`, each after its line's number, that a task parsed from its own format."""
+        source.format = "parsed"
+        return cls(FileTable(source, ["text"], ((line, [text]) for line, text in texts)))
+
     def __iter__(self) -> Iterator[tuple[int, Row, Any]]:
         """Each row's line, its cells, and the model's input."""
         for line, row in self.table.rows:
-            yield line, row, self.table.text(line, row) if self.tokens is None else row[self.tokens]
+            yield (
+                line,
+                row,
+                _text(self.table, line, row) if self.tokens is None else row[self.tokens],
+            )
 
 
 class Examples(list[Example]):
     """A list of examples that knows where in its table each one stood.
 
     Attributes:
-        table: The table, whose rows are spent.
+        table: The table, whose rows have been consumed.
         lines: Each example's line.
         rows: Each example's whole row, if the option `keep_rows` is set.
-        groups: Each example's group, if the option `group_column` is set.
         facts: JSON on how the table was read, so that later files are read alike.
     """
 
@@ -61,10 +100,15 @@ class Examples(list[Example]):
         self.table = table
         self.lines: list[int] = []
         self.rows: list[Row] = []
-        self.groups: list[str] = []
         self.facts: dict[str, Any] = {}
-        group = table.source.options.group_column
-        self._group = table.roles.named(group)[0] if group else None
+        options, roles = table.source.options, table.roles
+        self._group = roles.named(options.group_column) if options.group_column else []
+        self._split = self._optional(options.split_column, roles.matching("split")[:1])
+        dated = [
+            i for i in range(len(table.columns)) if options.training and _holds_dates(table, i)
+        ]
+        self._time = self._optional(options.time_column, dated)
+        self._cells: dict[int, Row] = {i: [] for i in self._group + self._split + self._time}
 
     def add(self, example: Example, line: int, row: Row) -> None:
         """Append the `example` that was made of `row`, which starts at `line`."""
@@ -72,12 +116,65 @@ class Examples(list[Example]):
         self.lines.append(line)
         if self.table.source.options.keep_rows:
             self.rows.append(row)
-        if self._group is not None:  # a row without a group is one of its own
-            self.groups.append(as_text(row[self._group]).strip() or self.table.source.at(line))
+        for column, cells in self._cells.items():
+            cells.append(row[column])
+
+    @property
+    def groups(self) -> list[str]:
+        """Each example's group, if the option `group_column` is set."""
+        cells = zip(self._cells[self._group[0]], self.lines, strict=True) if self._group else ()
+        # A row without a group is one of its own.
+        return [as_text(cell).strip() or self.table.source.at(line) for cell, line in cells]
+
+    def splits(self) -> list[str] | None:
+        """Each example's split, "train", "val" or "test", if a column says so."""
+        source, names = self.table.source, [self.table.columns[i] for i in self._split]
+        if not names or names[0] in self.facts.get("label_columns", ()):
+            return None
+        words = [as_text(cell).strip().lower() for cell in self._cells[self._split[0]]]
+        for word, line in zip(words, self.lines, strict=True):
+            if word not in _SPLITS and not source.options.split_column:
+                return None
+            if word not in _SPLITS:
+                raise UserError(
+                    f"{source.at(line)}: expected train, val or test, not {excerpt(word)}."
+                )
+        self.facts["split_column"] = names[0]
+        return [_SPLITS[word] for word in words]
+
+    def times(self) -> list[datetime | None] | None:
+        """Each example's time, from the column that is named or that alone can hold it."""
+        source, names = self.table.source, self.table.columns
+        used = [*self.facts.get("text_columns", ()), *self.facts.get("label_columns", ())]
+        columns = [i for i in self._time if source.options.time_column or names[i] not in used]
+        columns = [i for i in columns if _CREATED.fullmatch(plain(names[i]))] or columns
+        if not columns:
+            return None
+        listing = self.table.roles.listing(columns)
+        try:
+            if len(columns) > 1:
+                raise ValueError("there are several such columns")
+            times = as_times(list(map(as_text, self._cells[columns[0]])))
+        except ValueError as error:
+            problem = f"{source.name}: the dates in {listing} can't be used, as {error}."
+            if source.options.time_column:
+                raise UserError(f"{problem} Write dates as in 2024-01-31.") from error
+            say(problem + source.options.hint("Name a column, or none", "time_column", "NAME"))
+            return None
+        self.facts["time_column"] = names[columns[0]]
+        return times
+
+    def _optional(self, stated: str | None, default: list[int]) -> list[int]:
+        if not self.table.source.options.training or stated == "none":
+            return []
+        return self.table.roles.named(stated) if stated else default
 
 
 def read_labelled(
-    source: Source, make: Callable[[str, str], Example], names: Sequence[str] = ()
+    source: Source,
+    make: Callable[[Any, str], Example],
+    names: Sequence[str] = (),
+    apart: Sequence[str] = (),
 ) -> Examples[Example]:
     """The examples in a table of any format, for a task's `read`.
 
@@ -86,12 +183,23 @@ def read_labelled(
         make: Makes an example of a row's text and its target cell, as text. A ValueError that it
             raises is reported with the file and line.
         names: The usual names of the target's column, best first. "label" and its like follow.
+        apart: The usual names of text columns that are to be kept apart. Each text is then a
+            `Fields`, in training and when the model reads a table.
     """
+    kept_apart = {"text_columns": list(apart), "text_apart": True} if apart else {}
+    source.options = replace(source.options, remembered={**kept_apart, **source.options.remembered})
     table = open_labelled(source)
-    tiers = [*({layout.plain(name)} for name in names), *layout.LABEL]
+    if apart and len(table.text_columns) != len(apart):
+        remedy = source.options.hint("Name them", "text_column", list(apart))
+        raise UserError(f"{source.name}: this task reads {len(apart)} text columns.{remedy}")
+    tiers = [*({plain(name)} for name in names), *LABEL]
     target = table.roles.target(table.text_columns, tiers, several=False)
     table.roles.mention_other_text(table.text_columns, target)
-    return collect(table, target, lambda _, text, cells: make(text, as_single(cells[0], "a value")))
+    examples = collect(
+        table, target, lambda _, text, cells: make(text, as_single(cells[0], "a value"))
+    )
+    examples.facts = kept_apart | examples.facts
+    return examples
 
 
 def texts_for(model: Predictor, data: Any) -> list[str]:
@@ -146,7 +254,7 @@ def collect(
     examples: Examples[Example] = Examples(table)
     skipped = blank = 0
     for line, row in table.rows:
-        text, cells = table.text(line, row), [row[i] for i in target]
+        text, cells = _text(table, line, row), [row[i] for i in target]
         if not filled(cells):
             if not options.skip_unlabelled:
                 remedy = options.hint("Add one, or skip such rows", "skip_unlabelled", True)
@@ -178,3 +286,18 @@ def collect(
         if not numbered and all(table.columns.count(name) == 1 for name in names):
             examples.facts[key] = names
     return examples
+
+
+def _text(table: FileTable, line: int, row: Row) -> str:
+    text = table.text(line, row)
+    if "text_apart" in table.source.options.remembered:
+        return Fields(as_text(row[i]) for i in table.text_columns)
+    return text
+
+
+def _holds_dates(table: FileTable, column: int) -> bool:
+    """Whether a column's first cells are dates, or under a name such as "timestamp" Unix times."""
+    cells = list(filter(None, (as_text(row[column]).strip() for row in table.sample)))
+    named = _CREATED.fullmatch(plain(table.columns[column]))
+    dates = all(looks_like_date(cell) or (named and _UNIX_TIME.fullmatch(cell)) for cell in cells)
+    return dates and len(cells) > len(table.sample) / 2

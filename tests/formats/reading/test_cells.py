@@ -14,7 +14,7 @@ from framework import Limits, UserError, read_examples
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source
 from framework.tasks.classification.reading import lookalike_notices, read_documents
-from framework.tasks.files import splits_of_rows
+from framework.tasks.files import read_splits, splits_of_rows
 from support import write_csv
 
 NAN = float("nan")
@@ -64,6 +64,17 @@ def labels(path, **options):
         ("csv", ["[0. 1. 1.]", "[1. 0. 0.]"], [("1", "2"), ("0",)]),
         ("jsonl", [[0, 1, 1], [0, 0, 0], [True, False, False]], [("1", "2"), (), ("0",)]),
         ("parquet", [[0.0, 1.0], [1.0, 1.0]], [("1",), ("0", "1")]),
+        ("jsonl", [["a"], ["b"]], ["a", "b"]),
+        ("jsonl", [["a"], []], [("a",), ()]),
+        ("jsonl", [[0, 1], [1, 0]], ["1", "0"]),
+        ("csv", ["['a']", "['b']"], ["a", "b"]),
+        ("csv", ["0.0", "1.0", "2"], ["0", "1", "2"]),
+        ("csv", ["1.0", "1.1", "007"], ["1.0", "1.1", "007"]),
+        ("csv", ["1", "1,5", "5", "2,5", "2"], ["1", "1,5", "5", "2,5", "2"]),
+        ("csv", ["1", "2", "3", "1,2,3", "1,2"], [*zip("123"), tuple("123"), tuple("12")]),
+        ("csv", ["a", "b", "a#b"], [("a",), ("b",), ("a", "b")]),
+        ("csv", ["C", "C#", "F#", "F"], ["C", "C#", "F#", "F"]),
+        ("csv", ["a", '{"choices": ["a", "b"]}'], [("a",), ("a", "b")]),
         ("parquet", [[0, 1], [1]], [("0", "1"), ("1",)]),
     ],
 )
@@ -93,6 +104,7 @@ def test_a_missing_value_is_an_empty_cell(tmp_path, capsys, form, missing):
         ("jsonl", [[0, 1, 0], [1, 0]], "line 2 has a vector of 2"),
         ("jsonl", [[0.2, 0.8], [1.0, 0.0]], "look like scores, such as 0.2"),
         ("jsonl", [[1, -1, -1], [-1, 1, 1]], "look like scores"),
+        ("csv", ["1", "1,3", "2", "2,3", "3"], "decimal number or two labels.*label_separator"),
         ("parquet", [b"\xff"], "row 1: 'utf-8' codec"),
     ],
 )
@@ -119,7 +131,7 @@ def test_a_usual_name_among_columns_of_bits_is_announced(tmp_path, capsys):
     assert "data.label_column" in capsys.readouterr().err
 
 
-def test_a_mark_that_may_part_labels_is_mentioned(tmp_path, capsys):
+def test_a_mark_that_may_separate_labels_is_mentioned(tmp_path, capsys):
     assert labels(saved(["a|b", "c"], "csv", tmp_path)) == ["a|b", "c"]
     assert "data.label_separator='|'" in capsys.readouterr().err
 
@@ -133,6 +145,34 @@ def test_a_model_keeps_its_own_spelling_of_a_label(tmp_path):
     options = ReadOptions(remembered={"labels": ["1.0", "cafe\u0301"]})
     documents = read_documents(Source(saved([1.0, "cafe\u0301", 2.0], "jsonl", tmp_path), options))
     assert [document.label for document in documents] == ["1.0", "cafe\u0301", "2"]
+
+
+def test_labels_are_matched_to_a_models_by_their_value(tmp_path):
+    options = ReadOptions(remembered={"labels": ["1", "2.0", "2.5", "true"]})
+    documents = read_documents(Source(saved(["1.0", "2", "2.5", "TRUE"], "csv", tmp_path), options))
+    assert [document.label for document in documents] == ["1", "2.0", "2.5", "true"]
+
+
+def test_a_separator_keeps_lists_of_one_label_multilabel(tmp_path):
+    assert labels(saved([["a"], ["b"]], "jsonl", tmp_path), label_separator="|") == [("a",), ("b",)]
+
+
+@pytest.mark.parametrize(
+    ("form", "cells", "label_type"),
+    [
+        ("jsonl", [1, 2], "int"),
+        ("xlsx", [1, 2], "int"),
+        ("parquet", [True, False], "bool"),
+        ("parquet", [1.0, 2.5], "float"),
+        ("jsonl", [[1, 7], [3]], "int"),
+        ("jsonl", [[0, 1], [1, 1]], None),
+        ("jsonl", [1, "2"], None),
+        ("csv", [1, 2], None),
+    ],
+)
+def test_the_type_of_the_labels_is_recorded(tmp_path, form, cells, label_type):
+    data = read_splits(saved(cells, form, tmp_path), None, None, False, "classification", {})
+    assert data.metadata.get("label_type") == label_type
 
 
 def test_labels_that_look_alike_are_named():

@@ -1,20 +1,22 @@
-"""A guess about a table rests on evidence, or is announced with its setting, or is a question."""
+"""A table's layout is found from clear evidence, or else an error names the setting."""
 
 import csv
 import io
 import json
+import pickle
+from pathlib import Path
 from typing import NamedTuple
 
-import openpyxl
 import pytest
 
 from framework import UserError, load, read_examples
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source
-from framework.tasks.examples import read_labelled
+from framework.tasks.examples import Fields, Inputs, read_labelled
 from framework.tasks.files import read_rows, read_splits, read_texts
 from support import documents, write_csv
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 ROWS = [tuple(document) for document in documents(12)]
 TICKETS = ("id", "customer", "subject", "body", "label")
 
@@ -27,51 +29,26 @@ def splits(train, val=None, **options):
     return read_splits(train, val, None, False, "classification", {}, **options)
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook(write_only=True)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save("book.xlsx")
-    return "book.xlsx"
-
-
 @pytest.fixture
 def mail(tmp_path):
     rows = [(i, f"c{i // 3}", f"Re {y}", x, y) for i, (x, y) in enumerate(ROWS)]
     return write_csv(tmp_path / "mail.csv", rows, TICKETS)
 
 
-def test_a_legend_is_not_taken_for_the_data(capsys):
-    legend = [("Category", "Description"), ("007", "All about spies"), ("café", "All about coffee")]
-    with pytest.raises(UserError, match=r"several sheets: Data, Legend.*data.sheet="):
-        read(workbook(Data=[("Feedback", "Team"), *ROWS], Legend=legend))
-    assert read("book.xlsx", sheet="Data") == ROWS
-    assert read(workbook(Codes=[("Code", "Meaning")], Data=[("Message", "Class"), *ROWS])) == ROWS
-    assert "Data is read. To change that: data.sheet=" in capsys.readouterr().err
-
-
-def test_a_table_whose_classes_repeat_is_no_legend():
-    notes = [(f"Note {i}",) for i in range(30)]
-    assert read(workbook(Notes=notes, Data=[("Message", "Class"), *ROWS])) == ROWS
-
-
-def test_stray_quotation_marks_swallow_no_row_in_silence(tmp_path, capsys):
+def test_stray_quotation_marks_that_may_enclose_rows_of_a_tsv_are_an_error(tmp_path):
     rows = [('"never again', "no"), ("lovely", "yes"), ('it is 15"', "yes"), ("bad", "no")]
-    for name, mark in (("a.tsv", "\t"), ("a.csv", ",")):
-        (tmp_path / name).write_text("\n".join(map(mark.join, [("text", "label"), *rows])))
-    assert read("a.tsv") == read("a.csv", quoted=False) == rows
-    assert len(read("a.csv")) == len(read("a.tsv", quoted=True)) == 2
-    said = capsys.readouterr().err
-    assert "a.tsv, line 2" in said and "data.quoted=true" in said
-    assert "a.csv, line 2" in said and "data.quoted=false" in said
+    (tmp_path / "a.tsv").write_text("\n".join(map("\t".join, [("text", "label"), *rows])))
+    with pytest.raises(
+        UserError, match=r"5 rows if .* and 3 .*data.quoted=false.*data.quoted=true"
+    ):
+        read("a.tsv")
+    assert read("a.tsv", quoted=False) == rows
+    assert len(read("a.tsv", quoted=True)) == 2
 
 
-def test_swallowed_rows_may_have_commas_of_their_own(tmp_path, capsys):
-    (tmp_path / "a.csv").write_text('text,label\n"no,a\nwell, yes,b\nso, so,b\nit is 15",b\n')
-    assert len(read("a.csv")) == 1
-    assert "swallowed" in capsys.readouterr().err
+def test_valid_csv_is_read_in_silence(capsys):
+    assert [text.count("\n") for text in read_texts(SAMPLES / "multiline.csv")] == [3, 0]
+    assert not capsys.readouterr().err
 
 
 def test_text_without_spaces_is_text_too(tmp_path):
@@ -84,25 +61,50 @@ def test_one_line_that_ends_like_a_fasttext_label_makes_no_format(tmp_path):
     assert read_texts("a.txt") == ["what is __label__x", "", "plain", "more"]
 
 
-def test_a_comma_in_a_text_of_two_lines_raises_no_alarm(tmp_path, capsys):
-    rows = [("Hello, I think my card was stolen\nthanks", "lost"), ("Hi,\nhelp", "lost"), *ROWS]
-    assert read(write_csv(tmp_path / "a.csv", rows)) == rows
-    assert "swallowed" not in capsys.readouterr().err
+def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
+    assert len(read_texts(SAMPLES / "no_header_one_column.csv")) == 3
+    assert read(SAMPLES / "no_header_two_columns.csv")[0] == ("where is my parcel", "delivery")
+    (tmp_path / "a.csv").write_text("101,where is my order\n102,it is very late\n103,I want it\n")
+    assert len(read_texts("a.csv")) == 3
 
 
 @pytest.mark.parametrize(
-    ("content", "texts"),
+    "content",
     [
-        ("101,where is my order\n102,it is very late\n103,I want it now\n", 3),
-        ("where is my order\nit is late\nhelp\n", 2),
-        ("app crashes,bug\nit is very late,post\nI want it now,post\n", 2),
+        "hello\nwhere is my order\nit is very late\n",
+        "app crashes,bug\nit is very late,post\nI want it now,post\n",
+        "where is my parcel,question\nit is very late,post\nI want it now,post\n",
     ],
 )
-def test_a_doubtful_first_row_is_kept_or_announced(tmp_path, capsys, content, texts):
+def test_a_first_row_that_may_be_either_is_an_error(tmp_path, content):
     (tmp_path / "a.csv").write_text(content)
-    assert len(read_texts("a.csv")) == texts
-    assert f"data.header={'true' if texts == 3 else 'false'}" in capsys.readouterr().err
-    assert len(read_texts("a.csv", header=False)) == 3
+    with pytest.raises(UserError, match=r"data.header=true.*data.header=false"):
+        read_texts("a.csv")
+    assert [len(read_texts("a.csv", header=header)) for header in (True, False)] == [2, 3]
+
+
+def test_unusual_names_above_repeating_labels_are_a_header(tmp_path):
+    assert read(write_csv(tmp_path / "a.csv", ROWS, ("Nachricht", "Abteilung"))) == ROWS
+
+
+@pytest.mark.parametrize("name", ["survey_two_headers.csv", "survey_three_headers.csv"])
+def test_the_further_headers_of_a_survey_are_no_data(name):
+    found = read(SAMPLES / name, label_column=4 if "two" in name else "Q2")
+    assert (len(found), found[0]) == (12, ("the soup was cold", "food"))
+    assert read(SAMPLES / name) == found
+
+
+@pytest.mark.parametrize("skipped", [[1, 3, 4], "1,3-4", ["1", "3-4"]])
+def test_rows_can_be_skipped_by_number(tmp_path, skipped):
+    rows = [("text", "label"), ("free text", "one of three"), ("required", "required"), *ROWS]
+    assert read(write_csv(tmp_path / "a.csv", rows, ("text", "a")), skip_rows=skipped) == ROWS
+    with pytest.raises(UserError, match="numbers or ranges"):
+        read("a.csv", skip_rows="top")
+
+
+def test_tab_separated_text_from_excel_is_a_table():
+    expected = [("where is my parcel", "delivery"), ("charged twice", "billing")]
+    assert read(SAMPLES / "excel_tab.txt") == expected
 
 
 @pytest.mark.parametrize("header", [None, True])
@@ -129,7 +131,7 @@ def test_a_lone_usual_name_may_be_a_title_or_a_text(tmp_path, capsys, content, n
     assert notice in capsys.readouterr().err
 
 
-def test_commas_below_a_title_part_cells_unless_they_are_punctuation(tmp_path):
+def test_commas_below_a_title_separate_cells_unless_they_are_punctuation(tmp_path):
     (tmp_path / "a.csv").write_text("Review\nid,Feedback\n1,it is so slow\n2,I do love it\n")
     assert read_texts("a.csv") == ["it is so slow", "I do love it"]
     (tmp_path / "a.csv").write_text("Review\nfine, but slow\nno, thanks\nwell, well\n")
@@ -173,7 +175,7 @@ def test_several_training_files_with_their_groups(mail, tmp_path):
     assert data.metadata["text_columns"] == ["subject", "body"]
 
 
-def test_all_files_part_their_labels_alike(tmp_path):
+def test_all_files_separate_their_labels_alike(tmp_path):
     sure = write_csv(tmp_path / "sure.csv", [("x", "a"), ("y", "b"), ("z", "a|b")])
     unsure = write_csv(tmp_path / "unsure.csv", [("v", "a|b"), ("w", "c")])
     data = splits([unsure, sure], unsure)
@@ -228,3 +230,38 @@ def test_a_plugins_task_reads_its_own_targets(tmp_path):
     assert rated(4.5, "2") == [("x", 4.5), ("x", 2.0)]
     with pytest.raises(UserError, match=r"a.jsonl, line 2: could not convert.*'many'"):
         rated(1, "many")
+
+
+def test_a_plugins_task_reads_two_text_columns_apart(tmp_path):
+    rows = [("two\nlines", "b", "yes"), ("", "d", "no")]
+    path = write_csv(tmp_path / "a.csv", rows, ("premise", "hypothesis", "label"))
+    names = ["premise", "hypothesis"]
+    pairs = read_labelled(Source(path, ReadOptions()), lambda t, y: (*t.parts, y), apart=names)
+    assert pairs == rows
+    inputs = Inputs.of_texts(Source(path, ReadOptions(remembered=pairs.facts)))
+    texts = pickle.loads(pickle.dumps([text for _, _, text in inputs]))  # as for other processes
+    assert [text.parts for text in texts] == [row[:2] for row in rows]
+    with pytest.raises(UserError, match="reads 2 text columns"):
+        read_labelled(Source(write_csv(path, ROWS), ReadOptions()), Fields, apart=names)
+
+
+def test_a_split_column_divides_the_rows(tmp_path):
+    marks = ["train"] * 6 + ["val", "Dev", "test", "", "train", "validation"]
+    rows = [(*row, mark, i // 2) for i, (row, mark) in enumerate(zip(ROWS, marks, strict=True))]
+    path = write_csv(tmp_path / "a.csv", rows, ("text", "team", "split", "customer"))
+    data = read_splits(path, None, None, True, "classification", {}, group_column="customer")
+    assert (data.train, data.test) == (ROWS[:6] + ROWS[9:11], [ROWS[8]])
+    assert (data.val, data.groups) == ([*ROWS[6:8], ROWS[11]], list("00112245"))
+    assert splits(path, label_column="team", split_column="none").train == ROWS
+
+
+@pytest.mark.parametrize("marks", [["train"], ["val"], ["train", "50/50"]])
+def test_a_split_column_that_divides_nothing_is_ignored(tmp_path, marks):
+    rows = [(*row, marks[i % len(marks)]) for i, row in enumerate(ROWS)]
+    data = splits(write_csv(tmp_path / "a.csv", rows, ("text", "label", "split")))
+    assert (data.train, data.val) == (ROWS, None)
+
+
+def test_there_may_be_no_training_file(mail):
+    data = splits(None, mail)
+    assert (data.train, data.val) == ([], ROWS)

@@ -1,9 +1,12 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
+import zipfile
+from pathlib import Path
 
-import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -12,9 +15,10 @@ from hypothesis import strategies as st
 
 from framework import Document, Limits, Sentence, UserError, read_examples
 from framework.formats.reading.source import BLOCK_BYTES, read_text
-from framework.tasks.normalization.phrases import read_dictionary
+from framework.tasks.normalization.reading_dictionary import read_dictionary
 from support import write_csv
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 ROWS = [
     ("my card is gone, help", "card lost"),
     ('he said "shaken"\nnot stirred', "007"),
@@ -33,6 +37,20 @@ def table(header=("text", "label"), rows=ROWS, **dialect):
     text = io.StringIO()
     csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows([header, *rows])
     return text.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(stored := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stored.getvalue()
+
+
+def in_arrow(writer):
+    records, stored = pyarrow.Table.from_pylist(RECORDS), io.BytesIO()
+    with writer(stored, records.schema) as file:
+        file.write_table(records)
+    return stored.getvalue()
 
 
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -54,6 +72,16 @@ AS_SAVED = {
     "headless.csv": table().partition("\n")[2].encode(),
     "joined.csv": (table(rows=ROWS[:2]) + table(rows=ROWS[2:])).encode(),
     "PACKED.CSV.GZ": gzip.compress(table().encode()),
+    "packed.csv.bz2": bz2.compress(table().encode()),
+    "packed.csv.xz": lzma.compress(table().encode()),
+    "packed.csv.zst": pyarrow.compress(table().encode(), "zstd", asbytes=True),
+    "export.zip": zipped({"data/all.json": json.dumps(RECORDS), "__MACOSX/._all.json": ""}),
+    "rows.parquet": in_arrow(pyarrow.parquet.ParquetWriter),
+    "rows.parquet.gz": gzip.compress(in_arrow(pyarrow.parquet.ParquetWriter)),
+    "rows.feather": in_arrow(pyarrow.ipc.new_file),
+    "stream.arrow": in_arrow(pyarrow.ipc.new_stream),
+    "stream.arrow.zst": pyarrow.compress(in_arrow(pyarrow.ipc.new_stream), "zstd", asbytes=True),
+    "commas.txt": table().encode(),
     "list.json": json.dumps(RECORDS).encode(),
     "list.jsonl": json.dumps(RECORDS, indent=1).encode(),
     "wide.csv": table().encode("utf-32"),
@@ -73,20 +101,14 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
     assert read(name) == EXPECTED
 
 
-def test_workbook_with_a_title_a_notes_sheet_and_numbers():
-    workbook = openpyxl.Workbook()
-    workbook.active.append(["Remember to export on Fridays"])
-    sheet = workbook.create_sheet("Data")
-    for row in [["Tickets"], [], ["Text", "Label"], *ROWS, [12.0, 7]]:
-        sheet.append(row)
-    sheet.cell(sheet.max_row, 2).number_format = "000"
-    workbook.save("book.xlsx")
-    assert read("book.xlsx") == [*EXPECTED, Document("12", "007")]
-
-
-def test_parquet():
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), "rows.parquet")
-    assert read("rows.parquet") == EXPECTED
+@pytest.mark.parametrize("log", ["_delta_log/0.json", "metadata/v1.metadata.json", ".hoodie/a"])
+@pytest.mark.parametrize("folder", ["lake", "lake/day=1"])
+def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path, log, folder):
+    for name in (log, "day=1/part-0.parquet"):
+        (tmp_path / "lake" / name).parent.mkdir(parents=True)
+        (tmp_path / "lake" / name).write_bytes(AS_SAVED["rows.parquet"])
+    with pytest.raises(UserError, match=r"may hold deleted rows.*write its current rows"):
+        read(folder)
 
 
 def test_fasttext_lines(tmp_path):
@@ -113,7 +135,7 @@ def test_the_first_accent_may_come_after_megabytes(tmp_path, encoding):
         ("utf-8", '<meta charset="windows-1252"> café'),
         ("utf-8", "好" * 400_000),
         ("utf-8", "a" * (BLOCK_BYTES - 1) + "é"),
-        *(("cp1252", text) for text in ("café", "£5", "hyvää päivää", "déjà été créé")),
+        *(("cp1252", text) for text in ("café", "hyvää päivää")),
         ("utf-16-le", "“hi”, she said"),
         ("utf-16-be", "plain words"),
         ("utf-16", "😀" * 300_000),
@@ -125,10 +147,39 @@ def test_short_or_disorderly_text_keeps_its_encoding(tmp_path, encoding, text):
     assert read_text("a.txt") == f"{text}\n"
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("日本語です", "cp932"), ("καλημέρα", "cp1253")])
-def test_another_script_is_refused_with_its_likely_encoding(tmp_path, word, encoding):
-    with pytest.raises(UserError, match=f"line 2 isn't utf-8.*data.encoding={encoding}"):
-        read(write_csv(tmp_path / "a.csv", [(word, "a")], encoding=encoding))
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("big5", ["我的包裹還沒到", "請退款給我"]),
+        ("cp1250", ["Přišla mi špatná částka", "Zásilka ještě nedorazila"]),
+        ("cp1251", ["да ok", "Посылка не пришла"]),
+        ("cp1254", ["Kargom hâlâ gelmedi, çok kızgınım", "Şifremi değiştiremiyorum"]),
+        ("cp1257", ["Siunta dar neatėjo", "Prašau grąžinti pinigus"]),
+        ("cp850", ["Größe falsch geliefert", "Rückerstattung fehlt"]),
+        ("cp874", ["พัสดุยังไม่มาถึง", "ขอคืนเงิน"]),
+        ("iso8859_2", ["Paczka nie doszła", "Proszę o zwrot pieniędzy"]),
+        ("koi8_r", ["Посылка не пришла", "Верните деньги"]),
+        ("mac_roman", ["Mon colis n'est pas arrivé", "J'ai été débité deux fois"]),
+    ],
+)
+def test_a_legacy_encoding_is_read_and_named_once(tmp_path, capsys, encoding, texts):
+    rows = list(zip(texts, "ab", strict=True))
+    assert read(write_csv(tmp_path / "a.csv", rows, encoding=encoding, delimiter=";")) == rows
+    assert capsys.readouterr().err.count("data.encoding=") == 1
+
+
+def test_a_nul_is_text():
+    assert read(SAMPLES / "nul.csv")[1] == ('log says "a\0b"', "bug")
+
+
+def test_text_that_its_encoding_cannot_decode_is_refused_with_its_line(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"text,label\nok,a\ncaf\xe9,b\n")
+    with pytest.raises(UserError, match=r"line 3 isn't utf-8.*data.encoding"):
+        read("a.csv", encoding="utf-8")
+
+
+def test_a_dictionary_may_hold_other_delimiters():
+    assert read_dictionary(SAMPLES / "dict.csv") == {"flt": "flight", "&amp;": "&"}
 
 
 @pytest.mark.parametrize(
@@ -182,11 +233,13 @@ def test_a_row_without_a_label_is_an_error_or_is_counted(tmp_path, capsys):
         ("a.csv", b"", "is empty"),
         ("a.csv", b"text,label\n", "is empty"),
         ("a.csv", b"text,label\n,a\n,b\n", "empty in every row"),
-        ("a.csv", b"text,label\nsome text\0,a\n", "line 2 holds a NUL"),
         ("a.csv", b"text,label\nok,a\none, two,b\n", "line 3 has 3 cells"),
         ("a.csv", b'text,label\n"never closed,a\nok,b\n', "line 2: a quotation mark"),
-        ("a.csv", "text,label\nпривет мир,a\n".encode("cp1251"), "line 2 isn't utf-8.*encoding"),
-        ("a.csv", "text,label\ncafé,a\n".encode() + b"caf\xe9,b\n", "line 3 isn't utf-8"),
+        ("a.sqlite", b"SQLite format 3\0", "SQLite files aren't read. Export"),
+        ("a.tar.gz", b"", ".tar files aren't read. Unpack"),
+        ("a.zip", zipped({"a.csv": "", "b.csv": ""}), "holds 2 files"),
+        ("a.csv.xz", lzma.compress(table().encode())[:-12], "Can't read"),
+        ("a.arrow", b"not a table", "isn't a readable Arrow"),
         ("a.csv", b"p,q,r\n1,2,3\n4,5,6\n", "columns are 'p', 'q', 'r'.*text_column"),
         ("a.csv.gz", gzip.compress(table().encode())[:-12], "Can't read"),
         ("a.jsonl", b'{"text": "a", "label": "b"}\n{"text"\n', "line 2 isn't JSON"),

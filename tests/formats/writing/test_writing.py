@@ -1,9 +1,13 @@
 """What `predict` writes can be opened by others' readers, and holds the user's cells."""
 
+import bz2
+import codecs
 import csv
 import datetime
 import json
+import lzma
 import re
+import sys
 from decimal import Decimal
 
 import openpyxl
@@ -19,7 +23,7 @@ from framework.formats.reading.source import Source
 from framework.formats.writing.tables import OUTPUT_FORMATS, write_table
 from framework.inference.files import Output, predict_file
 from framework.tasks.files import read_rows
-from support import SAVED, write_csv
+from support import SAVED, run, write_csv
 
 MODEL = framework.load(SAVED / "lookup" / "model")
 
@@ -118,10 +122,10 @@ def test_a_late_row_widens_a_parquet_column(tmp_path):
     [
         ("xlsx", "\ufffd \ufffd \0"),
         ("parquet", "\ufffd \uffff \0"),
-        ("csv", "\ufffd \uffff \ufffd"),
+        ("csv", "\ufffd \uffff \0"),
     ],
 )
-def test_what_a_format_cannot_store_is_replaced_aloud(tmp_path, capsys, form, expected):
+def test_what_a_format_cannot_store_is_replaced_and_reported(tmp_path, capsys, form, expected):
     (record,) = opened(converted([{"text": "u", "note": "\ud83d \uffff \0"}], form, tmp_path))
     assert record["note"] == expected
     assert "U+FFFD" in capsys.readouterr().err
@@ -171,15 +175,24 @@ def test_labels_that_a_bar_would_blur_are_written_as_json(tmp_path):
     assert opened(tmp_path / "a.csv") == [{"tags": '["a|b", "c"]'}]
 
 
-def test_other_columns_get_an_apostrophe_only_before_a_formula_that_works(tmp_path, capsys):
+def test_in_every_column_only_what_a_spreadsheet_would_run_gets_an_apostrophe(tmp_path, capsys):
     numbers = ["-5", "-1.5e+3", "+3%", "+49 30 123", "+1 (555) 123-4567", "-", "@sam"]
-    idle = ["- an item", "-5 kg", "-$5.00", "+1-555-1234", "--", "+ve, great!"]
-    working = ["=1", "-2+3", "+SUM(A1)", "@SUM(A1)", "-cmd|' /C calc'!A0", " =A1", "+Sheet2!A1"]
+    idle = ["- an item", "-5 kg", "-$5.00", "+1-555-1234", "--", "++", "+ve, great!"]
+    working = [
+        "=1",
+        "-2+3",
+        "+SUM(A1)",
+        "@SUM(A1)",
+        "-cmd|' /C calc'!A0",
+        " =A1",
+        "+Sheet2!A1",
+        "-B2",
+    ]
     path = write_csv(tmp_path / "a.csv", [(c, c) for c in numbers + idle + working], ("text", "x"))
     predict_file(MODEL, Source(path, ReadOptions()), Output(tmp_path / "b.csv"), jobs=1)
     found = opened(tmp_path / "b.csv")
     assert [row["x"] for row in found] == numbers + idle + ["'" + cell for cell in working]
-    assert [row["text"] for row in found] == numbers + ["'" + cell for cell in idle + working]
+    assert [row["text"] for row in found] == [row["x"] for row in found]
     assert re.search(r"\d+ cells .*--verbatim", capsys.readouterr().err)
 
 
@@ -190,3 +203,45 @@ def test_other_columns_get_an_apostrophe_only_before_a_formula_that_works(tmp_pa
 def test_a_space_after_a_comma_is_kept_unless_it_is_layout(tmp_path, content, notes):
     (tmp_path / "a.csv").write_text(content)
     assert opened(predict(tmp_path / "a.csv", tmp_path / "b.csv"))[0]["note"] == notes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_what_excel_saved_is_answered_with_a_byte_order_mark(tmp_path, encoding):
+    path = write_csv(tmp_path / "a.csv", [("Größe falsch, Paket fehlt", 1)], encoding=encoding)
+    written = predict(path, tmp_path / "b.csv").read_bytes()
+    assert written.startswith(codecs.BOM_UTF8) == (encoding != "utf-8")
+    assert "Größe falsch" in written.decode()
+
+
+@pytest.mark.parametrize(("name", "library"), [("a.jsonl.bz2", bz2), ("a.jsonl.xz", lzma)])
+def test_the_output_is_compressed_as_its_name_says(tmp_path, name, library):
+    write_table(["n"], [[1]], tmp_path / name)
+    assert json.loads(library.decompress((tmp_path / name).read_bytes())) == {"n": 1}
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.ODS", "a.xlsm", "a.zip", "a.csv.zst", "a.sqlite"])
+def test_a_format_that_is_not_written_is_refused_by_name(tmp_path, name):
+    with pytest.raises(framework.UserError, match=r"files aren't written.*xlsx"):
+        write_table(["n"], [[1]], tmp_path / name)
+
+
+FILLING_THE_DISK = """
+import gc, os, pathlib, resource, framework
+from framework.formats.writing.tables import write_table
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (3_000, 3_000))
+for name, rows in (("a.xlsx", 1), ("a.xlsx", 20), ("a.xlsx", 5_000), ("a.parquet", 5_000)):
+    try:
+        write_table(["text"], ([os.urandom(50).hex()] for _ in range(rows)), pathlib.Path(name))
+    except framework.UserError as error:
+        print(error)
+    gc.collect()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_a_full_disk_gets_a_short_message_that_names_the_right_place(tmp_path):
+    done = run([sys.executable, "-B", "-c", FILLING_THE_DISK])
+    output, *temporary = done.stdout.splitlines()
+    assert "a.xlsx" in output and not done.stderr and not list(tmp_path.iterdir())
+    assert ["temporary folder" in message for message in temporary] == [True] * 3

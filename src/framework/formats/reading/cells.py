@@ -1,11 +1,9 @@
-"""What a cell of any format stands for: a text, a label, a list of labels, or nothing."""
+"""What a cell of any format stands for: a text, a label, or nothing."""
 
 import datetime
-import json
 import re
 import unicodedata
-from collections.abc import Container, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -13,14 +11,12 @@ from framework.core.errors import excerpt
 
 Row = list[Any]
 Rows = Iterator[tuple[int, Row]]  # each with the number of the line on which it starts
+SAMPLE_ROWS = 300  # from which a table's layout is found
 
 BITS = {"0": False, "0.": False, "0.0": False, "false": False, "no": False, "n": False, "": False}
 BITS |= {"1": True, "1.": True, "1.0": True, "true": True, "yes": True, "y": True, "x": True}
 
-_BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}", re.DOTALL)
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'""")
-_NUMPY_ARRAY = re.compile(r"\Aarray\((\[.*\])(,\s+dtype=[^,]+)?\)\Z", re.DOTALL)
-_NUMPY_SCALAR = re.compile(r"\bnp\.\w+\((.*?)\)(?=,|$)")
+_UNSPACED_WORD = re.compile(r"[\u0e00-\u0e7f]{8}|[\u3040-\u9fff]{3}")  # Thai, Japanese, Chinese
 
 
 class ErrorValue(str):
@@ -69,32 +65,18 @@ def as_single(cell: Any, expected: str) -> str:
     return cell.decode("utf-8") if isinstance(cell, bytes) else as_text(cell)
 
 
-def as_label(cell: Any, known: Container[str] = ()) -> str:
-    """`cell` as a label, with composed accents, unless it is `known` as it is written."""
-    text = as_single(cell, 'a label (a text, number or date) or a list such as ["a", "b"]').strip()
-    written = str(cell).strip()
-    return written if text and written in known else unicodedata.normalize("NFC", text)
-
-
-def as_list(text: str) -> list[Any] | None:
-    """The items of a list that JSON, Python, NumPy or a person wrote into a cell, if it is one."""
-    text = _NUMPY_ARRAY.sub(r"\1", text.strip()).replace("set()", "[]")
-    if not _BRACKETED.fullmatch(text):
-        return None
-    with suppress(ValueError, RecursionError):
-        found = json.loads(text) or []
-        return found if isinstance(found, list) else [found]
-    inner = _NUMPY_SCALAR.sub(r"\1", text[1:-1].strip())
-    between = _QUOTED.sub("", inner)
-    if between != inner and re.search(r"\{\s*:", text[0] + between):
-        return [{"": text}]  # a dict, which `as_label` refuses
-    if between != inner and not re.sub(r"nan|None|[,\s]", "", between):
-        return [re.sub(r"\\(['\"\\])", r"\1", a or b) for a, b in _QUOTED.findall(inner)]
-    spaced = re.fullmatch(r"([\d.\s]|True|False)*", inner)
-    items = inner.split() if spaced else re.split("," if "," in inner else "[;|]", inner)
-    return [item.strip().strip("\"'‘’“”") for item in items]
+def as_label(cell: Any) -> str:
+    """`cell` as a label: stripped, and with composed accents."""
+    text = as_single(cell, 'a label (a text, number or date) or a list such as ["a", "b"]')
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def filled(row: Row | tuple[Any, ...]) -> int:
     """How many of a row's cells aren't blank."""
-    return sum(bool(as_text(cell).strip()) for cell in row)
+    return sum(bool(as_text(cell).strip()) for cell in row if cell != "")
+
+
+def count_words(cell: Any) -> int:
+    """About how many words `cell` starts with, in any script. Numbers are none."""
+    text = "" if isinstance(cell, list | dict) else as_text(cell)[:1000]
+    return sum(not word[0].isdigit() for word in text.split()) + len(_UNSPACED_WORD.findall(text))

@@ -1,47 +1,45 @@
-"""The rows of a CSV or TSV file, whatever parts its cells."""
+"""The rows of a CSV or TSV file, whatever its delimiter."""
 
 import csv
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from framework.core.console import say
 from framework.core.errors import UserError
-from framework.formats.reading import layout
-from framework.formats.reading.cells import Row, Rows, filled
+from framework.formats.reading.cells import SAMPLE_ROWS, Rows, filled
+from framework.formats.reading.layout import count_names, is_sure_header, table_start
 from framework.formats.reading.source import Source
 
 NO_DELIMITER = "\x1f"  # in a table of one column, a comma is text whether or not it is quoted
-_MOST_CELLS = 1_000_000
 
 
 def find_delimiter(source: Source) -> str:
-    """The delimiter as stated, or the one that best gives a header and rows of one width."""
-    if given := source.options.delimiter:
-        given = "\t" if given in ("tab", "\\t") else given
+    """The delimiter as stated, or the one that best gives a header and rows of equal width."""
+    options = source.options
+    if given := "\t" if options.delimiter in ("tab", "\\t") else options.delimiter:
         if len(given) != 1 or given in '"\r\n':
             raise UserError(f"A delimiter is one character, or the word tab, not {given!r}.")
         return given
     if declared := re.fullmatch(r'"?sep=(.)"?', source.first_line()):
         return declared[1]
-    lines = [line[:200_000] for line in itertools.islice(source.lines(), layout.SAMPLE_ROWS)]
-    sure = layout.is_sure_header([source.first_line().strip('"')], source.options)
+    lines = [line[:20_000] for line in itertools.islice(source.lines(), SAMPLE_ROWS)]
+    one_column = is_sure_header([source.first_line().strip('"')], options)
 
     def evidence(delimiter: str) -> tuple[int, float]:
-        rows = list(_reader(source, lines, delimiter, strict=False))
-        rows = list(filter(filled, rows[layout.table_start(rows, source.options) :]))
-        if not rows:
-            return 0, 0
-        width, cells = len(rows[0]), filled(rows[0])
-        regular = sum(len(row) == width or filled(row) == cells > 1 for row in rows) / len(rows)
-        names = layout.familiar(rows[0], source.options)
-        if width == 1:
+        rows = list(filter(filled, _reader(source, lines, delimiter, strict=False))) or [[]]
+        table = rows[table_start(rows, options) :]
+        width, cells, names = len(table[0]), filled(table[0]), count_names(table[0], options)
+        equal = sum(len(row) == width or filled(row) == cells > 1 for row in table)
+        spaced = (
+            sum(delimiter + " " in line for line in lines) > "".join(lines).count(delimiter) / 4
+        )
+        if width < 2 or (spaced and not names and equal < 0.9 * len(rows)):  # mere punctuation
             return names, 0
-        # Even rows outweigh a lone usual name above them, unless a space shows punctuation.
-        spaced = sum(delimiter + " " in line for line in lines) > len(lines) / 2
-        titled = regular > 0.9 and len(rows) > 2 and not spaced and not sure
-        return max(names, titled), regular
+        # Rows of equal width count as much as one usual name, which may be a title above them.
+        regular = equal > max(2, 0.9 * len(table)) and not spaced and not one_column
+        return max(names, regular), equal / len(rows)
 
     usual = "\t" if source.format == "tsv" else ","
     scores = {d: evidence(d) for d in dict.fromkeys(usual + ";,\t|" + NO_DELIMITER)}
@@ -50,27 +48,19 @@ def find_delimiter(source: Source) -> str:
 
 
 def rows(source: Source, delimiter: str) -> Rows:
-    """The file's rows, with a notice if a quoted cell holds what look like rows."""
+    """The file's rows."""
     options, quoted = source.options, source.options.quoted
-    watching = quoted is None
     if quoted is None:
         # Tab-separated files often know no quoting, and a text may start with a quotation mark.
         quoted = delimiter not in ("\t", NO_DELIMITER) or _uses_quoting(source, delimiter)
-    dialect = {"quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE}
-    if options.keep_rows and not _is_padded(source, delimiter):
-        dialect["skipinitialspace"] = False  # the cells are to be written back as they are
-    reader, line = _reader(source, source.lines(), delimiter, **dialect), 1
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    # A space after a delimiter is layout if each of the first lines has one, and else it is text.
+    top = itertools.islice((line for line in source.lines() if delimiter in line), 5)
+    padded = delimiter in ",;|" and all(delimiter + " " in line for line in top)
+    reader = _reader(source, source.lines(), delimiter, quoting=quoting, skipinitialspace=padded)
+    line = 1
     try:
         for row in reader:
-            if len(row) > _MOST_CELLS:
-                raise UserError(f"{source.at(line)} has {len(row):,} cells. Is it a table?")
-            if watching and reader.line_num > line and _swallows_rows(row, delimiter):
-                watching = False
-                say(
-                    f"{source.at(line)}: a quoted cell runs on to line {reader.line_num}, and has "
-                    "swallowed what look like rows."
-                    + options.hint("If quotation marks are part of the text", "quoted", False)
-                )
             if not (line == 1 and re.fullmatch("sep=.?", "".join(row[:2]))):
                 yield line, row
             line = reader.line_num + 1
@@ -85,43 +75,22 @@ def rows(source: Source, delimiter: str) -> Rows:
         ) from error
 
 
-def _is_padded(source: Source, delimiter: str) -> bool:
-    """Whether a space after a delimiter is layout: it is in most rows, or before a quoted cell."""
-    lines = itertools.islice(source.lines(), layout.SAMPLE_ROWS)
-    rows = _reader(source, lines, delimiter, strict=False, skipinitialspace=False)
-    starts = [{cell[:2] for cell in row[1:]} for row in rows if len(row) > 1]
-    padded = sum(all(start[:1] in " " for start in row) for row in starts)
-    return padded > len(starts) / 2 or any(' "' in row for row in starts)
-
-
 def _uses_quoting(source: Source, delimiter: str) -> bool:
-    """Whether quotation marks pair up, and not by chance across rows."""
-    reader, line, suspect = _reader(source, source.lines(), delimiter), 0, 0
+    """Whether quotation marks pair up. It is an error if the lines make whole rows either way."""
+    reader = _reader(source, source.lines(), delimiter)
     try:
-        for row in reader:
-            if reader.line_num > line + 1 and delimiter == "\t" and _swallows_rows(row, "\t"):
-                suspect = suspect or line + 1
-            line = reader.line_num
+        rows = sum(map(bool, reader))
     except csv.Error:
         return False
-    if not suspect or any('"\t"' in line for line in source.lines()):
-        return True
-    say(
-        f"{source.at(suspect)}: quotation marks are read as text, since they would swallow rows."
-        + source.options.hint("If they enclose cells", "quoted", True)
-    )
-    return False
-
-
-def _swallows_rows(row: Row, delimiter: str) -> bool:
-    """Whether most lines of a row that spans several would be whole rows on their own."""
-    lines = [line.split(delimiter) for line in re.split("[\r\n]", delimiter.join(row)) if line]
-    # Prose has commas too, but what follows one is seldom as short as a label or an ID.
-    words, column = min((len(cell.split()), i) for i, cell in enumerate(row))
-    column = -1 if column == len(row) - 1 else column
-    short = range(min(words, 1), words + 3)
-    whole = sum(len(line) >= len(row) and len(line[column].split()) in short for line in lines)
-    return whole > max(1, 0.7 * len(lines))
+    tabs = Counter(line.count("\t") for line in source.lines() if line.strip("\r\n"))
+    if delimiter == "\t" and len(tabs) == 1 and tabs.total() > rows:
+        raise UserError(
+            f"{source.name} has {tabs.total():,} rows if its quotation marks are text, and "
+            f"{rows:,} if they enclose cells."
+            + source.options.hint("If they are text", "quoted", False)
+            + source.options.hint("If not", "quoted", True)
+        )
+    return True
 
 
 def _reader(source: Source, lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:

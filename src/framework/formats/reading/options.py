@@ -14,7 +14,7 @@ class ReadOptions:
 
     Attributes:
         remembered: How the training file was read (`Examples.facts`), and under "labels" the
-            labels known so far. It stands in for guesses, and yields to the settings.
+            labels known so far. It takes the place of detection, and yields to the settings.
         training: Whether the file is training data, to which `limits.classes` applies.
         keep_rows: Whether the rows are to be written out again, so that examples keep them whole.
         origin: How the user gives options; None where there is no way to.
@@ -26,9 +26,12 @@ class ReadOptions:
     quoted: bool | None = None
     sheet: str | None = None
     header: bool | None = None
+    skip_rows: Sequence[str] = ()
     text_column: Sequence[str] = ()
     label_column: Sequence[str] = ()
     group_column: str | None = None
+    time_column: str | None = None
+    split_column: str | None = None
     label_separator: str | None = None
     skip_unlabelled: bool = False
     limits: Limits = field(default_factory=Limits)

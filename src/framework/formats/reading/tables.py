@@ -11,8 +11,19 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError
-from framework.formats.reading import delimited, layout, records, workbooks
-from framework.formats.reading.cells import Row, Rows, as_single, as_text, filled, native
+from framework.formats import kinds
+from framework.formats.reading import columnar, delimited, records, workbooks
+from framework.formats.reading.cells import (
+    SAMPLE_ROWS,
+    Row,
+    Rows,
+    as_single,
+    as_text,
+    filled,
+    native,
+)
+from framework.formats.reading.columns import Columns
+from framework.formats.reading.layout import find_header
 from framework.formats.reading.source import RowsInMemory, Source
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s?")
@@ -25,7 +36,7 @@ class FileTable:
     Attributes:
         source: The file.
         columns: The columns' names; numbers from 1 if there is no header.
-        rows: Each row's line and cells, one for each column. They can be gone through once.
+        rows: Each row's line and cells, one for each column. They can be iterated once.
         delimiter: That of a CSV or TSV file with several columns.
         types: The Arrow types of a Parquet file's columns.
     """
@@ -37,10 +48,10 @@ class FileTable:
     types: list[Any] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        top = list(itertools.islice(self.rows, 0 if self.source.is_stream else layout.SAMPLE_ROWS))
+        top = list(itertools.islice(self.rows, 0 if self.source.is_stream else SAMPLE_ROWS))
         self.rows = itertools.chain(top, self.rows)
         self.sample = [row for _, row in top]
-        self.roles = layout.Columns(self.source, self.columns, self.sample)
+        self.roles = Columns(self.source, self.columns, self.sample)
 
     @cached_property
     def text_columns(self) -> list[int]:
@@ -71,8 +82,12 @@ def open_table(source: Source) -> FileTable:
         return FileTable(source, ["text", "label"], _records(source, 2, _fasttext_lines(source)))
     if source.format == "folder":
         return FileTable(source, ["file", "text", "label"], _files(source))
-    if source.format in ("json", "jsonl", "parquet"):
+    if source.format in ("json", "jsonl"):
         return _from_records(source)
+    if source.format in ("parquet", "arrow"):
+        types = columnar.column_types(source)
+        cells = ([*map(record.get, types)] for record in columnar.records(source))
+        return FileTable(source, list(types), enumerate(cells, 1), types=list(types.values()))
     if source.format == "xlsx":
         return _from_grid(source, workbooks.rows(source))
     delimiter = delimited.find_delimiter(source)
@@ -82,26 +97,39 @@ def open_table(source: Source) -> FileTable:
 
 
 def _from_grid(source: Source, rows: Rows) -> FileTable:
-    top = list(itertools.islice(rows, layout.SAMPLE_ROWS))
-    cells = [row for _, row in top]
-    if not any(map(filled, cells)):
+    rows = _unskipped(source, rows) if source.options.skip_rows else rows
+    top = list(itertools.islice(rows, SAMPLE_ROWS))
+    used = (i + 1 for _, row in top for i, cell in enumerate(row) if cell != "" and filled([cell]))
+    if not (width := max(used, default=0)):
         raise UserError(f"{source.name} is empty.")
-    start, has_header = layout.find_header(source, cells)
-    names = [as_text(cell) if has_header else str(i) for i, cell in enumerate(cells[start], 1)]
-    while not names[-1].strip() and not any(filled(row[len(names) - 1 :]) for row in cells):
-        names.pop()
-    body = itertools.chain(top[start + has_header :], rows)
-    return FileTable(
-        source, names, _records(source, len(names), body, names if has_header else None)
-    )
+    cells = [row[:width] for _, row in top]
+    header, start = find_header(source, cells)
+    if header is None:
+        width = max(map(len, cells[start : start + 2]))  # the first row may be a lone text
+    names = [str(i + 1) for i in range(width)] if header is None else [*map(as_text, cells[header])]
+    body = itertools.chain(top[start:], rows)
+    return FileTable(source, names, _records(source, len(names), body, names))
+
+
+def _unskipped(source: Source, rows: Rows) -> Rows:
+    """`rows` without those of `skip_rows`, which are numbers from 1 and ranges such as 2-4."""
+    given = ",".join(source.options.skip_rows).replace(" ", "")
+    if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", given):
+        raise UserError(f"The rows to skip are numbers or ranges, such as 2 or 1-3, not {given!r}.")
+    spans = [range(int(a), int(b or a) + 1) for a, b in re.findall(r"(\d+)-?(\d*)", given)]
+    return (row for number, row in enumerate(rows, 1) if not any(number in s for s in spans))
 
 
 def _records(source: Source, width: int, rows: Rows, header: Row | None = None) -> Rows:
     """The records among `rows`, each of `width` cells. The rest are counted."""
     blanks = 0  # since the last record; they don't count if no record follows
     skipped: Counter[str] = Counter()
-    for line, row in rows:
-        if len(row) > width and filled(row[width:]):
+    stored = 0
+    for count, (line, row) in enumerate(rows, 1):
+        stored += len(row) + 1
+        if len(row) < width:
+            source.options.limits.check_cells(source.name, count * width, stored)
+        elif len(row) > width and filled(row[width:]):
             raise UserError(
                 f"{source.at(line)} has {len(row)} cells, and the header {width}. Quote a cell "
                 f"that holds the delimiter.{source.options.hint('Or name that', 'delimiter', 'X')}"
@@ -123,20 +151,19 @@ def _records(source: Source, width: int, rows: Rows, header: Row | None = None) 
 
 
 def _from_records(source: Source) -> FileTable:
-    types: dict[str, Any] = {}
-    if source.format == "parquet":
-        types = records.parquet_types(source)
-        names, found = list(types), records.from_parquet(source)
-    else:
-        # Any record may bring a key that those before it lack, so keys take a pass of their own.
-        whole = source.format == "json" or source.first_line().startswith("[")
-        read = records.from_json if whole else records.from_json_lines
-        names = list({name: None for _, record in read(source) for name in record})
-        found = read(source)
-    if not names:
+    whole = source.format == "json" or source.first_line().startswith("[")
+    read = records.from_json if whole else records.from_json_lines
+    # Any record may bring a key that those before it lack, so keys take a pass of their own.
+    keys: Counter[str] = Counter()
+    count = 0
+    for _, record in read(source):
+        keys.update(record.keys())
+        count += 1
+    if not keys:
         raise UserError(f"{source.name} is empty.")
-    rows = ((number, [record.get(name) for name in names]) for number, record in found)
-    return FileTable(source, names, rows, types=list(types.values()))
+    source.options.limits.check_cells(source.name, count * len(keys), count + keys.total())
+    rows = ((number, list(map(record.get, keys))) for number, record in read(source))
+    return FileTable(source, list(keys), rows)
 
 
 def _fasttext_lines(source: Source) -> Rows:
@@ -161,5 +188,5 @@ def _files(source: Source) -> Rows:
 
 def _visible_files(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if not path.name.startswith((".", "__MACOSX", "Thumbs.db", "desktop.ini")):
+        if kinds.is_data(path.name):
             yield from _visible_files(path) if path.is_dir() else [path]

@@ -1,22 +1,27 @@
 """Writing a table in any format: whole or not at all, with its cells kept and its text as text."""
 
+import bz2
+import codecs
 import csv
 import gzip
 import io
 import itertools
+import lzma
 import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from framework.core import atomic, console
 from framework.core.errors import UserError
+from framework.formats import kinds
 from framework.formats.reading.cells import Row
-from framework.formats.reading.source import Source, format_of
+from framework.formats.reading.source import Source
 from framework.formats.reading.tables import FileTable
 from framework.formats.writing import typed
 from framework.formats.writing.rendering import Changes, as_json, flat, storable
@@ -25,13 +30,17 @@ OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 
 _NUMBER = r"([\d.,]*([eE][+-]?\d+)?%?\s*|\d+[ (][\d ()./-]*\d\s*)$"  # a phone's, too
 _CALL = r"@([\w.]*\s*\(|[^|]*\|.*!)"  # which a mention is not
-# What a spreadsheet takes for a formula, if only to show an error in its place.
-_FORMULA = re.compile(rf"\s*(=|[+-](?!{_NUMBER})|{_CALL})")
-# Those that can also do something: a sign must lead to a function, an operator or a link.
-_WORKING_FORMULA = re.compile(
-    rf"\s*(=|[+-](?!{_NUMBER})(?s:.*?)([+*^&=|]|![\w$']|[^\W\d][\d.]{{0,9}}\s*\()|{_CALL})"
-)
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# What a spreadsheet would run. A sign must lead to an operator, a link, a function or a cell.
+_OPERATION = r"[+*^&=|]|![\w$']|[^\W\d][\d.]{0,9}\s*\("
+_CELL = r"[\s+-]*\$?[A-Za-z]{1,3}\$?\d+\s*($|[-/:])"
+_FORMULA = re.compile(rf"\s*(=|[+-](?!{_NUMBER}|[\s+-]*$)({_CELL}|(?s:.*?)({_OPERATION}))|{_CALL})")
+_UNSTORABLE = re.compile("[\ud800-\udfff]")
+_PACKERS: dict[str, Any] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb"),
+}
+_READ_ONLY = re.compile("xls[mb]?|ods|arrow|feather|ipc|zip|zstd?")
 _DEFUSED = "would run as formulas, and got a leading apostrophe. To leave it out: --verbatim"
 
 
@@ -43,32 +52,39 @@ def write_table(
     format: str | None = None,
     like: FileTable | None = None,
     verbatim: bool = False,
+    quiet: bool = False,
 ) -> None:
-    """Write a table to a file or to standard output. Any cell that has to change is counted aloud.
+    """Write a table to a file or to standard output. Cells that have to change are reported.
 
     Args:
         columns: The header.
         rows: The cells, of any type that a table is read with.
         path: The file, which is replaced only once it is complete. None: standard output.
         format: One of `OUTPUT_FORMATS`. By default that of the path's ending, or else of `like`.
-        like: The table that the leading columns come from. It lends its delimiter and types, and
-            its file isn't overwritten.
+        like: The table that the leading columns come from. Its delimiter, byte-order mark and
+            types are kept, and its file isn't overwritten.
         verbatim: Don't defuse formulas in CSV and TSV.
+        quiet: Report nothing.
     """
     if like:
         refuse_to_overwrite(like.source, path)
-    form = output_format(path, format, like.source.format if like else "csv")
-    with opened(path) as file:
-        write_rows(file, form, list(columns), rows, like, verbatim)
+    format = output_format(path, format, like.source.format if like else "csv")
+    with opened(path) as file, console.silence() if quiet else nullcontext():
+        write_rows(file, format, list(columns), rows, like, verbatim)
 
 
 def output_format(path: Path | None, stated: str | None, of_input: str) -> str:
     """The format `stated`, or that of the ending of `path`, or the nearest to the input's."""
-    named = format_of(str(path)) if path else None
-    form = stated or (named if named in OUTPUT_FORMATS else of_input)
-    if form == "folder" or (form in ("xlsx", "parquet") and not (path or stated)):
-        return "csv"
-    return "lines" if form == "fasttext" else form
+    ending = path.suffix.lower().lstrip(".") if path else ""
+    if _READ_ONLY.fullmatch(ending) or kinds.UNREAD.fullmatch(ending):
+        formats = ", ".join(f".{name}" for name in OUTPUT_FORMATS)
+        raise UserError(f"{path}: .{ending} files aren't written. Choose from: {formats}.")
+    named = kinds.SUFFIXES.get(kinds.suffix(path.name)) if path else None
+    if stated or named in OUTPUT_FORMATS:
+        return stated or str(named)
+    if of_input in ("lines", "fasttext"):
+        return "lines"
+    return of_input if of_input in ("tsv", "json", "jsonl", "norm") else "csv"
 
 
 def extend_columns(columns: Sequence[str], added: Sequence[str]) -> list[str]:
@@ -76,16 +92,17 @@ def extend_columns(columns: Sequence[str], added: Sequence[str]) -> list[str]:
     names = list(columns)
     for i, name in enumerate(names):
         if name in added:
-            names[i] = _numbered(name, {*names, *added})
+            names[i] = next(_numbered(name, {*names, *added}))
             console.say(f"The input has a column {name} already, which is kept as {names[i]}.")
     return [*names, *added]
 
 
 def distinct(names: Sequence[str]) -> list[str]:
     """`names` as keys of a record: a repeated one is numbered."""
-    keys: dict[str, None] = {}
+    taken, keys = set(names), dict[str, None]()
+    numbers = {name: _numbered(name, taken) for name in names}
     for name in names:
-        keys[_numbered(name, {*names, *keys}) if name in keys else name] = None
+        keys[next(numbers[name]) if name in keys else name] = None
     return list(keys)
 
 
@@ -94,16 +111,16 @@ def refuse_to_overwrite(source: Source, path: Path | None) -> None:
     if path is None:
         return
     if path.is_dir():
-        raise UserError(f"--output {path} is a folder. Name a file.")
+        raise UserError(f"The output {path} is a folder. Name a file.")
     read = os.stat(source.path or sys.stdin.fileno())
     inside = source.path is not None and source.path.resolve() in path.resolve().parents
     if inside or (path.is_file() and os.path.samestat(read, path.stat())):
-        raise UserError(f"--output {path} would overwrite the input. Choose another file.")
+        raise UserError(f"The output {path} would overwrite the input. Choose another file.")
 
 
 @contextmanager
 def opened(path: Path | None) -> Iterator["io.TextIOWrapper[Any]"]:
-    """Standard output, or a draft that replaces `path` if the block succeeds; gzipped for .gz."""
+    """Standard output, or a draft that replaces `path` if the block succeeds."""
     with _opened_for_bytes(path) as file:
         # In JSON, the escape that this makes of half a surrogate pair is the right spelling.
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
@@ -116,7 +133,7 @@ def opened(path: Path | None) -> Iterator["io.TextIOWrapper[Any]"]:
 
 def write_rows(
     file: "io.TextIOWrapper[Any]",
-    form: str,
+    format: str,
     columns: list[str],
     rows: Iterable[Row],
     like: FileTable | None,
@@ -125,36 +142,37 @@ def write_rows(
     """The part of `write_table` that follows the choice of a format, and `opened`."""
     changes: Changes = Counter()
     leads = like and all(map(str.startswith, columns, like.columns))
-    if file.isatty() and form in ("xlsx", "parquet"):
-        raise UserError(f"A terminal can't show a .{form} file. Name one: --output FILE.")
-    if file.isatty() and form in ("csv", "tsv"):
+    if file.isatty() and format in ("xlsx", "parquet"):
+        raise UserError(f"A terminal can't show a .{format} file. Name one: --output FILE.")
+    if file.isatty() and format in ("csv", "tsv"):
         rows = ([console.visible(flat(cell)) for cell in row] for row in rows)
-    if form == "lines":
+    if format == "lines":
         for row in rows:
             file.write("\t".join(map(flat, row)).replace("\r", r"\r").replace("\n", r"\n") + "\n")
-    elif form == "norm":  # a sentence a row, without answers
+    elif format == "norm":  # a sentence a row, without answers
         for (tokens,) in rows:
             file.write("".join(f"{token}\n" for token in tokens) + "\n")
-    elif form in ("json", "jsonl"):
+    elif format in ("json", "jsonl"):
         keys = distinct(columns)
-        write_records(file, form, (dict(zip(keys, row, strict=True)) for row in rows))
-    elif form == "xlsx":
+        write_records(file, format, (dict(zip(keys, row, strict=True)) for row in rows))
+    elif format == "xlsx":
         typed.write_xlsx(file.buffer, columns, rows, changes)
-    elif form == "parquet":
+    elif format == "parquet":
         types = like.types if like and leads else []
         typed.write_parquet(file.buffer, distinct(columns), rows, types, changes)
     else:
-        own = like.delimiter if like and like.source.format == form else None
-        delimiter = own or ("\t" if form == "tsv" else ",")
-        others = {*range(len(like.columns))} - {*like.text_columns} if like and leads else ()
-        write_delimited(file, columns, rows, delimiter, verbatim, changes, others)
+        own = like.delimiter if like and like.source.format == format else None
+        delimiter = own or ("\t" if format == "tsv" else ",")
+        if like and _needs_byte_order_mark(like.source, file):
+            file.write("\ufeff")
+        write_delimited(file, columns, rows, delimiter, verbatim, changes)
     for change, count in changes.items():
         console.say(f"{count:,} cells {change}.")
 
 
-def write_records(file: IO[str], form: str, records: Iterable[dict[str, Any]]) -> None:
+def write_records(file: IO[str], format: str, records: Iterable[dict[str, Any]]) -> None:
     """Write `records` as "jsonl", or as a "json" list."""
-    if form == "jsonl":
+    if format == "jsonl":
         for record in records:
             file.write(as_json(record) + "\n")
         return
@@ -171,12 +189,8 @@ def write_delimited(
     delimiter: str = ",",
     verbatim: bool = False,
     changes: Changes | None = None,
-    others: Container[int] = (),
 ) -> None:
-    """CSV has no types, so what a spreadsheet would run gets an apostrophe, unless `verbatim`.
-
-    In the columns `others`, which are only passed through, a formula that does nothing is left.
-    """
+    """CSV has no types, so what a spreadsheet would run gets an apostrophe, unless `verbatim`."""
     changes = Counter() if changes is None else changes
     writers = [
         csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=quoting)
@@ -191,15 +205,23 @@ def write_delimited(
         if _UNSTORABLE.search(whole):
             cells = [storable(cell, _UNSTORABLE, changes) for cell in cells]
         for i, cell in enumerate(() if verbatim else cells):
-            if _FORMULA.match(cell) and (i not in others or _WORKING_FORMULA.match(cell)):
+            if _FORMULA.match(cell):
                 cells[i] = "'" + cell
                 changes[_DEFUSED] += 1
         delicate = bool(breaks.search(whole)) or any(cell[:1] == " " for cell in cells)
         writers[delicate].writerow(cells)
 
 
-def _numbered(name: str, taken: set[str]) -> str:
-    return next(f"{name}_{n}" for n in itertools.count(1) if f"{name}_{n}" not in taken)
+def _numbered(name: str, taken: set[str]) -> Iterator[str]:
+    return (f"{name}_{n}" for n in itertools.count(1) if f"{name}_{n}" not in taken)
+
+
+def _needs_byte_order_mark(source: Source, file: "io.TextIOWrapper[Any]") -> bool:
+    """Whether Excel is likely to have saved `source`. It misreads UTF-8 without the mark."""
+    encoding = codecs.lookup(source.encoding or "utf-8").name
+    if encoding in ("utf-8-sig", "utf-16", "utf-32"):
+        return not file.isatty()
+    return encoding not in ("utf-8", "ascii") and file.buffer is not sys.stdout.buffer
 
 
 @contextmanager
@@ -210,9 +232,6 @@ def _opened_for_bytes(path: Path | None) -> Iterator[IO[bytes]]:
         with path.open("wb") as file:
             yield file
     else:
-        with atomic.replacing(path) as draft, draft.open("wb") as file:
-            if path.suffix.lower() != ".gz":
-                yield file
-                return
-            with gzip.GzipFile("", "wb", 6, file) as packed:
-                yield cast("IO[bytes]", packed)
+        pack = _PACKERS.get(path.suffix.lower(), nullcontext)
+        with atomic.replacing(path) as draft, draft.open("wb") as file, pack(file) as packed:
+            yield packed

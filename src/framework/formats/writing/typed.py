@@ -2,22 +2,24 @@
 
 import datetime
 import functools
+import io
 import itertools
 import math
 import pickle
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
 from framework.formats.reading.cells import ErrorValue, Row, is_missing
-from framework.formats.reading.records import ArrowValue, import_pyarrow
-from framework.formats.reading.workbooks import MOST_ROWS
+from framework.formats.reading.columnar import ArrowValue
+from framework.formats.reading.source import import_pyarrow
 from framework.formats.writing.rendering import Changes, flat, storable
 
-_XLSX_COLUMNS, _XLSX_CELL_UNITS = 16_384, 32_767
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL_UNITS = 1_048_576, 16_384, 32_767
 _XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}[_\x00-\x1f])")
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")
@@ -51,13 +53,20 @@ def write_xlsx(file: IO[bytes], columns: Row, rows: Iterable[Row], changes: Chan
         written.data_type = kind
         return written
 
-    try:
-        for number, row in enumerate(itertools.chain([columns], rows), 1):
-            if number > MOST_ROWS or len(row) > _XLSX_COLUMNS:
-                raise UserError("The table is too large for a workbook. Write .csv instead.")
-            sheet.append(list(map(cell, row)))
-    finally:
-        workbook.save(file)  # also releases the sheet's temporary file
+    packed = io.BytesIO()  # openpyxl can't clean up after a failed write to the file itself
+    with _temporary_space():
+        try:
+            for number, row in enumerate(itertools.chain([columns], rows), 1):
+                if number > _XLSX_ROWS or len(row) > _XLSX_COLUMNS:
+                    raise UserError("The table is too large for a workbook. Write .csv instead.")
+                sheet.append(list(map(cell, row)))
+            sheet.close()
+        except BaseException:
+            with suppress(Exception):  # else it is closed when collected, and prints a traceback
+                sheet.close()
+            raise
+        workbook.save(packed)
+    file.write(packed.getbuffer())
 
 
 def write_parquet(
@@ -69,7 +78,7 @@ def write_parquet(
     """
     arrow, rows, batches = import_pyarrow(), iter(rows), 0
     widest: dict[int, Any] = dict.fromkeys(range(len(types), len(columns)))
-    with tempfile.TemporaryFile() as waiting:
+    with tempfile.TemporaryFile(buffering=0) as waiting:
         while batch := list(itertools.islice(rows, _BATCH_ROWS)):
             cells = [
                 [_for_arrow(cell, changes) for cell in column]
@@ -80,7 +89,8 @@ def write_parquet(
                     widest[i] = functools.reduce(_widen, cells[i], widest[i])
                 except TypeError:
                     del widest[i]
-            pickle.dump(cells, waiting)
+            with _temporary_space():
+                pickle.dump(cells, waiting)
             batches += 1
         found = {i: _arrow_type(arrow, value) for i, value in widest.items()}
         kinds = [*types, *map(found.get, range(len(types), len(columns)))]
@@ -98,6 +108,18 @@ def write_parquet(
                     writer.write_table(arrow.table(cells, schema=schema))
         except arrow.ArrowException as error:
             raise UserError(f"Parquet can't hold this table ({error}). Write .jsonl.") from error
+
+
+@contextmanager
+def _temporary_space() -> Iterator[None]:
+    """Name the temporary folder if writing fails meanwhile, since the output isn't at fault."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Can't write in the temporary folder {tempfile.gettempdir()}: {error.strerror}. Make "
+            "room there, name another in the variable TMPDIR, or write .csv."
+        ) from error
 
 
 def _fits_workbook(value: Any) -> bool:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from framework.core.errors import UserError, excerpt
-from framework.formats.reading.cells import as_text
+from framework.formats.reading.cells import as_label, as_text
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source
 from framework.formats.reading.tables import open_table
@@ -15,17 +15,18 @@ def read_classes(path: str | os.PathLike[str]) -> dict[str, str]:
 
     The table has the column `label`, and may have `description` and any others.
     """
-    table = open_table(Source(Path(path).expanduser(), ReadOptions(header=True)))
-    columns = [name.strip().lower() for name in table.columns]
-    if "label" not in columns:
+    source = Source(Path(path).expanduser(), ReadOptions(header=True, origin=None))
+    table = open_table(source)
+    if not (label := table.roles.named_labels()):
         raise UserError(f"{path} needs a header with the column label, and may have description.")
+    description = table.roles.matching("description")
     classes: dict[str, str] = {}
     for line, row in table.rows:
-        cells = dict(zip(columns, (as_text(cell).strip() for cell in row), strict=True))
-        if not cells["label"] or cells["label"] in classes:
-            problem = f"{excerpt(cells['label'])} again" if cells["label"] else "no label"
-            raise UserError(f"{table.source.at(line)} has {problem}. Give each class one row.")
-        classes[cells["label"]] = cells.get("description", "")
+        name = as_label(as_text(row[label[0]]))
+        if not name or name in classes:
+            problem = f"{excerpt(name)} again" if name else "no label"
+            raise UserError(f"{source.at(line)} has {problem}. Give each class one row.")
+        classes[name] = as_text(row[description[0]]).strip() if description else ""
     if len(classes) < 2:
         raise UserError(f"{path} names fewer than two classes. A classifier needs two or more.")
     return classes

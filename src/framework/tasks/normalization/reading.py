@@ -6,8 +6,8 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats.reading import layout
 from framework.formats.reading.cells import Row, as_single, as_text
+from framework.formats.reading.columns import CLEAN
 from framework.formats.reading.source import Source
 from framework.formats.reading.tables import FileTable, open_table
 from framework.tasks.examples import Examples, Inputs, collect, open_labelled
@@ -15,12 +15,12 @@ from framework.tasks.normalization.alignment import align
 from framework.tasks.normalization.casing import carry_case
 from framework.tasks.normalization.sentences import Sentence, drops_case
 
-_NORM_FORM = "a token, a tab and its normal form"
+_NORM_LINE = "a token, a tab and its normalization"
 _ROWS_SHOWN = 5
 
 
 def read_sentences(source: Source) -> list[Sentence]:
-    """The sentences in `source`, each token with its right form."""
+    """The sentences in `source`, each token with its normalization."""
     if source.format == "norm":
         return _from_norm(source)
     table = open_labelled(source)
@@ -45,7 +45,7 @@ def inputs(source: Source) -> Inputs:
 
 
 def _token_column(table: FileTable) -> int | None:
-    """Where the tokens are, if the table is in W-NUT's form."""
+    """Where the tokens are, if the table is in W-NUT's format."""
     if "input" in table.columns and table.sample:
         column = table.columns.index("input")
         return column if isinstance(table.sample[0][column], list) else None
@@ -69,7 +69,7 @@ def _norm_blocks(source: Source) -> Iterator[tuple[int, list[list[str]]]]:
         if line.strip(" \t\r\n"):
             cells = [cell.strip(" ") for cell in line.rstrip("\r\n").split("\t")]
             if any(cells[2:]) or not cells[0]:
-                raise UserError(f"{source.at(number)}: expected {_NORM_FORM}, not {excerpt(line)}.")
+                raise UserError(f"{source.at(number)}: expected {_NORM_LINE}, not {excerpt(line)}.")
             source.options.limits.check_text(line, source.at(number))
             block.append(cells[:2])
         elif block:
@@ -83,11 +83,11 @@ def _from_norm(source: Source) -> list[Sentence]:
     sentences = []
     for first, block in _norm_blocks(source):
         for i, cells in enumerate(block):
-            # An editor strips the tab from a merge's tail, whose token is then in the form above.
+            # An editor strips the tab from a merge's tail, whose token is then in the line above.
             above = "".join("".join(line[1:]) for line in block[max(i - 4, 0) : i])
             if len(cells) == 1 and cells[0].lower() not in above.lower():
                 where = source.at(first + i)
-                raise UserError(f"{where}: expected {_NORM_FORM}, not {excerpt(cells[0])}.")
+                raise UserError(f"{where}: expected {_NORM_LINE}, not {excerpt(cells[0])}.")
         sentences.append(Sentence([c[0] for c in block], ["".join(c[1:]) for c in block]))
     return sentences
 
@@ -111,11 +111,11 @@ def _from_wnut(table: FileTable) -> list[Sentence]:
 
 
 def _with_writers_case(sentence: Sentence) -> Sentence:
-    """W-NUT writes gold forms in lower case, which is no change to be learned or scored."""
+    """W-NUT writes normalizations in lower case, which is no change to be learned or scored."""
 
-    def recased(i: int, token: str, form: str) -> str:
-        written = token if token.lower() == form else carry_case(sentence.tokens, i, form)
-        return written if written.lower() == form else form
+    def recased(i: int, token: str, gold: str) -> str:
+        written = token if token.lower() == gold else carry_case(sentence.tokens, i, gold)
+        return written if written.lower() == gold else gold
 
     return Sentence(sentence.tokens, [recased(i, *pair) for i, pair in enumerate(sentence.pairs)])
 
@@ -125,7 +125,7 @@ def _from_sentence_pairs(table: FileTable) -> list[Sentence]:
     if len(table.text_columns) > 1:
         remedy = source.options.hint("Name one", "text_column", "NAME")
         raise UserError(f"A normalizer learns from one column of noisy text.{remedy}")
-    clean = table.roles.target(table.text_columns, layout.CLEAN, several=False)
+    clean = table.roles.target(table.text_columns, CLEAN, several=False)
     noisy_words, clean_words = (
         sum(len(as_text(row[column]).split()) for row in table.sample)
         for column in table.text_columns + clean
