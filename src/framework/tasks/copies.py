@@ -9,6 +9,3 @@ def text_key(text: str) -> str:
     It is empty for a blank text.
     """
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-comparable = text_key

@@ -14,7 +14,7 @@ from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError, excerpt
 from framework.core.privacy import mask
 from framework.tasks.copies import text_key
-from framework.tasks.files import read_texts
+from framework.tasks.files import read_pool
 from framework.training.config.building import build
 from framework.training.config.settings import Settings
 
@@ -50,13 +50,7 @@ def load_splits(settings: Settings, sweep: str | None) -> Splits[Any]:
 
 def load_unlabelled(settings: Settings, splits: Splits[Any]) -> list[str]:
     """The texts of the setting `unlabelled`, from the labelled data's columns where it has them."""
-    given = settings.unlabelled
-    options: dict[str, Any] = {
-        "default_text_columns": splits.metadata.get("text_columns"),
-        "limits": settings.input_limits(),
-    }
-    paths = given if isinstance(given, list) else [given] if given else []
-    return [text for path in paths for text in read_texts(path, **options)]
+    return read_pool(settings.unlabelled, settings.data, splits.metadata, settings.input_limits())
 
 
 def forget_shared() -> None:

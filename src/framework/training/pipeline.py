@@ -1,8 +1,7 @@
 """The one path behind `train` and `fit`: check, split, fit, refit, calibrate, validate."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from framework import tasks
@@ -18,35 +17,11 @@ from framework.training import loading, splitting
 from framework.training.config import jobs
 from framework.training.config.settings import Settings
 from framework.training.distillation import with_teacher
+from framework.training.planning import Plan, Planner
 from framework.training.preprocessing import Preprocessed
 
 if TYPE_CHECKING:
     from framework.training.lightning.stages import Stages
-
-
-@dataclass
-class Plan:
-    """The data of one training, and what is to be done with it.
-
-    Attributes:
-        learner: The model's learner, within those of `preprocess` and `teacher`.
-        data: For the first fit.
-        refits: Whether the model finally learns from the validation data too.
-        folds: The held-out rows of each fold, if scores come from a cross-validation.
-        metadata: For the model to keep.
-        has_own_val: Whether the validation data is the user's choice, and no random rows.
-        times: When each of the examples of `data` was written, if there is a `by_time`.
-        by_time: The older rows and the newest, for one more fit, if the data has dates.
-    """
-
-    learner: Learner[Any]
-    data: TrainingData[Any]
-    refits: bool
-    folds: list[set[int]]
-    metadata: dict[str, Any]
-    has_own_val: bool = False
-    times: Sequence[datetime | None] = ()
-    by_time: tuple[list[int], list[int]] | None = None
 
 
 class Pipeline:
@@ -87,83 +62,30 @@ class Pipeline:
             copies_together: False stands for `split_version=1`.
         """
         split_version = split_version if copies_together else 1
-        settings, task, split = self.settings, self.task, self.settings.split
-        classes = read_classes(settings.classes) if settings.classes else {}
-        if classes:
-            _refuse_unlisted(splits.train, classes, settings)
-        else:
-            task.check(splits.train, self.learner, settings.input_limits())
+        settings = self.settings
+        if not settings.classes:
+            self.task.check(splits.train, self.learner, settings.input_limits())
         if weights is not None and not self.learner.capabilities.takes_weights:
             raise UserError(f"model={self.model} can't weight its examples. Leave the weights out.")
-
-        given = list(splits.val or ()) if split.fold is None else []
-        strata = list(map(task.stratum, splits.train))
-        if given and split.train_fraction == 1:  # nothing is left out, so no copies are looked for
-            rows = splitting.Splitter(strata, [], settings.seed)
-        else:
-            rows = splitting.splitter(
-                splits.train, strata, splits.groups, settings.seed, split_version
-            )
-        if split.fold is not None:
-            held = rows.folds(split.folds)[split.fold]
-        else:
-            held = set() if given else rows.held_out(split.val_fraction)
-        if not (held or given or classes):
-            raise UserError(
-                f"With {len(splits.train):,} training examples, none can be held out for "
-                "validation while all are still learned from. Add more, or give data.val."
-            )
-        kept = sorted(held | rows.thinned(split.train_fraction, held))
-        data = TrainingData(
-            examples=[splits.train[i] for i in kept] + given,
-            held_out=[i in held for i in kept] + [True] * len(given),
-            weights=None if weights is None else [weights[i] for i in kept] + [1.0] * len(given),
-            unlabelled=self._unlabelled(unlabelled, splits),
-            classes=classes,
-        )
+        classes = self._classes(splits.train)
+        planner = Planner(settings, self.task, splits, split_version)
+        data = planner.first_data(weights)
+        data.unlabelled, data.classes = self._unlabelled(unlabelled, splits), classes
         learner = self._with_teacher(data)
         if classes and not learner.capabilities.zero_shot:
             raise UserError(f"model={self.model} can't learn from class names. Leave classes= out.")
-
-        # By default, a refit or folds only make up for what was held out of one whole file.
-        is_all = split.fold is None and split.train_fraction == 1
-        whole = is_all and bool(held)
-        if split.cross_validate is True and not whole:
-            raise UserError(
-                "split.cross_validate=true cuts the whole training split into folds, so it doesn't "
-                "go with validation data, split.fold or split.train_fraction."
-            )
-        crosses, refits = split.cross_validate, settings.refit
-        if crosses == "auto":
-            cost = learner.capabilities.fit_cost
-            crosses = whole and task.needs_cross_validation(data, split.folds, cost)
-        if refits == "auto":
-            refits = whole or (is_all and bool(given) and "split_column" in splits.metadata)
-        folds = list(filter(None, rows.folds(split.folds))) if crosses else []
-        plan = Plan(learner, data, refits, folds, splits.metadata, has_own_val=bool(given))
-        if whole and splits.times and split_version == splitting.NEAR_COPIES:
-            older, newest = splitting.by_time(splits.train, splits.times)
-            if newest and task.validates_on_newest(_part(data, older, newest)):
-                plan.times, plan.by_time = splits.times, (older, newest)
-        return plan
+        return planner.plan(learner, data)
 
     def describe(self, plan: Plan, test: list[Any] | None) -> None:
         """Say how much data there is, how it will be scored, and what it holds."""
         data = plan.data
-        sizes = [f"{len(data.train):,} for training"]
-        if plan.folds:
-            sizes = [f"{len(data.examples):,}, cross-validated in {len(plan.folds)} folds"]
-        elif data.val:
-            sizes.append(f"{len(data.val):,} for validation")
-        if plan.by_time:
-            sizes.append(f"the newest {len(plan.by_time[1]):,} also scored on their own")
-        if test:
-            sizes.append(f"{len(test):,} for testing")
-        if data.unlabelled:
-            sizes.append(f"{len(data.unlabelled):,} without labels")
-        console.say(f"{self.task.unit.capitalize()}: {', '.join(sizes)}.")
+        console.say(f"{self.task.unit.capitalize()}: {plan.sizes(test)}.")
         if data.examples and (description := self.task.describe(data.examples)):
             console.say(description)
+        if data.classes:
+            seen = {label for example in data.examples for label in example.labels}
+            missing = len(data.classes.keys() - seen)
+            console.say(f"{len(data.classes):,} named classes, {missing:,} without an example.")
 
     def stages(self, plan: Plan, **places: Any) -> "Stages":
         """The run for `plan`. `places` say where it is recorded, as `Stages` takes them."""
@@ -228,13 +150,30 @@ class Pipeline:
             is_given=plan.has_own_val,
         )
         if plan.by_time:
-            by_time = _part(data, *plan.by_time)
+            by_time = plan.part(*plan.by_time)
             with console.silence():
                 model = plan.learner.fit(by_time, run.unrecorded("older"))
             held_out.newest = Fold(model, by_time.val)
             held_out.times = [plan.times[row] for _, rows in scored for row in rows]
             held_out.newest_times = [plan.times[row] for row in plan.by_time[1]]
         return held_out
+
+    def _classes(self, examples: list[Any]) -> dict[str, str]:
+        """Those of `classes=`. A label that they lack is more likely a typo than a new class."""
+        settings = self.settings
+        if not settings.classes:
+            return {}
+        if settings.task != "classification":
+            raise UserError(f"classes goes with a classifier, not with {settings.task}.")
+        classes, limits = read_classes(settings.classes), settings.input_limits()
+        if len(classes) > limits.classes:
+            raise limits.exceeded("classes", f"{settings.classes} has {len(classes):,} classes")
+        for label in sorted({label for e in examples for label in e.labels} - classes.keys()):
+            raise UserError(
+                f"The training data has the label {excerpt(label)}, which {settings.classes} "
+                "lacks. Add it there, or correct it."
+            )
+        return classes
 
     def _unlabelled(self, given: Sequence[str] | None, splits: Splits[Any]) -> Sequence[str]:
         settings = self.settings
@@ -258,27 +197,6 @@ class Pipeline:
 
             teacher = build_learner("teacher", teacher, self.settings.seed)
         return with_teacher(self.learner, teacher, data)
-
-
-def _part(data: TrainingData[Any], train: list[int], val: list[int]) -> TrainingData[Any]:
-    """`data` with only the rows of `train` and `val`."""
-    return replace(
-        data,
-        examples=[data.examples[row] for row in train + val],
-        held_out=[False] * len(train) + [True] * len(val),
-        weights=data.weights and [data.weights[row] for row in train + val],
-    )
-
-
-def _refuse_unlisted(examples: list[Any], classes: dict[str, str], settings: Settings) -> None:
-    """A label that the classes file lacks is more likely a typo than a further class."""
-    if settings.task != "classification":
-        raise UserError(f"classes goes with a classifier, not with {settings.task}.")
-    for label in sorted({label for e in examples for label in e.labels} - classes.keys()):
-        raise UserError(
-            f"The training data has the label {excerpt(label)}, which {settings.classes} lacks. "
-            "Add it there, or correct it."
-        )
 
 
 def cross_validate(
