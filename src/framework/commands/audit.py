@@ -14,6 +14,7 @@ from framework.tasks.classification.auditing import Finding, audit
 from framework.tasks.files import read_rows
 
 COLUMNS = ["suggested_label", "suspicion", "issue", "line", "conflicting_lines"]
+FEW_ROWS, FOLDS_IF_FEW = 300, 20  # of so few, a model can't spare a fifth
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-n", type=writing.row_count, help="rows to write (default: all)")
     parser.add_argument("--group-column", metavar="NAME", help="rows that stay in one fold")
     writing.add_arguments(parser, "for the ranked rows (default: standard output)")
-    reading.add_arguments(parser, labelled=True)
+    reading.add_reading_arguments(parser, labelled=True)
 
 
 def run(arguments: Namespace) -> None:
@@ -44,7 +45,8 @@ def run(arguments: Namespace) -> None:
     from framework.training.pipeline import cross_validate  # slow, so only once the file is read
 
     splits = Splits(list(documents), groups=documents.groups or None)
-    folds: list[Any] = cross_validate(arguments.overrides, splits)
+    defaults = [f"split.folds={FOLDS_IF_FEW}"] if len(documents) <= FEW_ROWS else []
+    folds: list[Any] = cross_validate([*defaults, *arguments.overrides], splits)
     findings = audit(documents, folds)
     separator = documents.facts.get("label_separator", "none")
 

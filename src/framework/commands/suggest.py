@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("pool", type=Path, metavar="POOL", help="texts that have no label yet")
     parser.add_argument("-n", type=writing.row_count, default=100, help="rows (default: 100)")
     writing.add_arguments(parser, "for the rows, best first (default: standard output)")
-    reading.add_arguments(parser)
+    reading.add_reading_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:

@@ -5,20 +5,23 @@ candidates, among which the choice is a facility location problem, solved greedi
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from framework import tasks
 from framework.core.predictor import Predictor
 from framework.tasks.copies import text_key
+from framework.tasks.similarity import similarities, trigram_vectors
+from framework.tasks.words import words
 
 CANDIDATES_PER_PICK = 10
 GROUP_SIZE = 5_000  # candidates whose similarities are held at once, in 100 MB
-CHARACTERS_COMPARED = 600
+SELF_SIMILARITY = 0.2  # low, so that junk which resembles nothing but itself is worth little
+SLOT_TRIGRAMS = 9  # of words: what three filled slots of a template change
 BATCH_TEXTS = 4_000
 LEAST_UNCERTAINTY = 1e-3  # so that variety still decides among texts that the model is sure of
 
@@ -26,7 +29,8 @@ LEAST_UNCERTAINTY = 1e-3  # so that variety still decides among texts that the m
 def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     """The positions of the `count` of `texts` that `model` has most to learn from, best first.
 
-    Blank texts and further copies of a text are never chosen, so there may be fewer.
+    Blank texts and further copies of a text are never chosen, so there may be fewer. Texts that
+    repeat a template come last, if there are too few others.
     """
     first_copies: dict[str, int] = {}
     for position, text in enumerate(texts):
@@ -40,14 +44,50 @@ def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     batches = (distinct[i : i + BATCH_TEXTS] for i in range(0, len(distinct), BATCH_TEXTS))
     uncertainty = np.concatenate([task.uncertainty(model, batch) for batch in batches])
 
-    candidates = np.argsort(-uncertainty, kind="stable")[: CANDIDATES_PER_PICK * count]
-    groups = -(-len(candidates) // GROUP_SIZE)
-    chosen = []
+    weights = np.maximum(uncertainty, LEAST_UNCERTAINTY)
+    ranked = np.argsort(-uncertainty, kind="stable").tolist()
+    chosen: list[int] = []
+    for candidates in _by_template(distinct, ranked, CANDIDATES_PER_PICK * count):
+        wanted = count - len(chosen)
+        chosen += _varied(distinct, weights, candidates[: CANDIDATES_PER_PICK * wanted], wanted)
+    return [int(positions[i]) for i in chosen]
+
+
+def _by_template(texts: list[str], ranked: list[int], count: int) -> tuple[list[int], list[int]]:
+    """The first `count` of the `ranked` texts that repeat no earlier one, and those that did.
+
+    A repeat has most of its word trigrams in common with one text. A flood of automatic replies
+    would otherwise take all the candidates' places.
+    """
+    first_with: dict[tuple[str, ...], int] = {}
+    fresh: list[int] = []
+    repeats: list[int] = []
+    for position in ranked:
+        padded = ["", "", *words(texts[position]), "", ""]
+        trigrams = set(zip(padded, padded[1:], padded[2:], strict=False))
+        sources = Counter(first_with[each] for each in trigrams if each in first_with)
+        shared = max(sources.values(), default=0)
+        if len(trigrams) - shared <= min(shared, SLOT_TRIGRAMS):
+            repeats.append(position)
+            continue
+        fresh.append(position)
+        first_with |= {each: position for each in trigrams if each not in first_with}
+        if len(fresh) == count:
+            break
+    return fresh, repeats
+
+
+def _varied(
+    texts: list[str], weights: NDArray[Any], candidates: list[int], count: int
+) -> list[int]:
+    """Up to `count` representatives of the `candidates`, best first."""
+    groups, chosen = -(-len(candidates) // GROUP_SIZE), []
     for group in (candidates[first::groups] for first in range(groups)):
-        vectors = trigram_vectors([text_key(distinct[i]) for i in group.tolist()])
-        weights = np.maximum(uncertainty[group], LEAST_UNCERTAINTY)
-        picks = representatives(_similarities(vectors), weights, -(-count // groups))
-        chosen.append(positions[group[picks]].tolist())
+        vectors = trigram_vectors([texts[i] for i in group])
+        cosines = np.concatenate(list(similarities(vectors, vectors)))
+        np.fill_diagonal(cosines, SELF_SIMILARITY)
+        picks = representatives(cosines, weights[group], -(-count // groups))
+        chosen.append([group[pick] for pick in picks])
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*chosen))
     return [position for position in in_turn if position is not None][:count]
 
@@ -71,27 +111,3 @@ def representatives(similarity: NDArray[Any], weights: NDArray[Any], count: int)
             gains[leader] = -1
             covered = np.maximum(covered, similarity[leader])
     return taken
-
-
-def trigram_vectors(texts: list[str]) -> scipy.sparse.csr_array:
-    """Unit vectors of the character trigrams that start each of `texts`, weighted by their IDF."""
-    columns: dict[str, int] = {}
-    indices, offsets = [], [0]
-    for text in texts:
-        padded = f" {text[:CHARACTERS_COMPARED]} "
-        trigrams = dict.fromkeys(padded[i : i + 3] for i in range(len(padded) - 2))
-        indices += [columns.setdefault(trigram, len(columns)) for trigram in trigrams]
-        offsets.append(len(indices))
-    values = (1 + np.log((1 + len(texts)) / (1 + np.bincount(indices))))[indices]
-    norms = np.sqrt(np.add.reduceat(values**2, offsets[:-1]))
-    values /= np.repeat(norms, np.diff(offsets))
-    return scipy.sparse.csr_array((values.astype(np.float32), indices, offsets))
-
-
-def _similarities(vectors: scipy.sparse.csr_array) -> NDArray[np.float32]:
-    """All cosines, a few rows at a time: few are 0, so one sparse product would be far bigger."""
-    size, transposed = vectors.shape[0], vectors.T.tocsr()
-    cosines = np.empty((size, size), np.float32)
-    for first in range(0, size, 500):
-        cosines[first : first + 500] = (vectors[first : first + 500] @ transposed).toarray()
-    return cosines

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from framework.tasks.classification.calibrating import aligned
+from framework.tasks.base import Fold
+from framework.tasks.classification.calibrating import aligned, pooled
 from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document, indicator_matrix
+from framework.tasks.classification.documents import Document, indicator_matrix, label_lists
 from framework.tasks.copies import text_key
+from framework.tasks.similarity import similarities, trigram_vectors
 
 DISAGREES = "the model disagrees"
 CONFLICT = "a copy has another label"
@@ -18,6 +20,8 @@ UNIQUE = "no other text has this label"
 LIKELY_WRONG = 0.9  # the doubt at which another label is nine times as likely as the given one
 RESCALING_ROUNDS = 30
 CONFUSED_SHARE = 0.1
+NEIGHBOURS, NEIGHBOUR_SHARE = 30, 0.1
+NEIGHBOUR_CANDIDATES = 5_000  # which keeps the search linear in a large file
 CONFLICTS_LISTED = 10
 
 
@@ -60,6 +64,8 @@ def audit(
     probabilities[unique] = 0
     if not multilabel:
         probabilities = with_class_sizes(probabilities, (truth & ~unique).sum(axis=0))
+        votes = neighbour_votes([document.text for document in documents], truth & ~unique)
+        probabilities = (1 - NEIGHBOUR_SHARE) * probabilities + NEIGHBOUR_SHARE * votes
 
     conflicts = _conflicts(copies, truth)
     for rows in copies:
@@ -69,11 +75,11 @@ def audit(
 
     suggested: list[Any]
     if multilabel:
-        suspicion = doubt = np.where(unique, 0.5, np.abs(truth - probabilities)).max(axis=1)
-        chosen = (probabilities >= thresholds) | unique
-        suggested = [[labels[i] for i in np.flatnonzero(row).tolist()] for row in chosen]
+        errors = np.where(truth, 1 - relative_to_class(probabilities, truth), probabilities)
+        suspicion = doubt = np.where(unique, 0.5, errors).max(axis=1)
+        suggested = label_lists((probabilities >= thresholds) | unique, labels)
     else:
-        given = with_confusions(probabilities)[truth]
+        given = relative_to_class(with_confusions(probabilities), truth)[truth]
         suspicion = np.where(unique.any(1), probabilities.max(1), 1 - given)
         doubt = _doubt(probabilities, truth)
         suggested = [labels[i] for i in probabilities.argmax(axis=1).tolist()]
@@ -85,9 +91,36 @@ def audit(
             DISAGREES: doubt[row] >= LIKELY_WRONG,
         }
         issue = next((name for name, holds in issues.items() if holds), "")
-        return Finding(row, float(suspicion[row]), suggested[row], issue, conflicts.get(row, []))
+        clipped = max(float(suspicion[row]), 0.0)
+        return Finding(row, clipped, suggested[row], issue, conflicts.get(row, []))
 
     return list(map(finding, np.argsort(-suspicion, kind="stable").tolist()))
+
+
+def relative_to_class(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[Any]:
+    """`probabilities`, each over its label's root mean square on the documents that have it.
+
+    A model hardly recognizes a rare class at all, so a low probability says little against a row
+    unless the others of its class get more.
+    """
+    typical = np.sqrt((probabilities**2).sum(axis=0, where=truth) / truth.sum(axis=0))
+    return np.asarray((probabilities + 1e-100) / (typical + 1e-100))
+
+
+def neighbour_votes(texts: list[str], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each of `texts`, each label's share among its nearest others, by their cubed cosine.
+
+    A linear model is now and then sure of a wrong label. The neighbours rarely err with it.
+    """
+    vectors, votes, first = trigram_vectors(texts), np.zeros(truth.shape), 0
+    others = np.random.default_rng(0).permutation(len(texts))[:NEIGHBOUR_CANDIDATES]
+    labelled, count = truth[others].astype(np.float32), min(NEIGHBOURS, len(others))
+    for cosines in similarities(vectors, vectors[others]):
+        rows = np.arange(first, first := first + len(cosines))
+        cosines[rows[:, None] == others] = 0
+        cosines[cosines < np.partition(cosines, -count)[:, [-count]]] = 0
+        votes[rows] = cosines**3 @ labelled
+    return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-100))
 
 
 def with_class_sizes(probabilities: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.float64]:
@@ -119,8 +152,9 @@ def with_confusions(probabilities: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _doubt(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """q / (p + q), for the probability p of the given label and q of the likeliest other."""
-    given, other = probabilities[truth], np.where(truth, 0, probabilities).max(axis=1)
+    """q / (p + q), for p, the given label's relative probability, and q, the likeliest other's."""
+    given = relative_to_class(probabilities, truth)[truth]
+    other = np.where(truth, 0, probabilities).max(axis=1)
     doubt: NDArray[np.float64] = other / np.maximum(given + other, 1e-300)
     return doubt
 
@@ -130,19 +164,24 @@ def _out_of_fold(
     folds: Sequence[tuple[Classifier, Sequence[int]]],
     labels: list[str],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The probabilities, shape (documents, labels), and the folds' mean threshold for each label.
+    """The probabilities, shape (documents, labels), and the labels' thresholds.
 
-    A document that no fold held out, since its class has no other, is scored by the first model.
+    One of the models is calibrated on the scores of all folds. It also scores the documents that no
+    fold held out, since their class has no other.
     """
-    probabilities, thresholds = np.zeros((len(documents), len(labels))), []
-    unscored = set(range(len(documents))).difference(*(rows for _, rows in folds))
-    for model, rows in [*folds, (folds[0][0], sorted(unscored))]:
-        found = model.probabilities([documents[row].text for row in rows])
-        probabilities[list(rows)] = aligned(found, model.labels, labels, missing=0)
-    for model, _ in folds:
-        own = np.array([model.thresholds or [0.5] * len(model.labels)])
-        thresholds.append(aligned(own, model.labels, labels, missing=0.5)[0])
-    return probabilities, np.mean(thresholds, axis=0)
+    model = max((model for model, _ in folds), key=lambda model: len(model.labels))
+    held_out = pooled([Fold(m, [documents[i] for i in rows]) for m, rows in folds], model.labels)
+    truth = indicator_matrix(held_out.documents, model.labels)
+    scored = [row for _, rows in folds for row in rows]
+    unscored = sorted(set(range(len(documents))).difference(scored))
+    probabilities = np.empty((len(documents), len(model.labels)))
+    probabilities[scored] = model.calibrate_on_folds(held_out.scores, truth)
+    probabilities[unscored] = model.probabilities([documents[row].text for row in unscored])
+    thresholds = np.array([model.thresholds or [0.5] * len(model.labels)])
+    return (
+        aligned(probabilities, model.labels, labels, missing=0),
+        aligned(thresholds, model.labels, labels, missing=0.5)[0],
+    )
 
 
 def _copies(documents: Sequence[Document]) -> list[list[int]]:
