@@ -20,9 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("new", type=Path, metavar="NEW")
     parser.add_argument("input", type=Path, metavar="FILE", help="data that neither learned from")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
+    parser.add_argument("--full-text", action="store_true", help="mask no address or long number")
     writing.add_arguments(parser, "for all the rows that flipped, with their columns")
     loading.add_arguments(parser, top=False)
-    reading.add_arguments(parser, labelled=True)
+    reading.add_reading_arguments(parser, labelled=True)
 
 
 def run(arguments: Namespace) -> None:
@@ -53,7 +54,8 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps(shown.as_json(comparison, examples), indent=2, default=str))
         return
-    for table in shown.tables(comparison, examples):
+    labels = [label for model in (old, new) for label in getattr(model, "labels", ())]
+    for table in shown.tables(comparison, examples, labels, arguments.full_text):
         print(console.render(table), end="\n\n")
     print(shown.verdict(comparison, task, len(examples)))
 

@@ -16,8 +16,13 @@ TEXT_SHOWN = 70
 FLIPS_FOR_A_VERDICT = 6
 
 
-def tables(comparison: Comparison, examples: Sequence[Any]) -> list[Table]:
-    """The largest changes in `comparison`, some of the flipped `examples`, and last the scores."""
+def tables(
+    comparison: Comparison, examples: Sequence[Any], labels: list[str], full_text: bool
+) -> list[Table]:
+    """The largest changes in `comparison`, some of the flipped `examples`, and last the scores.
+
+    Unless `full_text`, addresses and long numbers are masked in all but the models' `labels`.
+    """
     found = []
     if breakdown := comparison.breakdown:
         rows, note = breakdown.rows, breakdown.note
@@ -29,12 +34,14 @@ def tables(comparison: Comparison, examples: Sequence[Any]) -> list[Table]:
     for change in ("broken", "fixed", "changed"):
         flips = [flip for flip in comparison.flips if flip.change == change]
         rows = [
-            list(map(_cell, (examples[flip.row].text, flip.truth, flip.old, flip.new)))
+            list(map(_joined, (examples[flip.row].text, flip.truth, flip.old, flip.new)))
             for flip in flips[:ROWS_SHOWN]
         ]
         note = "--output FILE or --json gives them all." if len(flips) > ROWS_SHOWN else ""
         title = f"{change.capitalize()}: {len(flips):,}"
         found.append(Table(title, ["text", "true", "old", "new"], rows, note))
+    found = [table if full_text else table.masked(labels) for table in found]
+    found = [replace(each, rows=[list(map(_cut, row)) for row in each.rows]) for each in found]
     return [table for table in [*found, _scores(comparison)] if table.rows]
 
 
@@ -85,7 +92,10 @@ def _scores(comparison: Comparison) -> Table:
     return Table("Scores", ["", *rates, "95% interval"], rows, percent=percent)
 
 
-def _cell(value: Any) -> Any:
-    value = ", ".join(map(str, value)) if isinstance(value, list) else value
+def _joined(value: Any) -> Any:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _cut(value: Any) -> Any:
     too_long = isinstance(value, str) and len(value) > TEXT_SHOWN
     return value[: TEXT_SHOWN - 1] + "…" if too_long else value

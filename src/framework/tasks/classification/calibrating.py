@@ -99,13 +99,11 @@ def calibrate(model: Classifier, held_out: HeldOut[Document, Classifier]) -> Cal
     truth, familiar = indicator_matrix(reference.documents, model.labels), ~reference.unfamiliar
     answers = Answers.of(reference.probabilities[familiar], truth[familiar], bool(thresholds))
     model.saved_metadata[HELD_OUT] = answers.binned()._asdict()
-    model.saved_metadata[drift.PROFILE] = drift.profile(
-        held_out.texts,
-        model.labels,
-        usual.predicted,
-        confidence=reference.probabilities.max(axis=1),
-        unfamiliar=reference.unfamiliar,
-    )
+    figures = {"confidence": reference.probabilities.max(axis=1)}
+    if NOVELTY_RANGE in model.saved_metadata:
+        figures["unfamiliar"] = reference.unfamiliar
+    profile = drift.profile(held_out.texts, model.labels, usual.predicted, **figures)
+    model.saved_metadata[drift.PROFILE] = profile
     return Calibration(usual, newest, declined=reference is not usual)
 
 
