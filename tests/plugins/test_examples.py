@@ -71,12 +71,18 @@ def test_a_search_minimizes_a_plugins_error(stays, tmp_path):
     assert found["best_value"] == min(errors) < max(errors)
 
 
-@pytest.mark.parametrize("task", ["classification", "normalization"])
+@pytest.mark.parametrize("task", ["classification", "normalization", "new"])
 def test_a_new_plugin_passes_its_own_test(task, cli, install_project, tmp_path):
     cli("new-plugin", task, "--task", task)
     install_project(tmp_path / task)
     try:
         runpy.run_path(f"{task}/tests/test_conformance.py")["test_conforms"]()
+        if task == "new":
+            run = framework.train([*QUIET, "model=new", "data=new"])
+            pairs = [("rain snow", "wind snow"), ("rain snow", "tea milk")]
+            write_csv(tmp_path / "pairs.csv", pairs, header=("first", "second"))
+            lines = cli("predict", run.model, "pairs.csv", "--format", "jsonl").splitlines()
+            assert [round(json.loads(line)["prediction"]) for line in lines] == [1, 0]
     finally:
         for module in [name for name in sys.modules if name.startswith("altitude_plugin_")]:
             del sys.modules[module]

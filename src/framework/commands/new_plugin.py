@@ -6,17 +6,21 @@ from pathlib import Path
 
 import jinja2
 
+from framework import tasks
 from framework.core import atomic, console, discovery
 from framework.core.errors import UserError
 
 TEMPLATE = Path(__file__).with_name("plugin_template")
-KINDS = {"classification": "classifier", "normalization": "normalizer"}
+KINDS = {"classification": "classifier", "normalization": "normalizer", "new": "task"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", type=Path, metavar="NAME")
     parser.add_argument(
-        "--task", choices=KINDS, default="classification", help="default: classification"
+        "--task",
+        choices=KINDS,
+        default="classification",
+        help="default: classification. With `new` it has a task of its own, for pairs of texts",
     )
 
 
@@ -29,20 +33,21 @@ def run(arguments: Namespace) -> None:
         )
     if folder.exists():
         raise UserError(f"{folder} exists already. Choose another name, or move it away.")
-    if name in {*discovery.options().get("model", ()), *(p.name for p in discovery.installed())}:
-        raise UserError(
-            f"A model or plugin named {name} is installed already. Choose another name."
-        )
+    options = discovery.options()
+    taken = {*options.get("model", ()), *(plugin.name for plugin in discovery.installed())}
+    if arguments.task == "new":
+        taken |= {*options.get("data", ()), *discovery.entry_points(tasks.ENTRY_POINT_GROUP).names}
+    if name in taken:
+        raise UserError(f"Something named {name} is installed already. Choose another name.")
     # The prefix keeps a plugin called `email` from hiding another package.
     names = {"name": name, "package": "altitude_plugin_" + name.replace("-", "_").lower()}
     with atomic.replacing(folder) as draft:
         for part in ("common", KINDS[arguments.task]):
-            _render(TEMPLATE / part, draft, names)
+            _render(TEMPLATE / part, draft, names | {"task": arguments.task})
     place = folder if folder.is_absolute() else f"./{folder}"
     print(f"Wrote {folder}. Next:\n  {console.command('pip', 'install', '-e', place)}")
-    print(
-        f"  altitude train model={name}" + " data=chat_sample" * (arguments.task == "normalization")
-    )
+    data = {"normalization": " data=chat_sample", "new": f" data={name}"}.get(arguments.task, "")
+    print(f"  altitude train model={name}{data}")
 
 
 def _render(templates: Path, folder: Path, names: dict[str, str]) -> None:
