@@ -107,6 +107,12 @@ class Run(Protocol):
     def show(self, table: Table) -> None:
         """Print `table`, and put it in the report."""
 
+    def attach(self, name: str, columns: list[str], rows: list[list[Any]]) -> None:
+        """Save a table of `columns` and `rows` as the file `name` in the run's folder, if any.
+
+        It may hold the data's text, since it goes to no logger and isn't part of the model.
+        """
+
     def scope(self, name: str) -> "Run":
         """This run, for a learner inside another: its stages and records start with `name`."""
 

@@ -20,7 +20,7 @@ _COLUMNS += ("label_separator", "skip_unlabelled")
 
 def fit(
     overrides: Sequence[str] | str,
-    train: Any,
+    train: Any = (),
     val: Any = None,
     *,
     labels: Iterable[Any] | None = None,
@@ -37,6 +37,7 @@ def fit(
         overrides: As for `altitude train`, such as `["model=dropout", "seed=1"]`.
         train: A DataFrame, (text, label) pairs, the task's examples such as `Document`s, or texts.
             Numbers and Booleans keep their type as labels; a list or tuple holds several labels.
+            It may be left out if the overrides give `classes=`.
         val: Validation data of any of the first three kinds. By default part of `train`.
             If `train` is texts and there are no `labels`, these are its labels.
         labels: One for each text of `train`.
@@ -89,7 +90,7 @@ def _splits(
         settings = pipeline.settings.data  # those of data=file, if the overrides chose it
         columns = {name: settings[name] for name in _COLUMNS if settings.get(name)} | columns
     splits = _read(pipeline, train, "the training data", columns)
-    if not splits.train:
+    if not (splits.train or pipeline.settings.classes):
         raise UserError("The training data is empty.")
     if val is not None:
         alike = columns | {"group_column": None, "remembered": splits.metadata}

@@ -44,6 +44,7 @@ class Stages:
         checkpoints: Where the stages are saved, if anywhere.
         cache: What folds and jobs share.
         tables: Those that were shown.
+        attachments: The columns and rows of those that are to be saved, by their files' names.
     """
 
     seed: int
@@ -55,6 +56,7 @@ class Stages:
     checkpoints: CheckpointFolder | None = None
     cache: Cache = field(default_factory=Cache)
     tables: list[Table] = field(default_factory=list)
+    attachments: dict[str, tuple[list[str], list[list[Any]]]] = field(default_factory=dict)
     _fold: str = ""
     _prefix: str = ""
     _names: set[str] = field(default_factory=set)
@@ -182,6 +184,9 @@ class Stages:
         console.say(console.render(table))
         self.tables.append(table)
 
+    def attach(self, name: str, columns: list[str], rows: list[list[Any]]) -> None:
+        self.attachments[name] = columns, rows
+
     def scope(self, name: str) -> "Stages":
         return replace(self, _prefix=f"{self._prefix}{name}.")
 
@@ -191,9 +196,8 @@ class Stages:
     def unrecorded(self, name: str) -> "Stages":
         """This run for the fold `name`, which leaves no curves, checkpoints, records or tables."""
         reseed(self.seed, name)
-        return replace(
-            self, _fold=f"{name}.", tracker=Tracker(), checkpoints=None, tables=[], _inherited={}
-        )
+        fold = replace(self, _fold=f"{name}.", tracker=Tracker(), checkpoints=None)
+        return replace(fold, tables=[], attachments={}, _inherited={})
 
     def placed(self, model: Model) -> Model:
         """`model` for scoring: a copy on this run's GPU if it can use one, and else itself."""
