@@ -1,3 +1,4 @@
+from .commands.reading import add_reading_arguments as add_reading_arguments
 from .commands.reading import open_source as open_source
 from .core.cancellation import check_cancelled as check_cancelled
 from .core.compiling import compiled as compiled
@@ -48,6 +49,7 @@ from .tasks.classification.intervals import wilson as wilson
 from .tasks.classification.label_scores import LabelScores as LabelScores
 from .tasks.classification.options import ClassifierOptions as ClassifierOptions
 from .tasks.copies import text_key as text_key
+from .tasks.examples import Fields as Fields
 from .tasks.examples import Inputs as Inputs
 from .tasks.examples import read_labelled as read_labelled
 from .tasks.files import read_examples as read_examples
