@@ -15,12 +15,15 @@ seed: 0
 output_dir: null  # null: a new folder under runs/
 overwrite: false  # replace a model that output_dir already holds
 resume: null      # a run's folder, to go on from its checkpoints
+rerun: null       # a run's folder, to repeat it with its settings
+init_from: null   # a run's folder or a checkpoint, whose weights each stage starts from
 preprocess: null  # a saved normalizer, to run before the classifier and be saved inside it
 teacher: null     # a saved classifier, which labels the unlabelled texts for the model to learn from
 unlabelled: null  # a file of texts without labels, or several
 classes: null     # a file with the columns label and description, to learn from the classes' names
 test: true        # false leaves the test split unread
 report: true      # write report.html, and send its tables to the logger
+report_full_text: false  # true: reports quote addresses and long numbers unmasked
 refit: auto       # train on validation data too, at the end; auto: if it was held out from training data
 
 split:

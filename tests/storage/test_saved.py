@@ -1,5 +1,6 @@
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ import framework
 from altitude_lookup import LookupTable
 from framework import UserError
 from framework.storage import manifests, saved
-from support import ALTITUDE, SAVED, altitude
+from support import ALTITUDE, SAVED, altitude, run
 
 
 def rewrite_manifest(folder, resign=True, **changes):
@@ -135,7 +136,60 @@ def test_a_model_of_format_1_is_saved_again_with_its_settings_and_normalizer():
     old = framework.load(SAVED / "dropout_preprocess" / "model")
     framework.save(old, "copy")
     new, texts = framework.load("copy"), ["thx u r gr8", ""]
-    assert new.saved_metadata == old.saved_metadata
+    assert new.saved_metadata | {"id": None} == old.saved_metadata | {"id": None}
     assert new.saved_metadata["settings"]
     assert new.preprocess.predict(texts) == old.preprocess.predict(texts) != texts
     assert (new.probabilities(texts) == old.probabilities(texts)).all()
+
+
+@pytest.mark.parametrize("release", ["format-1", "format-2", "today"])
+def test_a_model_with_parts_loads_after_git_has_converted_its_line_ends(release, tmp_path):
+    stored = SAVED.parent / release.replace("today", "format-2") / "dropout_preprocess" / "model"
+    model, texts = framework.load(stored), ["thx u r gr8 latte"]
+    if release == "today":
+        framework.save(model, "origin/model")
+    else:
+        shutil.copytree(stored, "origin/model")
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "core.autocrlf=true"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "model"], ["clone", ".", "../clone"]):
+        run([*git, *words], cwd="origin")
+    assert b"\r\n" in (tmp_path / "clone/model/preprocess/manifest.json").read_bytes()
+    cloned = framework.load("clone/model")
+    assert (cloned.probabilities(texts) == model.probabilities(texts)).all()
+    assert cloned.saved_metadata["id"] == framework.load("origin/model").saved_metadata["id"]
+    framework.save(model, "clone/model")
+
+
+def test_the_id_follows_the_content_and_the_date_survives_saving_again(monkeypatch):
+    def saved_on(day, word):
+        monkeypatch.setattr("time.gmtime", lambda: (2030, 1, day, 0, 0, 0, 0, 0, 0))
+        framework.save(LookupTable({"w": (word, 1)}, cased=False), f"{day}")
+        return framework.load(f"{day}")
+
+    first, again, other = saved_on(1, "a"), saved_on(2, "a"), saved_on(3, "b")
+    assert first.saved_metadata["id"] == again.saved_metadata["id"] != other.saved_metadata["id"]
+    framework.save(first, "copy")
+    assert framework.load("copy").saved_metadata["date"] == "2030-01-01"
+
+
+def test_a_manifests_settings_hold_no_address_secret_or_folder(lookup, tmp_path):
+    private = {
+        "base_url": "https://ann:hunter2@llm.acme.example/v1?key=abc",
+        "teacher": {"api_key": "sk-hunter2", "contact": ["ann@acme.example"]},
+        "word_list": "clients/acme/words.txt",
+        "edited_text": "C:\\Users\\acme\\edited.txt",
+        "prompt": "Call 020 7946 0958",
+    }
+    harmless = {"encoder": "org/model-v1.5", "revision": "1234567" + "a" * 33, "max_tokens": 256}
+    framework.save(framework.load(lookup), "m", settings=private | harmless)
+    manifest = (tmp_path / "m/manifest.json").read_text()
+    assert not [word for word in ("acme", "hunter2", "7946 ") if word in manifest]
+    kept = harmless | {"word_list": "words.txt", "edited_text": "edited.txt"}
+    assert json.loads(manifest)["settings"].items() >= kept.items()
+
+
+def test_a_copy_keeps_its_options_and_their_files(lookup, tmp_path):
+    (tmp_path / "mine.tsv").write_text("zz\tsleep\n")
+    saved.copy(lookup, tmp_path / "copy", {"dictionary": tmp_path / "mine.tsv"})
+    (tmp_path / "mine.tsv").unlink()
+    assert framework.load("copy").predict(["zz u"]) == ["sleep you"]

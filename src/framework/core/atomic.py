@@ -19,11 +19,11 @@ def replacing(target: Path) -> Iterator[Path]:
     """A path at which to make a file or folder, which replaces `target` if the block succeeds."""
     target = Path(os.path.realpath(target))  # write through a link, rather than over it
     draft = partial_path(target)
-    try:
+    with _cleaning_up(draft, target):
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         for path in draft.rglob("*") if draft.is_dir() else [draft]:
-            if path.is_file():
+            if path.is_file() and not path.is_symlink() and os.access(path, os.W_OK):
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
         if target.exists():
@@ -32,14 +32,15 @@ def replacing(target: Path) -> Iterator[Path]:
             _exchange(draft, target)
         else:
             os.replace(draft, target)
-    except OSError as error:
-        problem = error.strerror or error
-        raise UserError(f"Can't write {target}: {problem}. What was there is unchanged.") from error
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        elif draft.exists():
-            draft.unlink()
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """A new folder inside `folder`, which is deleted afterwards."""
+    path = partial_path(folder / "scratch")
+    with _cleaning_up(path, folder):
+        path.mkdir(parents=True)
+        yield path
 
 
 def partial_path(target: Path) -> Path:
@@ -47,7 +48,7 @@ def partial_path(target: Path) -> Path:
     return target.with_name(f".partial-{secrets.token_hex(4)}")
 
 
-def link_or_copy(source: str, target: str) -> None:
+def link_or_copy(source: str | Path, target: str | Path) -> None:
     """Copy a file that is only ever replaced and never changed, for which a link will do."""
     try:
         os.link(source, target)
@@ -71,6 +72,20 @@ def set_aside(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.previous")
 
 
+@contextmanager
+def _cleaning_up(draft: Path, target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problem = error.strerror or error
+        raise UserError(f"Can't write {target}: {problem}. What was there is unchanged.") from error
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        elif draft.exists():
+            draft.unlink()
+
+
 def _exchange(draft: Path, target: Path) -> None:
     if sys.platform != "win32":
         libc, paths = ctypes.CDLL(None), (os.fsencode(draft), os.fsencode(target))
@@ -80,7 +95,8 @@ def _exchange(draft: Path, target: Path) -> None:
         if hasattr(libc, "renamex_np") and not libc.renamex_np(*paths, swap):
             return
     previous = set_aside(target)
-    shutil.rmtree(previous, ignore_errors=True)
+    if os.path.lexists(previous):
+        raise UserError(f"{previous} is in the way of replacing {target}. Move it.")
     target.rename(previous)
     draft.rename(target)
     previous.rename(draft)

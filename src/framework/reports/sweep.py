@@ -1,24 +1,25 @@
 """A sweep's jobs, ranked on validation data, with repeats over seeds and folds pooled."""
 
 import io
+import os
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from framework.core import atomic, console
 from framework.core.errors import UserError
 from framework.core.results import Objective, Table
 from framework.formats.writing import tables as writing
-from framework.storage.run_folder import DRAFT, FINISHED_DRAFT, RunFolder
+from framework.storage.run_folder import RunFolder
+from framework.storage.settings import flattened
+from framework.storage.sweep_folder import FAILURE, SweepFolder
 
-FAILURE = "error.txt"
+TABLE, PLOT = "report.csv", "report.png"
 _ALSO_SHOWN = ("val/accuracy", "val/err")
 _REPEATS = {"seed", "split.fold"}
-_NOT_SETTINGS = ("output_dir", "resume", "overwrite", "logger")
+_NOT_SETTINGS = ("output_dir", "resume", "rerun", "overwrite", "logger", "report")
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Group:
     @property
     def best(self) -> RunFolder:
         objective = self.jobs[0].objective
-        return max(self.jobs, key=lambda job: objective.gain(job.metrics[objective.metric]))
+        return max(self.jobs, key=lambda job: objective.gain(job.metrics.get(objective.metric, 0)))
 
     @property
     def validation_data(self) -> frozenset[str]:
@@ -56,7 +57,7 @@ class Summary:
         failures: A line for each job that didn't finish.
     """
 
-    folder: Path
+    folder: SweepFolder
     varied: list[str]
     rankings: list[list[Group]]
     failures: list[str]
@@ -74,6 +75,12 @@ class Summary:
     def objective(self) -> Objective:
         return self.best.objective
 
+    @property
+    def fractions(self) -> bool:
+        """Whether the scores are fractions, to be shown as percentages."""
+        splits = self.best.read("analysis.json")["splits"]
+        return all(evaluation.get("fractions", True) for evaluation in splits.values())
+
     def table(self, names: list[str]) -> Table:
         """A row for each group, with the mean and standard deviation of the metrics `names`."""
         scores = [title for name in names for title in (name, f"{name} sd")]
@@ -90,9 +97,8 @@ class Summary:
             for rank, group in enumerate(ranking, 1)
         ]
         columns = [*["validation data"] * apart, "rank", *self.varied, "runs", *scores]
-        fractions = self.best.read("analysis.json")["splits"]["val"].get("fractions", True)
         title = f"Ranked by mean {self.objective.metric}"
-        return Table(title, columns, rows, percent=[*scores, "±"] if fractions else [])
+        return Table(title, columns, rows, percent=[*scores, "±"] if self.fractions else [])
 
     def text(self) -> str:
         objective = self.objective
@@ -100,7 +106,9 @@ class Summary:
         table = self.table([name for name in shown if name in self.best.metrics])
         table.columns = ["±" if column.endswith(" sd") else column for column in table.columns]
         verdict = f"Best:   {self.best.model}"
-        if len(self.rankings) > 1:
+        if objective.metric not in self.best.metrics:
+            verdict = "These runs had no validation data, so none is named the best."
+        elif len(self.rankings) > 1:
             verdict = (
                 "These runs were validated on different data, so none is named the best. "
                 "To compare two on one file: altitude compare OLD NEW FILE"
@@ -112,32 +120,29 @@ class Summary:
         table, text = self.table(names), io.StringIO()
         rows = [[*row, str(g.best.model)] for row, g in zip(table.rows, self.groups, strict=True)]
         writing.write_delimited(text, [*table.columns, "best model"], rows)
-        atomic.write_text(self.folder / "report.csv", text.getvalue())
-        return self.folder / "report.csv"
+        with self.folder.inventory.writing(TABLE):
+            atomic.write_text(self.folder.path / TABLE, text.getvalue())
+        return self.folder.path / TABLE
 
     def write_plot(self) -> Path:
         from framework.reports.sweep_plot import draw
 
         metric = self.objective.metric
         points = [(g.values, *g.score(metric)) for g in self.groups if metric in g.best.metrics]
-        with atomic.replacing(self.folder / "report.png") as draft:
+        with (
+            self.folder.inventory.writing(PLOT),
+            atomic.replacing(self.folder.path / PLOT) as draft,
+        ):
             draw(self.varied, points, metric).savefig(draft, format="png", dpi=120)
-        return self.folder / "report.png"
+        return self.folder.path / PLOT
 
 
-def jobs(folder: Path) -> list[RunFolder]:
-    """The jobs below a sweep's folder, finished or not."""
-    marks = [path for name in ("run.json", FAILURE) for path in folder.glob(f"*/**/{name}")]
-    drafts = (DRAFT, FINISHED_DRAFT)
-    paths = {mark.parent for mark in marks if mark.parent.name not in drafts}
-    return [RunFolder(path) for path in sorted(paths, key=lambda path: (len(path.name), path))]
-
-
-def summarize(folder: Path) -> Summary:
-    """Rank the runs below `folder`."""
+def summarize(folder: SweepFolder) -> Summary:
+    """Rank the runs below `folder`, or the one that it is."""
+    lone = RunFolder(folder.path)
     finished, failures = [], []
-    for job in jobs(folder):
-        if job.has(FAILURE):
+    for job in [lone] if lone.record() else folder.jobs():
+        if job.inventory.holds(FAILURE):
             problem = (job.path / FAILURE).read_text("utf-8").strip().splitlines()[-1]
             failures.append(f"Failed: {job.path}: {problem}")
         elif job.has("metrics.json"):
@@ -145,8 +150,8 @@ def summarize(folder: Path) -> Summary:
         else:
             failures.append(f"Unfinished: {job.path}")
     if not finished:
-        raise UserError("\n".join([f"No job in {folder} has finished.", *failures]))
-    settings = list(map(_settings, finished))
+        raise UserError("\n".join([f"No job in {folder.path} has finished.", *failures]))
+    settings = _with_file_names(finished, list(map(_settings, finished)))
     # A setting that only follows from the choice of model or data isn't one that was swept.
     swept = {
         word.partition("=")[0].lstrip("+") for job in finished for word in job.record()["overrides"]
@@ -171,22 +176,38 @@ def _mean_gain(group: Group) -> float:
 
 def _validation_data(job: RunFolder) -> str:
     """Format 1 has no digest of it, so there the settings that choose it stand in."""
-    if digest := job.record().get("validation_digest"):
+    if digest := job.record()["validation_digest"]:
         return str(digest)
-    config = yaml.safe_load((job.path / "config.yaml").read_bytes())
+    config = job.config()
     split = {key: value for key, value in config["split"].items() if key != "train_fraction"}
     return repr([config["data"], split, config["seed"]])
 
 
 def _settings(job: RunFolder) -> dict[str, Any]:
-    flat = dict(job.record()["choices"])
+    values = {
+        key: str(value) if isinstance(value, list | dict | bool) else value
+        for key, value in flattened(job.config()).items()
+        if not key.startswith(_NOT_SETTINGS)
+    }
+    return values | dict(job.record()["choices"])
 
-    def add(node: dict[str, Any], prefix: str) -> None:
-        for key, value in node.items():
-            if isinstance(value, dict):
-                add(value, f"{prefix}{key}.")
-            elif not f"{prefix}{key}".startswith(_NOT_SETTINGS):
-                flat[f"{prefix}{key}"] = str(value) if isinstance(value, list | bool) else value
 
-    add(yaml.safe_load((job.path / "config.yaml").read_bytes()), "")
-    return flat
+def _with_file_names(jobs: list[RunFolder], settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Call each input file by its name, or by as much more as tells it from the others."""
+    files: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
+    for number, record in enumerate(job.record() for job in jobs):
+        for key, path in record["paths"].items():
+            paths = path if isinstance(path, list) else [path]
+            files[key][number] = os.pathsep.join(paths), record["inputs"].get(key, "")
+    for key, found in files.items():
+        for spell in (_names, lambda path, _: path, lambda path, digest: f"{path} ({digest[:8]})"):
+            spelled = {number: spell(*file) for number, file in found.items()}
+            if len(set(spelled.values())) == len(set(found.values())):
+                break
+        for number, name in spelled.items():
+            settings[number][key] = name
+    return settings
+
+
+def _names(paths: str, digest: str) -> str:
+    return ", ".join(Path(path).name for path in paths.split(os.pathsep))

@@ -2,63 +2,73 @@
 
 import hashlib
 import json
-import os
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from framework.core.errors import UserError
+from framework.storage import upgrades
+from framework.storage.inventory import digest, files_in, has_digest, is_inside
+from framework.storage.upgrades import FORMAT_VERSION
 
-FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-DESCRIBED = ("settings", "validation_scores")  # a loaded model has these in `saved_metadata`
+_ID_DIGITS = 12
 
 
 def write(folder: Path, entries: dict[str, Any]) -> None:
     """Write the manifest of all that `folder` holds, with `entries` about the model."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        **entries,
-        "settings": _without_folders(entries["settings"]),
-        "files": {path.relative_to(folder).as_posix(): _digest(path) for path in files},
+    described = entries | {"files": {name: digest(folder / name) for name in files_in(folder)}}
+    _sign(folder, {"format_version": FORMAT_VERSION, "id": None, **described})
+
+
+def add_options(folder: Path, given: Mapping[str, Any]) -> None:
+    """Make the model in `folder` load with the `given` options. A `Path`'s file is copied in."""
+    manifest = _parsed(folder)
+    for option, value in given.items():
+        entry = {"value": value}
+        if isinstance(value, Path):
+            name = f"options/{option}{''.join(value.suffixes[-2:])}"
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(value, folder / name)
+            manifest["files"][name], entry = digest(folder / name), {"file": name}
+        manifest.setdefault("options", {})[option] = entry
+    _sign(folder, manifest)
+
+
+def options(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    """Those that `add_options` gave the model in `folder`."""
+    return {
+        option: folder / entry["file"] if entry.get("file") in manifest["files"] else entry["value"]
+        for option, entry in manifest.get("options", {}).items()
     }
-    manifest["checksum"] = checksum(manifest)
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="ascii")
 
 
 def read(folder: Path) -> dict[str, Any]:
     """The manifest, as the current format has it, once every file has been found whole."""
-
-    def damaged(problem: str) -> UserError:
-        return UserError(f"The model {folder} is damaged: {problem}. Restore it from a copy.")
-
-    try:
-        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
-        newer = manifest["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError) as error:
-        raise damaged(f"{MANIFEST} is cut short or isn't Altitude's") from error
-    if newer:
-        raise UserError(
-            f"{folder} has format version {manifest['format_version']}, newer than this release "
-            f"reads ({FORMAT_VERSION}). Upgrade Altitude."
-        )
-    if manifest.pop("checksum", None) != checksum(manifest):
-        raise damaged(f"{MANIFEST} was altered")
-    for name, digest in manifest["files"].items():
-        if Path(name).is_absolute() or ".." in Path(name).parts or not (folder / name).is_file():
-            raise damaged(f"{name} is missing")
-        if _digest(folder / name) != digest:
-            raise damaged(f"{name} is truncated or altered")
-    if manifest["format_version"] == 1:  # its only part was a normalizer, in a fixed place
-        preprocessed = f"preprocess/{MANIFEST}" in manifest["files"]
-        manifest |= {"parts": {"preprocess": "preprocess"} if preprocessed else {}}
-        manifest |= {"metadata": False}
+    manifest = _parsed(folder)
+    for name, recorded in manifest["files"].items():
+        if not (is_inside(name) and (folder / name).is_file()):
+            raise _damaged(folder, f"{name} is missing")
+        if not has_digest(folder / name, recorded):
+            raise _damaged(folder, f"{name} is truncated or altered")
+    for step in upgrades.since(manifest["format_version"]):
+        step.manifest(manifest)
     for part in manifest["parts"].values():
         places = part.values() if isinstance(part, dict) else part
         for place in [part] if isinstance(part, str) else places:
             if f"{place}/{MANIFEST}" not in manifest["files"]:
-                raise damaged(f"{place} is missing")
-    return manifest
+                raise _damaged(folder, f"{place} is missing")
+    return manifest | {"id": _model_id(manifest)}
+
+
+def listed(folder: Path) -> dict[str, str | None]:
+    """The files of the model in `folder`, with their digests. It is that folder's inventory."""
+    try:
+        files = _parsed(folder)["files"]
+    except UserError:
+        return {}
+    return {name: files[name] for name in filter(is_inside, files)} | {MANIFEST: None}
 
 
 def checksum(manifest: dict[str, Any]) -> str:
@@ -75,15 +85,34 @@ def identity(folder: Path) -> tuple[int, int] | None:
     return status.st_ino, status.st_mtime_ns
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _sign(folder: Path, manifest: dict[str, Any]) -> None:
+    manifest["id"] = _model_id(manifest)
+    manifest["checksum"] = checksum(json.loads(json.dumps(manifest)))  # as it will be read
+    (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
 
 
-def _without_folders(value: Any) -> Any:
-    """A model travels, and shouldn't tell where its training files lay."""
-    if isinstance(value, dict):
-        return {str(key): _without_folders(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_folders, value))
-    return Path(value).name if isinstance(value, str) and os.path.isabs(value) else value
+def _parsed(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        newer = manifest["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder, f"{MANIFEST} is cut short or isn't Altitude's") from error
+    if newer:
+        raise UserError(
+            f"{folder} has format version {manifest['format_version']}, newer than this release "
+            f"reads ({FORMAT_VERSION}). Upgrade Altitude."
+        )
+    if manifest.pop("checksum", None) != checksum(manifest):
+        raise _damaged(folder, f"{MANIFEST} was altered")
+    return manifest
+
+
+def _model_id(manifest: dict[str, Any]) -> str:
+    """Equal for equal models, whenever they were trained: the parts' manifests hold dates."""
+    files = {name: each for name, each in manifest["files"].items() if Path(name).name != MANIFEST}
+    what = {"predictor": manifest["predictor"], "files": files, "options": manifest.get("options")}
+    return checksum(what)[:_ID_DIGITS]
+
+
+def _damaged(folder: Path, problem: str) -> UserError:
+    return UserError(f"The model {folder} is damaged: {problem}. Restore it from a copy.")

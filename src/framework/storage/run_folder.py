@@ -1,20 +1,25 @@
 """A run's folder: what lies where, and how a finished run takes the place of another."""
 
+import contextlib
 import json
 import os
-import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from framework.core import atomic
+import yaml
+
 from framework.core.errors import UserError
 from framework.core.results import Objective
+from framework.storage import recognizing, saved, settings, upgrades
+from framework.storage.inventory import Inventory, files_in
 
-FORMAT_VERSION = 2
 DRAFT = ".unfinished"  # a run that will replace the one around it
-FINISHED_DRAFT = ".finished"  # the same, from its end until all of it has been moved out
-_REPLACED = ("report.html", "curves.jsonl", "checkpoints", "csv", "tensorboard", "wandb/run-id.txt")
+RESULTS = ("analysis.json", "metrics.json")  # the last of them marks a run as finished
+WANDB_ID = "wandb/run-id.txt"
+# What Lightning's callbacks and loggers write, under names that can't be claimed beforehand.
+_OF_LIBRARIES = ("checkpoints/*/*.ckpt", "*/events.out.tfevents.*")
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,11 @@ class RunFolder:
         return Objective(**self.record().get("objective", {}))
 
     @property
+    def inventory(self) -> Inventory:
+        """The files that the run wrote, besides its model and its W&B runs."""
+        return Inventory(self.path, recognizing.run_files)
+
+    @property
     def draft(self) -> "RunFolder":
         """Where a run that is to replace this one works."""
         return RunFolder(self.path / DRAFT)
@@ -65,8 +75,7 @@ class RunFolder:
 
     def latest(self) -> "RunFolder":
         """The run that was started last in this folder: the draft, if there is one."""
-        drafts = (RunFolder(self.path / name) for name in (DRAFT, FINISHED_DRAFT))
-        return next((draft for draft in drafts if draft.has("run.json")), self)
+        return self.draft if self.draft.record() else self
 
     def has(self, name: str) -> bool:
         """Whether the folder holds the file or folder `name`."""
@@ -74,69 +83,98 @@ class RunFolder:
 
     def read(self, name: str) -> Any:
         """The content of the JSON file `name`."""
-        if self.has(FINISHED_DRAFT):
+        if not self.has(name) and self.draft.has(name):
             raise UserError(
                 f"{self.path} is being replaced by a newer run. If that was cut short, finish it: "
                 f"altitude train resume={self.path}"
             )
-        return self._json(name)
-
-    def record(self) -> dict[str, Any]:
-        """How the run was started: its overrides, its sweep, and digests of its data."""
-        record = dict(self._json("run.json")) if self.has("run.json") else {}
-        if record.get("format_version", 1) > FORMAT_VERSION:
-            raise UserError(f"{self.path} was written by a newer release. Upgrade Altitude.")
-        return record
-
-    def remove(self, *names: str) -> None:
-        """Delete those of the files and folders `names` that exist."""
-        for path in (self.path / name for name in names):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
-
-    def replace_final(self) -> None:
-        """If this is a draft, let it take the place of the run around it."""
-        if self.final != self:
-            stale = [
-                name for name in _REPLACED if not self.has(name) and self.final.has("run.json")
-            ]
-            atomic.write_json(self.path / "stale.json", stale)
-            self.path.rename(self.path.with_name(FINISHED_DRAFT))
-            self.final.finish_replacing()
-
-    def finish_replacing(self) -> None:
-        """Move a finished draft out into this folder, which may also hold the user's own files.
-
-        That takes several renames. Until the last, `read` refuses, and after a kill a second call
-        does the rest.
-        """
-        draft = RunFolder(self.path / FINISHED_DRAFT)
-        if draft.has("stale.json"):
-            self.remove(*draft._json("stale.json"))
-            draft.remove("stale.json")
-        for source in list(draft.path.iterdir()) if self.has(FINISHED_DRAFT) else ():
-            if source.name == "wandb" and self.has("wandb"):  # earlier runs may not be synced yet
-                for logged in source.iterdir():
-                    _move(logged, self.path / "wandb" / logged.name)
-            else:
-                _move(source, self.path / source.name)
-        if self.has(FINISHED_DRAFT):
-            shutil.rmtree(draft.path.rename(atomic.partial_path(draft.path)))
-
-    def _json(self, name: str) -> Any:
         try:
             return json.loads((self.path / name).read_bytes())
         except (OSError, ValueError) as error:
             problem = "is damaged" if self.has(name) else "is missing"
             raise UserError(f"{self.path} isn't a finished run: {name} {problem}.") from error
 
+    def record(self) -> dict[str, Any]:
+        """How the run was started, as the current format has it. Empty if there is no run."""
+        try:
+            record: dict[str, Any] = json.loads((self.path / "run.json").read_bytes())
+            version, _ = int(record["format_version"]), record["overrides"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return {}
+        if version > upgrades.FORMAT_VERSION:
+            raise UserError(f"{self.path} was written by a newer release. Upgrade Altitude.")
+        for step in upgrades.since(version):
+            step.record(record)
+        return record
 
-def _move(source: Path, target: Path) -> None:
-    if source.is_symlink() or not (source.is_dir() and target.is_dir()):
-        os.replace(source, target)
-        return
-    # `source` stays until `target` has been swapped, so a model can be loaded at any moment.
-    with atomic.replacing(target) as copy:
-        shutil.copytree(source, copy, symlinks=True, copy_function=atomic.link_or_copy)
+    def config(self) -> dict[str, Any]:
+        """The settings that it was given, before the model chose any from the data."""
+        record = self.record()
+        try:
+            config: dict[str, Any] = yaml.safe_load((self.path / "config.yaml").read_bytes())
+            for step in upgrades.since(record["format_version"]):
+                step.config(config)
+            flat = settings.flattened(config)
+        except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
+            raise UserError(f"{self.path / 'config.yaml'} is missing or damaged.") from error
+        unedited = {
+            key: entry["given"]
+            for key, entry in record["left_to_data"].items()
+            if flat.get(key, entry["chosen"]) == entry["chosen"]
+        }
+        return settings.updated(config, unedited)
+
+    def claim(self, *names: str) -> None:
+        """Record that the run is about to write `names`, or refuse if others' files have them."""
+        self.final.inventory.refuse_clashes(names)
+        self.inventory.claim(names)
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """Afterwards, record what was claimed and what libraries wrote meanwhile.
+
+        A user may add files to a run while it trains, but has no business in a draft.
+        """
+        patterns = _OF_LIBRARIES if self.final == self else ("**/*",)
+
+        def found() -> set[str]:
+            names = {name for pattern in patterns for name in files_in(self.path, pattern)}
+            return {name for name in names if not name.startswith(("model/", "wandb/", "."))}
+
+        before = found()
+        try:
+            yield
+        finally:
+            self.inventory.seal()
+            self.inventory.seal(found() - before)
+
+    def replace_final(self) -> None:
+        """If this is a draft, let it take the place of the run around it.
+
+        The draft stays whole until all of it has been copied, so after a kill it can be resumed.
+        """
+        final = self.final
+        if final == self:
+            return
+        names = sorted(self.inventory.names(), key=lambda name: (name in RESULTS, name))
+        final.inventory.refuse_clashes(names)
+        saved.refuse_clashes(final.model, files_in(self.model))
+        final.inventory.remove(RESULTS)
+        saved.copy(self.model, final.model)
+        final.inventory.install(self.path, names)
+        self.discard()
+
+    def discard(self) -> None:
+        """Delete this draft. Its W&B runs join the earlier ones, as they may not be synced yet."""
+        for logged in list(self.path.glob("wandb/*")):
+            target = self.final.path / "wandb" / logged.name
+            is_run = logged.is_dir() and not logged.is_symlink() and not os.path.lexists(target)
+            if is_run or (logged.is_symlink() and (target.is_symlink() or not target.exists())):
+                target.parent.mkdir(exist_ok=True)
+                logged.replace(target)
+        with contextlib.suppress(OSError):
+            (self.path / "wandb").rmdir()
+        self.inventory.seal()  # so that its files are still known once run.json is gone
+        self.inventory.remove(["run.json"])
+        saved.remove(self.model)
+        self.inventory.clear()

@@ -1,7 +1,10 @@
 """Saving and loading a model, with the models inside it."""
 
 import os
-from collections.abc import Callable
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,11 +14,15 @@ from framework.core.errors import UserError
 from framework.core.limits import Limits
 from framework.core.predictor import Predictor
 from framework.storage import manifests
-from framework.storage.manifests import FORMAT_VERSION as FORMAT_VERSION
+from framework.storage.inventory import Inventory
 from framework.storage.manifests import MANIFEST as MANIFEST
+from framework.storage.settings import shareable
 
 METADATA = "metadata"
 NOTICES = "NOTICES.txt"
+_USUAL_FILES = (MANIFEST, NOTICES, state.ARRAYS, state.VALUES, f"{METADATA}/{state.VALUES}")
+# The entries of `saved_metadata` that the manifest holds.
+_DESCRIBED = ("id", "date", "settings", "validation_scores", "training")
 _ATTEMPTS = 20
 
 
@@ -30,17 +37,16 @@ def save(
 
     Args:
         model: What `fit` or `load` returned.
-        path: A folder that is new or empty, or that holds a model to replace.
+        path: A folder that is new or empty, or that holds a model to replace. Files that you
+            have put beside that model's stay.
         settings: For the manifest. By default, those that the model was trained with.
         scores: Validation scores for the manifest. By default, those of its training.
     """
     target = Path(path).expanduser()
     if not isinstance(model, Predictor):
         raise UserError(f"Only a trained model can be saved, not a {type(model).__name__}.")
-    if not is_replaceable(target):
-        raise UserError(f"{target} exists and isn't a model. Choose another place.")
     given = {"settings": settings, "validation_scores": scores}
-    with atomic.replacing(target) as folder:
+    with _replacing(target) as folder:
         _write(model, folder, {name: value for name, value in given.items() if value is not None})
 
 
@@ -68,11 +74,49 @@ def locate(path: Path) -> Path:
     raise UserError(f"{path} is not a saved model: it {problem}. Give the model folder of a run.")
 
 
-def is_replaceable(path: Path) -> bool:
-    """Whether a model may be written at `path` without the loss of anything but a model."""
-    if not path.exists() or (path / MANIFEST).is_file():
-        return True
-    return path.is_dir() and not any(path.iterdir())
+def copy(source: Path, target: Path, options: Mapping[str, Any] | None = None) -> None:
+    """Like `save`, for the saved model in `source`. Files that were put beside it aren't copied.
+
+    The copy loads with `options`. The file that a `Path` among them names is copied into it.
+    """
+    with _replacing(target) as folder:
+        for name in [MANIFEST, *manifests.read(source)["files"]]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / name, folder / name)
+        manifests.read(folder)  # raises if training replaced the source meanwhile
+        if options:
+            manifests.add_options(folder, options)
+
+
+def remove(folder: Path) -> None:
+    """Delete the model in `folder`, if there is one, and no other file."""
+    Inventory(folder, manifests.listed).clear()
+
+
+def exists(folder: Path) -> bool:
+    """Whether `folder` holds a model, whole or not."""
+    return bool(manifests.listed(folder))
+
+
+def refuse_clashes(target: Path, names: Iterable[str] = _USUAL_FILES) -> None:
+    """Raise unless a model with the files `names` can be written at `target` without loss."""
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return
+    if not exists(target):
+        raise UserError(f"{target} exists and isn't a model. Move it, or choose another place.")
+    Inventory(target, manifests.listed).refuse_clashes(names)
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[Path]:
+    previous = atomic.set_aside(target.absolute())
+    if not target.exists() and exists(previous):  # a kill came between two renames
+        previous.rename(target)
+    refuse_clashes(target, [MANIFEST])
+    with atomic.replacing(target) as folder:
+        yield folder
+        if target.is_dir():
+            Inventory(target, manifests.listed).copy_others(folder)
 
 
 def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> None:
@@ -97,7 +141,7 @@ def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> Non
         name: _map(write_part, part, name) for name, part in predictor.nested_predictors().items()
     }
     metadata = dict(predictor.saved_metadata)
-    described = {name: metadata.pop(name, {}) for name in manifests.DESCRIBED} | described
+    described = {name: metadata.pop(name) for name in _DESCRIBED if name in metadata} | described
     if metadata:
         (folder / METADATA).mkdir()
         state.write(folder / METADATA, metadata)
@@ -108,7 +152,14 @@ def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> Non
         "task": predictor.task,
         "labels": getattr(predictor, "labels", None),
     }
-    manifests.write(folder, identity | described | {"parts": parts, "metadata": bool(metadata)})
+    about = {
+        # No time of day, so that one seed gives one manifest.
+        "date": described.get("date", time.strftime("%Y-%m-%d", time.gmtime())),
+        "settings": shareable(described.get("settings", {})),
+        "validation_scores": described.get("validation_scores", {}),
+        "training": described.get("training", {}),
+    }
+    manifests.write(folder, identity | about | {"parts": parts, "metadata": bool(metadata)})
 
 
 def _read_while_replaced(path: Path, limits: Limits) -> Predictor:
@@ -139,7 +190,10 @@ def _read(folder: Path, limits: Limits) -> Predictor:
     vars(predictor).update(parts, limits=limits)
     if manifest["metadata"]:
         predictor.saved_metadata.update(state.read(folder / METADATA))
-    predictor.saved_metadata.update({name: manifest[name] for name in manifests.DESCRIBED})
+    predictor.saved_metadata.update(manifest.get("implied_metadata", {}))
+    predictor.saved_metadata.update({name: manifest[name] for name in _DESCRIBED})
+    if options := manifests.options(folder, manifest):
+        predictor.adjust(**options)
     return predictor
 
 

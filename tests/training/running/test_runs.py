@@ -8,8 +8,8 @@ import pytest
 
 import framework
 from framework import UserError
+from framework.core import atomic
 from framework.core.interruption import Interrupted
-from framework.storage import run_folder as folders
 from framework.training.running import claiming
 from support import QUIET, altitude, documents, wandb_runs, wandb_summary, write_csv
 
@@ -48,21 +48,21 @@ def test_an_interrupted_replacement_leaves_the_old_run_whole_and_can_be_resumed(
     assert files(run.model) != {p: content for p, content in before.items() if "model" in p.parts}
     assert len(Path("run/curves.jsonl").read_text().splitlines()) == 3
     assert Path("run/notes.txt").read_text() == "mine"
-    assert not any(map(run.has, ["report.html", "csv", folders.DRAFT, folders.FINISHED_DRAFT]))
+    assert not any(map(run.has, ["report.html", "csv", ".unfinished"]))
 
 
-@pytest.mark.parametrize("moves", [0, 2, 5])
+@pytest.mark.parametrize("moves", [0, 2, 6])
 def test_a_replacement_that_is_cut_short_is_refused_until_it_is_finished(moves, cli, monkeypatch):
     framework.train([*QUIET, *LINEAR, "output_dir=run"])
-    move, done = folders._move, []
+    link, done = atomic.link_or_copy, []
 
     def failing(source, target):
         if len(done) == moves:
             raise KeyboardInterrupt
-        done.append(move(source, target))
+        done.append(link(source, target))
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folders, "_move", failing)
+        patch.setattr(atomic, "link_or_copy", failing)
         framework.train([*QUIET, *LINEAR, "seed=7", "output_dir=run", "overwrite=true"])
     assert framework.load("run").labels
     with pytest.raises(SystemExit, match="being replaced"):

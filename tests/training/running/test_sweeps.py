@@ -1,14 +1,18 @@
 import csv
 import json
 import statistics
+from pathlib import Path
 
 import pytest
 
 import framework
-from altitude_dropout import vocabulary
-from support import QUIET, altitude, wandb_runs, wandb_summary
+from altitude_dropout.text import vocabulary
+from framework.core.interruption import Interrupted
+from framework.storage.sweep_folder import SweepFolder
+from support import QUIET, altitude, documents, wandb_runs, wandb_summary, write_csv
 
 SMALL = ["data.train_size=100", "data.length=60", "test=false"]
+BAYES = ["-m", *QUIET, *SMALL, "model=naive_bayes", "split.cross_validate=false", "output_dir=s"]
 
 
 def test_each_job_has_its_own_folder_and_wandb_run(tmp_path):
@@ -19,8 +23,6 @@ def test_each_job_has_its_own_folder_and_wandb_run(tmp_path):
         (logged,) = wandb_runs(tmp_path / "my sweep" / str(job))
         assert wandb_summary(logged)["config"]["model"]["dropout_rate"] == rate
         assert b"my sweep" in next(logged.glob("*.wandb")).read_bytes()
-    with pytest.raises(framework.UserError, match="already holds models"):
-        framework.train(["-m", "seed=1,2", "hydra.sweep.dir=my sweep"])
 
 
 def test_jobs_featurize_once_and_the_report_pools_folds(cli, tmp_path, monkeypatch):
@@ -49,6 +51,74 @@ def test_a_failed_job_is_reported_and_costs_no_other(cli, tmp_path):
         cli("train", *QUIET, *SMALL, "-m", "model.dropout_rate=7,0.5", "hydra.sweep.dir=s")
     assert (tmp_path / "s/1/model").exists()
     assert "Failed: s/0: model.dropout_rate=7" in cli("report", "s")
+
+
+def trained(setting):
+    """When each job's model was written, by its value of a `setting` of the model."""
+    jobs = SweepFolder(Path("s")).jobs()
+    times = {
+        j.config()["model"][setting]: (j.model / "values.json").stat().st_mtime_ns for j in jobs
+    }
+    assert len(times) == len(jobs)
+    return times
+
+
+def test_running_a_sweep_again_runs_only_what_is_missing(tmp_path):
+    framework.train([*BAYES, "model.smoothing=2,4"])
+    before = trained("smoothing")
+    framework.train([*BAYES, "model.smoothing=1,2,3,4"])
+    assert trained("smoothing").keys() == {1, 2, 3, 4}
+    assert trained("smoothing").items() >= before.items()
+    framework.train([*BAYES, "model.smoothing=1,2,3,4,4"])
+    assert sorted(path.name for path in tmp_path.glob("s/*/")) == ["0", "1", "2", "3"]
+    assert SweepFolder(Path("s")).jobs()[0].record()["varied"] == ["model.smoothing=2"]
+
+    framework.train([*BAYES, "model.smoothing=2,4", "overwrite=true"])
+    assert not trained("smoothing").items() & before.items()
+
+
+def test_an_interrupted_sweep_goes_on_and_a_changed_file_makes_new_jobs(own_plugin, tickets, cli):
+    words = ["-m", *QUIET, "model=linear", "data=file", "data.train=tickets.csv", "output_dir=s"]
+    words += ["+callbacks.a._target_=own_plugin.learners.Signal", "+callbacks.a.names=[SIGINT]"]
+    words += ["model.epochs=3,4", "split.cross_validate=false"]
+    with pytest.raises(Interrupted):
+        framework.train(words)
+    framework.train(words)
+    points = map(json.loads, Path("s/0/curves.jsonl").read_text().splitlines())
+    assert [point["epoch"] for point in points] == [1, 2, 3]
+    assert trained("epochs").keys() == {3, 4}
+
+    write_csv(tickets, documents(seed=1))
+    framework.train(words)
+    assert len(SweepFolder(Path("s")).jobs()) == 4
+    assert cli("report", "s", "--metric", "val/f1").splitlines()[0].count("tickets.csv (") == 2
+
+
+def test_a_sweep_spares_the_users_files(cli):
+    mine = [Path("s", name) for name in (".cache/a", "0/error.txt", "report.csv", "multirun.yaml")]
+    for path in mine:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    with pytest.raises(framework.UserError, match=r"multirun\.yaml wasn't written by Altitude"):
+        framework.train([*BAYES, "seed=1,2"])
+    mine.pop().unlink()
+    framework.train([*BAYES, "seed=1,2"])
+    with pytest.raises(SystemExit, match=r"report\.csv wasn't written by Altitude"):
+        cli("report", "s")
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+def test_a_stored_study_is_resumed_with_new_trials():
+    import optuna
+
+    words = [*BAYES, "hydra/sweeper=optuna", "model.smoothing=interval(0.1,9)"]
+    for _ in range(2):
+        framework.train(
+            [*words, "hydra.sweeper.storage=sqlite:///a.db", "hydra.sweeper.n_trials=2"]
+        )
+    trials = optuna.load_study("s", "sqlite:///a.db").trials
+    assert {trial.params["model.smoothing"] for trial in trials} == trained("smoothing").keys()
+    assert len(trained("smoothing")) == 4
 
 
 def test_ddp_inside_a_sweep_is_refused_with_the_alternative():

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 
 from framework.training.config.grammar import unquoted
 
-OUTPUT_FOLDERS = {"output_dir", "resume", "hydra.run.dir", "hydra.sweep.dir"}
+RUN_FOLDERS = {"output_dir", "resume", "rerun", "hydra.run.dir", "hydra.sweep.dir"}
 CONFIG_DIR, CONFIG_PATH, CONFIG_NAME = "--config-dir", "--config-path", "--config-name"
 
 _LONG_FORMS = {"-cd": CONFIG_DIR, "-cp": CONFIG_PATH, "-cn": CONFIG_NAME}
 _WITH_VALUE = {"-c", "--cfg", "-p", "--package", "--experimental-rerun"}
 _WITH_VALUE |= {*_LONG_FORMS, *_LONG_FORMS.values()}
 _MULTIRUN = {"-m", "--multirun"}
-_SHOWING = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info"}
+_COMPLETING = {"-sc", "--shell-completion"}
+_SHOWING = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", *_COMPLETING}
 
 
 @dataclass
@@ -26,11 +27,15 @@ class Arguments:
         overrides: Each override's whole word, by its key.
         sources: The values of the flags that say where configs lie, by their long names.
         flags: Hydra's other flags, with their values.
+        restored: Overrides in Hydra's own grammar that bring back an earlier run's settings.
+        choices: Options to record in place of those that Hydra reports.
     """
 
     overrides: dict[str, str] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    choices: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, given: Sequence[str] | str) -> "Arguments":
@@ -61,10 +66,20 @@ class Arguments:
         """Whether Hydra is asked to print something, and not to train."""
         return any(flag.partition("=")[0] in _SHOWING for flag in self.flags)
 
-    def words(self) -> list[str]:
-        """Flags first, since Hydra refuses overrides on both sides of one."""
-        sources = [f"{flag}={value}" for flag, value in self.sources.items()]
-        return [*self.flags, *sources, *self.overrides.values()]
+    @property
+    def completes(self) -> bool:
+        """Whether this is a call of the shell's tab completion."""
+        return bool(_COMPLETING & set(self.flags))
+
+    @property
+    def config_name(self) -> str:
+        return self.sources.get(CONFIG_NAME, "config")
+
+    def source_flags(self) -> list[str]:
+        return [f"{flag}={value}" for flag, value in self.sources.items()]
+
+    def all_overrides(self) -> list[str]:
+        return [*self.restored, *self.overrides.values()]
 
     def value(self, key: str) -> str | None:
         """What an override sets `key` to, as plain text."""
@@ -72,7 +87,7 @@ class Arguments:
         if value == "null":
             return None
         value = unquoted(value)
-        if key in OUTPUT_FOLDERS:
+        if key in RUN_FOLDERS:
             value = re.sub(r"\$\{now:([^}]*)\}", lambda match: time.strftime(match[1]), value)
             return os.path.expanduser(value)
         return value

@@ -87,9 +87,7 @@ def build_nested(key: str, value: Any) -> Any:
 
 def locate(path: str) -> Callable[..., Any]:
     """The object at a dotted `path`, in an installed package or else in the current folder."""
-    top = Path(path.partition(".")[0])
-    if (top.is_dir() or top.with_suffix(".py").is_file()) and os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    make_importable(path, os.getcwd())
     try:
         target: Callable[..., Any] = get_object(path)
     except Exception as error:
@@ -101,6 +99,13 @@ def locate(path: str) -> Callable[..., Any]:
     return target
 
 
+def make_importable(path: str, folder: str) -> None:
+    """Let imports search `folder` last, if it holds the module that a dotted `path` starts with."""
+    top = Path(folder, path.partition(".")[0])
+    if (top.is_dir() or top.with_suffix(".py").is_file()) and folder not in sys.path:
+        sys.path.append(folder)
+
+
 def refuse_unknown(key: str, given: Iterable[str], known: list[str]) -> None:
     """Refuse any name among `given`, the settings under `key`, that isn't `known`."""
     for name in given:
@@ -109,7 +114,7 @@ def refuse_unknown(key: str, given: Iterable[str], known: list[str]) -> None:
 
 
 def invalid_settings(error: pydantic.ValidationError, prefix: str, known: list[str]) -> UserError:
-    """One line for each bad setting. A setting of several forms fails once for each form."""
+    """One line for each bad setting. One with a union type fails once for each member."""
     problems: dict[str, list[str]] = {}
     for problem in error.errors():
         location = list(map(str, problem["loc"]))

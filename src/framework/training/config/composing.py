@@ -1,4 +1,4 @@
-"""Composing a config, without touching the state of a Hydra app that may be calling."""
+"""Composing a config, with the state of a Hydra app that may be calling put aside meanwhile."""
 
 import contextlib
 import threading
@@ -7,12 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import hydra
 from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.core.utils import setup_globals
+from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
@@ -22,23 +25,68 @@ from framework.core.console import say
 from framework.core.errors import UserError
 from framework.core.results import mode_of
 from framework.training.config import grammar
-from framework.training.config.arguments import CONFIG_DIR, CONFIG_NAME, CONFIG_PATH, Arguments
+from framework.training.config.arguments import CONFIG_DIR, CONFIG_PATH, Arguments
 
-CORE_CONFIGS = "pkg://altitude_conf"
+CORE_CONFIGS = "altitude_conf"
 VERSION_BASE = "1.3"
 
-_lock = threading.RLock()
+_lock = threading.RLock()  # Hydra's state is global, so threads take turns
+_active: list[Arguments] = []
+
+
+class SearchPath(SearchPathPlugin):
+    """Adds the user's and the plugins' configs to our own search path, and to no other app's."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        if not _active:
+            return
+        sources = _active[-1].sources
+        if CONFIG_PATH in sources:
+            search_path.prepend("config-path", sources[CONFIG_PATH], SearchPathQuery("main"))
+        for plugin in discovery.installed():  # as folders, so that a broken one is never imported
+            if plugin.conf and plugin.conf.is_dir():
+                search_path.append(plugin.name, f"file://{plugin.conf}")
+        if CONFIG_DIR in sources:
+            search_path.append("command-line", f"file://{sources[CONFIG_DIR]}")
+
+
+@contextlib.contextmanager
+def own_hydra(arguments: Arguments) -> Iterator[None]:
+    """Meanwhile Hydra can be started anew, and then searches the folders of `arguments`."""
+    with _lock:
+        Plugins.instance().register(SearchPath)
+        register_resolvers()
+        base, runtime = version.VersionBase.instance(), JobRuntime()
+        callers = GlobalHydra().hydra, HydraConfig().cfg, base.version_base
+        callers_job = runtime.conf.get("name")
+        GlobalHydra().clear()
+        _active.append(arguments)
+        try:
+            yield
+        finally:
+            _active.pop()
+            GlobalHydra().hydra, HydraConfig().cfg, base.version_base = callers
+            runtime.set("name", callers_job)
 
 
 def compose(arguments: Arguments) -> tuple[DictConfig, dict[str, Any]]:
     """The config for `arguments`, which are in Hydra's grammar, and each group's option."""
-    with _loader(arguments) as (loader, name):
-        words = list(arguments.overrides.values())
-        config = loader.load_configuration(name, words, RunMode.RUN, from_shell=True)
-    choices = own_choices(config.hydra.runtime.choices)
+    with _initialized(arguments):
+        config = hydra.compose(arguments.config_name, arguments.all_overrides(), True)
+    choices = config.hydra.runtime.choices
     with open_dict(config):
         del config["hydra"]
-    return config, choices
+    return config, dict(choices)
+
+
+def sweeper(arguments: Arguments) -> dict[str, Any]:
+    """The settings of Hydra's sweeper that concern a study. None, if Hydra refuses them."""
+    words = [words[0] for words in _structural(arguments).values()]
+    words += [word for key, word in arguments.overrides.items() if key.startswith("hydra")]
+    with contextlib.suppress(HydraException), _initialized(arguments):
+        node = hydra.compose(arguments.config_name, words, return_hydra_config=True).hydra.sweeper
+        return {name: node[name] for name in ("storage", "study_name", "sampler") if name in node}
+    return {}
 
 
 def outlines(arguments: Arguments) -> list[dict[str, Any]]:
@@ -60,8 +108,9 @@ def outlines(arguments: Arguments) -> list[dict[str, Any]]:
 def chosen(group: str, arguments: Arguments) -> list[str]:
     """The options of `group` that Hydra would merge into one dict, each with its own `_target_`."""
     words = [words[0] for words in _structural(arguments).values()]
-    with contextlib.suppress(HydraException), _loader(arguments) as (loader, name):
-        defaults = loader.compute_defaults_list(name, words, RunMode.RUN).defaults
+    with contextlib.suppress(HydraException), _initialized(arguments):
+        loader = GlobalHydra().config_loader()
+        defaults = loader.compute_defaults_list(arguments.config_name, words, RunMode.RUN).defaults
         parents = {
             path: default.parent
             for default in defaults
@@ -70,7 +119,8 @@ def chosen(group: str, arguments: Arguments) -> list[str]:
         }
 
         def body(path: str) -> set[str]:
-            loaded: Any = loader.repository.load_config(path)
+            source = next(each for each in loader.get_sources() if each.is_config(path))
+            loaded: Any = source.load_config(f"{path}.yaml")
             return set(loaded.config) - {"defaults"}
 
         def members(path: str) -> list[str]:
@@ -123,17 +173,6 @@ def check_providers(choices: dict[str, Any], arguments: Arguments) -> None:
             )
 
 
-def own_choices(choices: Any) -> dict[str, Any]:
-    """The option chosen in each group, less Hydra's own groups."""
-    return {group: option for group, option in choices.items() if not group.startswith("hydra/")}
-
-
-def installed_sources() -> list[tuple[str, str]]:
-    """Each plugin's `conf/` as a plain folder, so that a broken plugin is never imported."""
-    folders = [(plugin.name, plugin.conf) for plugin in discovery.installed()]
-    return [(name, f"file://{conf}") for name, conf in folders if conf and conf.is_dir()]
-
-
 def register_resolvers() -> None:
     """The interpolations that conf/ and our own overrides use."""
     OmegaConf.register_new_resolver(grammar.MAPPING_RESOLVER, grammar.decoded, replace=True)
@@ -161,32 +200,7 @@ def _structural(arguments: Arguments) -> dict[str, Sequence[str]]:
 
 
 @contextlib.contextmanager
-def _loader(arguments: Arguments) -> Iterator[tuple[ConfigLoaderImpl, str]]:
-    """A loader with the search path that `altitude train` has, and the root config's name.
-
-    `hydra.compose` would need Hydra's global instance, which a calling app has taken.
-    """
-    sources = arguments.sources
-    entries = [("hydra", "pkg://hydra.conf"), ("main", sources.get(CONFIG_PATH, CORE_CONFIGS))]
-    entries += [("altitude", CORE_CONFIGS)] * (CONFIG_PATH in sources) + installed_sources()
-    entries += [("command-line", f"file://{sources.get(CONFIG_DIR)}")] * (CONFIG_DIR in sources)
-    search_path = ConfigSearchPathImpl()
-    for provider, path in [*entries, ("schema", "structured://")]:
-        search_path.append(provider, path)
-    with _lock, hydra_version():
-        Plugins.instance()  # which registers the kinds of config source
-        setup_globals()
-        register_resolvers()
-        yield ConfigLoaderImpl(search_path), sources.get(CONFIG_NAME, "config")
-
-
-@contextlib.contextmanager
-def hydra_version() -> Iterator[None]:
-    """Hydra behaves as our version of it meanwhile, whichever one a calling app asked for."""
-    base = version.VersionBase.instance()
-    callers = base.version_base
-    version.setbase(VERSION_BASE)
-    try:
+def _initialized(arguments: Arguments) -> Iterator[None]:
+    with own_hydra(arguments):
+        hydra.initialize_config_module(CORE_CONFIGS, "train", VERSION_BASE)
         yield
-    finally:
-        base.version_base = callers

@@ -44,14 +44,20 @@ def literal(text: str) -> str:
     return quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", text))
 
 
-def unescaped(value: str) -> str:
-    """The text of a parsed `literal`."""
-    return re.sub(r"(\\*)\1\\\$\{", r"\1${", value)
-
-
 def mapping(entries: dict[str, Any]) -> str:
     """A value that becomes `entries`. Hydra's own syntax takes only a few characters in a key."""
-    return f"${{{MAPPING_RESOLVER}:x{json.dumps(entries).encode().hex()}}}"
+    return f"${{{MAPPING_RESOLVER}:x{json.dumps(list(entries.items())).encode().hex()}}}"
+
+
+def spelled(value: Any) -> str:
+    """A value that becomes `value`, which may be any that JSON can hold."""
+    if isinstance(value, dict):
+        return mapping(value) if value else "{}"
+    if isinstance(value, list):
+        return f"[{','.join(map(spelled, value))}]"
+    if isinstance(value, str):
+        return value if is_plain(value) and value.lower() != "null" else literal(value)
+    return repr(value) if isinstance(value, float) else json.dumps(value)
 
 
 def decoded(code: str) -> dict[str, Any]:
@@ -63,7 +69,7 @@ def readable(word: str) -> str:
     """`word`, with each `mapping` in it as a user would type it."""
 
     def typed(match: re.Match[str]) -> str:
-        entries = (f"{quoted(k)}:{json.dumps(v)}" for k, v in decoded(match[1]).items())
+        entries = (f"{quoted(str(k))}:{json.dumps(v)}" for k, v in decoded(match[1]).items())
         return f"{{{','.join(entries)}}}"
 
     return re.sub(rf"\$\{{{MAPPING_RESOLVER}:(\w+)\}}", typed, word)

@@ -1,29 +1,37 @@
-"""From a command line to the requests of its jobs: through `hydra.main`, or composed directly."""
+"""From a command line to the requests of its jobs."""
 
 import os
+import re
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import hydra
-from hydra.core.config_search_path import ConfigSearchPath
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.plugins import Plugins
-from hydra.core.utils import JobRuntime
-from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 
-from framework.training.config import composing, grammar, mistakes, overrides
-from framework.training.config.arguments import Arguments
+from framework.training.config import (
+    composing,
+    earlier_runs,
+    grammar,
+    logger_lists,
+    mistakes,
+    overrides,
+    studies,
+)
+from framework.training.config.arguments import Arguments, key_of
 from framework.training.config.settings import Settings
 
-_lock = threading.RLock()  # Hydra's state is global, so apps in threads take turns
-_running: list[Arguments] = []
+# As in conf/config.yaml, for a root config of the user's. Hydra would write outputs/ and a log.
+_NO_OUTPUT = {
+    "hydra.run.dir": ".",
+    "hydra.output_subdir": "null",
+    "hydra/job_logging": "none",
+    "hydra/hydra_logging": "none",
+}
 
 
 @dataclass
@@ -33,77 +41,135 @@ class Request:
     Attributes:
         settings: The checked config.
         choices: The option chosen in each config group.
-        words: The flags and overrides that would start this job again, from any folder.
+        words: Its config folders and overrides, for the record.
+        command: The words that started it, but for those that tell Hydra itself what to do.
     """
 
     settings: Settings
     choices: dict[str, Any]
     words: list[str] = field(default_factory=list)
+    command: list[str] = field(default_factory=list)
 
 
 @dataclass
 class SweepJob:
-    """A job's place in a sweep.
+    """One of the jobs that Hydra starts for a sweep.
 
     Attributes:
-        sweep: The sweep's folder.
-        folder: The job's own.
         number: From 0.
-        title: Its overrides.
+        subfolder: Where in the sweep's folder Hydra would have it write.
+        varied: Its overrides that aren't in the command as they stand.
+        request: Makes its request, or raises what is wrong with that.
     """
 
-    sweep: Path
-    folder: Path
     number: int
-    title: str
-
-    @classmethod
-    def current(cls) -> "SweepJob":
-        context = HydraConfig.get()
-        sweep = Path(context.sweep.dir)
-        title = grammar.readable(" ".join(_job_overrides()))
-        return cls(sweep, sweep / context.sweep.subdir, context.job.num, title)
+    subfolder: str
+    varied: list[str]
+    request: Callable[[], Request]
 
 
 def composed(words: Sequence[str] | str) -> Request:
     """The request that `words` make, without running a Hydra app."""
-    arguments = Arguments.parse(words)
-    with mistakes.explained(arguments):
-        config, choices = composing.compose(overrides.for_hydra(arguments))
-        composing.check_providers(choices, arguments)
-        return Request(Settings.of(config), choices)
+    typed = Arguments.parse(words)
+    with _translated(typed) as arguments:
+        config, choices = composing.compose(arguments)
+        return _request(config, choices, arguments.all_overrides(), arguments, typed)
 
 
-def launch(arguments: Arguments, job: Callable[[Callable[[], Request]], Any]) -> None:
-    """Run a Hydra app, which calls `job` once, or once for each job of a sweep.
+def run(typed: Arguments, job: Callable[[Callable[[], Request]], None]) -> None:
+    """Run a Hydra app that calls `job`, unless a flag only asks to show something.
 
-    `job` is given a function that makes its request, and so can catch what is wrong with it. A
-    launcher may send it to another process.
+    `job` is given a function that makes its request, and so can catch what is wrong with it.
     """
-    sources = Arguments(sources=arguments.sources)
-
-    def task(config: DictConfig) -> Any:
-        def request() -> Request:
-            choices = composing.own_choices(HydraConfig.get().runtime.choices)
-            composing.check_providers(choices, sources)
-            settings = Settings.of(config)
-            replayed = overrides.replayable(_job_overrides(), settings.model_dump())
-            return Request(settings, choices, [*sources.words(), *replayed])
-
-        return job(request)
-
-    with mistakes.explained(arguments), _own_hydra(overrides.for_hydra(arguments)):
-        hydra.main(composing.CORE_CONFIGS, "config", composing.VERSION_BASE)(task)()
+    with _translated(typed) as arguments:
+        _main(arguments, lambda config: job(partial(_current_request, config, arguments, typed)))
 
 
-class InstalledConfigs(SearchPathPlugin):
-    """Adds the plugins' configs to our own app's search path, and to no other app's."""
+def sweep(typed: Arguments, job: Callable[[SweepJob], float]) -> None:
+    """Run a Hydra app that calls `job` for each job of a sweep, perhaps in another process."""
+    with _translated(typed) as arguments:
+        studies.prepare(arguments)
+        parsed = map(grammar.parsed, arguments.all_overrides())
+        fixed = {each.key_or_group for each in parsed if each and not each.is_sweep_override()}
 
-    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        if _running:
-            core = [("altitude", composing.CORE_CONFIGS)] * bool(_running[-1].sources)
-            for provider, path in core + composing.installed_sources():
-                search_path.append(provider, path)
+        def task(config: DictConfig) -> float:
+            context = HydraConfig.get()
+            varied = _readable([word for word in _job_overrides() if key_of(word) not in fixed])
+            request = partial(_current_request, config, arguments, typed)
+            return job(SweepJob(context.job.num, str(context.sweep.subdir), varied, request))
+
+        _main(arguments, task)
+
+
+@contextmanager
+def _translated(typed: Arguments) -> Iterator[Arguments]:
+    """`typed` in Hydra's grammar. Meanwhile Hydra's errors become `UserError`s."""
+    with mistakes.explained(typed):
+        arguments = earlier_runs.restored(typed)
+    with mistakes.explained(arguments):
+        yield overrides.for_hydra(arguments)
+
+
+def _main(arguments: Arguments, task: Callable[[DictConfig], Any]) -> None:
+    quiet = _NO_OUTPUT.items() if arguments.sources and not arguments.only_shows else ()
+    defaults = [f"{key}={value}" for key, value in quiet if key not in arguments.overrides]
+    variables = {"HYDRA_FULL_ERROR": "1"}  # or Hydra prints an error, and exits
+    program = "altitude train"
+    if arguments.completes:  # Hydra's scripts know only of commands without subcommands
+        program = sys.argv[0] if sys.argv[0].endswith("train.py") else "altitude"
+        variables["COMP_LINE"] = re.sub(r"^(\s*\S+) +train ", r"\1 ", os.getenv("COMP_LINE", ""))
+    with composing.own_hydra(arguments), environment(variables):
+        # Hydra reads sys.argv alone, and refuses overrides on both sides of a flag.
+        callers, sys.argv = sys.argv, [program, *arguments.flags, *defaults]
+        sys.argv += arguments.all_overrides()
+        try:
+            configs = f"pkg://{composing.CORE_CONFIGS}"
+            hydra.main(configs, arguments.config_name, composing.VERSION_BASE)(task)()
+        finally:
+            sys.argv = callers
+
+
+@contextmanager
+def environment(variables: dict[str, str]) -> Iterator[None]:
+    """Set `variables` meanwhile."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _current_request(config: DictConfig, arguments: Arguments, typed: Arguments) -> Request:
+    choices = dict(HydraConfig.get().runtime.choices)
+    return _request(config, choices, _job_overrides(), arguments, typed)
+
+
+def _request(
+    config: DictConfig,
+    choices: dict[str, Any],
+    words: list[str],
+    arguments: Arguments,
+    typed: Arguments,
+) -> Request:
+    choices = {group: option for group, option in choices.items() if not group.startswith("hydra/")}
+    composing.check_providers(choices, arguments)
+    settings = Settings.of(config)
+    # A root config of the user's may spell out the model and the data, without choosing an option.
+    unnamed = {
+        group: str(node.get("_target_")).rpartition(".")[2]
+        for group, node in (("model", settings.model), ("data", settings.data))
+    }
+    recorded = [word for word in words if key_of(word) not in earlier_runs.NOT_RESTORED]
+    command = [word for key, word in typed.overrides.items() if not key.startswith("hydra")]
+    return Request(
+        settings,
+        unnamed | choices | arguments.choices,
+        words=[*arguments.source_flags(), *_readable(recorded)],
+        command=[*typed.source_flags(), *command],
+    )
 
 
 def _job_overrides() -> list[str]:
@@ -111,25 +177,5 @@ def _job_overrides() -> list[str]:
     return list(map(str, OmegaConf.to_container(words) or ()))
 
 
-@contextmanager
-def _own_hydra(arguments: Arguments) -> Iterator[None]:
-    """Give Hydra `arguments`, and put the state of a calling Hydra app aside meanwhile."""
-    with _lock, composing.hydra_version():
-        Plugins.instance().register(InstalledConfigs)
-        composing.register_resolvers()
-        app, context, name = GlobalHydra().hydra, HydraConfig().cfg, JobRuntime().conf.get("name")
-        argv, verbosity = sys.argv, os.environ.get("HYDRA_FULL_ERROR")
-        # Hydra reads sys.argv alone, and without the variable it prints an error and exits.
-        sys.argv, os.environ["HYDRA_FULL_ERROR"] = ["altitude train", *arguments.words()], "1"
-        GlobalHydra().clear()
-        _running.append(arguments)
-        try:
-            yield
-        finally:
-            _running.pop()
-            GlobalHydra().hydra, HydraConfig().cfg = app, context
-            JobRuntime().set("name", name)
-            sys.argv = argv
-            del os.environ["HYDRA_FULL_ERROR"]
-            if verbosity is not None:
-                os.environ["HYDRA_FULL_ERROR"] = verbosity
+def _readable(words: list[str]) -> list[str]:
+    return [grammar.readable(logger_lists.as_typed(word)) for word in words]

@@ -45,6 +45,8 @@ def separate(arguments: Arguments) -> None:
                 arguments.overrides[moved] = word.replace(key, moved, 1)
 
 
-def as_typed(option: str) -> str:
-    """The value of `logger` that gives `option`."""
-    return f"[{option.replace(_JOINT, ',')}]" if _JOINT in option else option
+def as_typed(word: str) -> str:
+    """An override as a user would type it, if `separate` has rewritten it."""
+    key, _, option = word.partition("=")
+    is_joined = key == "logger" and _JOINT in option
+    return f"logger=[{grammar.unquoted(option).replace(_JOINT, ',')}]" if is_joined else word

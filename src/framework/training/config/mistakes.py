@@ -10,6 +10,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf.errors import OmegaConfBaseException
 
 from framework.core.errors import UserError, suggest
+from framework.core.extras import missing_extra
 from framework.training.config import composing, grammar
 from framework.training.config.arguments import CONFIG_DIR, CONFIG_PATH, Arguments
 
@@ -46,7 +47,7 @@ def _problem(error: Exception, arguments: Arguments) -> str:
         option = arguments.value(key) or arguments.value(f"hydra/{key}") or ""
         extra = _EXTRAS.get(option.partition("_")[0])
         if extra and isinstance(error, MissingConfigException) and option in str(error):
-            return f'{key}={option} needs an extra: pip install ".[{extra}]"'
+            return str(missing_extra(extra, f"{key}={option}"))
     known = {key for config in composing.outlines(arguments) for key in _keys(config)}
     for key, word in arguments.overrides.items() if known else ():
         if key not in known | groups.keys() and not re.match(r"\+|hydra|.*\._\w+_=", word):

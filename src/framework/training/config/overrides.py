@@ -1,24 +1,24 @@
-"""Overrides as users type them, put into Hydra's grammar, and taken back out for a run's record.
+"""Overrides as users type them, put into Hydra's grammar.
 
 Hydra's grammar trips over a path with `=`, `ü` or a comma, and makes a number of a column called
 2024. So the values of settings that are typed `Path` or `Verbatim` are quoted. Finding a type
-imports the setting's plugin, which is done only for values that need it.
+imports the setting's plugin, which is done only for values that need it. What a value means depends
+on that type alone, and never on which files exist.
 """
 
 import functools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import yaml
 
 from framework.training.config import composing, grammar, logger_lists
-from framework.training.config.arguments import OUTPUT_FOLDERS, Arguments, key_of
+from framework.training.config.arguments import RUN_FOLDERS, Arguments, key_of
 from framework.training.config.types import SettingType, type_of
 
-_NOT_REPLAYED = OUTPUT_FOLDERS | {"overwrite", "launcher", "sweeper"}
+_SCALAR = re.compile(r"true|false|null|[-+\d.e]+")
 
 
 def for_hydra(typed: Arguments) -> Arguments:
@@ -36,6 +36,8 @@ def for_hydra(typed: Arguments) -> Arguments:
     configs = functools.cache(lambda: composing.outlines(arguments))
 
     def types(key: str) -> SettingType:
+        if "." not in key:
+            return type_of(key, {})
         if arguments.only_shows and key.startswith("model."):  # a learner imports torch
             return SettingType(text=True, many=True)
         found = [type_of(key, config) for config in configs()] or [SettingType()]
@@ -48,43 +50,22 @@ def for_hydra(typed: Arguments) -> Arguments:
     return replace(arguments, overrides=overrides)
 
 
-def replayable(words: Sequence[str], config: dict[str, Any]) -> list[str]:
-    """The overrides of the job with `config`, as a user would type them in any folder."""
-    kept = []
-    for word in words:
-        key, name, override = key_of(word), word.partition("=")[0], grammar.parsed(word)
-        if key in _NOT_REPLAYED or key.startswith("hydra"):
-            continue
-        value = override.value() if override else None
-        if key == "logger" and isinstance(value, str):
-            word = f"{name}={logger_lists.as_typed(value)}"
-        elif isinstance(value, str | list) and not _is_group(key, config):
-            word = f"{name}={_as_typed(value, type_of(key, config)) or word.partition('=')[2]}"
-        kept.append(grammar.readable(word))
-    return kept
-
-
-def _is_group(key: str, config: dict[str, Any]) -> bool:
-    return "." not in key and (isinstance(config.get(key), dict) or key not in config)
-
-
 def _rewritten(word: str, arguments: Arguments, types: Callable[[str], SettingType]) -> str:
     key, (name, _, text) = key_of(word), word.partition("=")
-    if key in OUTPUT_FOLDERS:
+    if key in RUN_FOLDERS:
         folder = arguments.value(key)
         return f"{name}={grammar.literal(folder)}" if folder else word
-    swept = arguments.is_sweep and not _exists(text) and all(grammar.items(text))
+    swept = arguments.is_sweep and all(grammar.items(text))
     values = grammar.items(text) if swept else [text]
     if not text or key.startswith("hydra") or all(map(grammar.is_plain, values)):
         return word
     if all(value.startswith("{") and value.endswith("}") for value in values):
         return f"{name}={','.join(map(_mapping, values))}"
-    # Only a whole number may well be a name. A sweep's own process doesn't import the learner,
-    # which takes seconds, to find that out.
-    may_be_text = key.startswith("data.") or (
-        key.startswith("model.") and not swept and text.isdigit()
-    )
-    if not may_be_text and all(map(_is_scalar, values)):
+    # Under `model`, only a whole number may well be a name. A sweep's own process doesn't import
+    # the learner, which takes seconds, to find that out.
+    may_be_text = "." not in key or key.startswith("data.")
+    may_be_text |= key.startswith("model.") and not swept and text.isdigit()
+    if not may_be_text and all(map(_SCALAR.fullmatch, values)):
         return word
     kind = types(key)
     if kind.path and _refers_to_helpers(text, arguments):
@@ -92,34 +73,28 @@ def _rewritten(word: str, arguments: Arguments, types: Callable[[str], SettingTy
     if kind.path or kind.verbatim:
         return f"{name}={','.join(_declared_text(value, kind) for value in values)}"
     if kind.text and _is_misread(word, arguments.is_sweep, kind):
-        return f"{name}={','.join(_literal(value, _exists(value)) for value in values)}"
+        return f"{name}={','.join(_literal(value, value.startswith('~/')) for value in values)}"
     return word
 
 
 def _refers_to_helpers(path: str, arguments: Arguments) -> bool:
-    """Whether `path` names no file as it is, and interpolates only keys that the command sets."""
+    """Whether `path` interpolates only keys that the command sets."""
     names = re.findall(r"\$\{([^}]*)", path)
-    given = bool(names) and all(name in arguments.overrides for name in names)
-    return given and not _exists(path) and not path.startswith("[")
-
-
-def _is_scalar(text: str) -> bool:
-    """Whether `text` is a number or a truth value, and names no file."""
-    return bool(re.fullmatch(r"true|false|null|[-+\d.e]+", text)) and not _exists(text)
+    return bool(names) and set(names) <= arguments.overrides.keys() and not path.startswith("[")
 
 
 def _is_misread(word: str, in_sweep: bool, kind: SettingType) -> bool:
-    """Whether Hydra would fail on a plain `str`, or change the name of a file that exists."""
+    """Whether Hydra would fail on a plain `str`, or make a number or a sweep of it."""
     override, text = grammar.parsed(word), word.partition("=")[2]
-    if _exists(text) and not kind.number:
-        return True
     if kind.many and text.startswith("["):
         return False
-    return override is None or (override.is_sweep_override() and not in_sweep and not kind.many)
+    if override is None or override.is_sweep_override():
+        return override is None or not (in_sweep or kind.many)
+    return not kind.number and type(override.value()) in (int, float)
 
 
 def _declared_text(text: str, kind: SettingType) -> str:
-    if kind.many and text.startswith("[") and text.endswith("]") and not _exists(text):
+    if kind.many and text.startswith("[") and text.endswith("]"):
         members = filter(None, grammar.items(text[1:-1]))
         return f"[{','.join(_literal(member, kind.path) for member in members)}]"
     return text if text == "null" else _literal(text, kind.path)
@@ -162,25 +137,3 @@ def _with_keys_in_mappings(overrides: dict[str, str]) -> dict[str, str]:
         ]
         result[parent] = f"++{parent}={{{','.join(entries)}}}"
     return result
-
-
-def _as_typed(value: str | list[Any], kind: SettingType) -> str | None:
-    """A parsed value as text, with its paths absolute. None if Hydra's spelling will do."""
-
-    def text(member: str) -> str:
-        member = grammar.unescaped(member)
-        # A plain `str` is no path just because a folder has its name, such as the language `en`.
-        names_file = os.path.isfile(member) or (os.sep in member and os.path.isdir(member))
-        is_path = os.path.exists(member) if kind.path else kind.text and names_file
-        return os.path.abspath(member) if is_path and not kind.verbatim else member
-
-    if isinstance(value, list):
-        declared = (kind.path or kind.verbatim) and all(isinstance(each, str) for each in value)
-        return f"[{','.join(grammar.quoted(text(each)) for each in value)}]" if declared else None
-    if kind.verbatim:
-        return text(value) if grammar.is_plain(value) else grammar.quoted(text(value))
-    return text(value) if kind.path or text(value) != grammar.unescaped(value) else None
-
-
-def _exists(text: str) -> bool:
-    return os.path.exists(os.path.expanduser(text))

@@ -23,13 +23,13 @@ class SplitSettings(BaseModel):
     train_fraction: Annotated[float, Field(gt=0, le=1)]
     folds: Annotated[int, Field(ge=2)]
     fold: Annotated[int, Field(ge=0)] | None
-    cross_validate: bool | Literal["auto"] = "auto"
+    cross_validate: bool | Literal["auto"]
 
 
 class Settings(BaseModel):
     """The composed config. conf/config.yaml says what each key means.
 
-    A setting that is younger than the first release has a default here too, for users' copies of
+    A setting that is younger than release 0.2.0 has a default here too, for users' copies of
     that file. Other keys are the user's own, such as those that interpolations refer to.
     """
 
@@ -46,6 +46,7 @@ class Settings(BaseModel):
     test: bool
     refit: bool | Literal["auto"]
     report: bool
+    report_full_text: bool = False
     preprocess: Path | None
     teacher: Path | dict[str, Any] | None = None
     unlabelled: Path | list[Path] | None = None
@@ -53,6 +54,8 @@ class Settings(BaseModel):
     output_dir: Path | None
     overwrite: bool
     resume: Path | None
+    rerun: Path | None = None
+    init_from: Path | None = None
 
     @classmethod
     def of(cls, config: DictConfig) -> "Settings":
@@ -62,7 +65,7 @@ class Settings(BaseModel):
             settings = cls(**resolved)
         except pydantic.ValidationError as error:
             raise invalid_settings(error, "", list(cls.model_fields)) from error
-        settings._refuse_slips(str(OmegaConf.to_container(config)))
+        settings._refuse_typos(str(OmegaConf.to_container(config)))
         if (settings.split.fold or 0) >= settings.split.folds:
             raise UserError(f"split.fold counts from 0, so must be below {settings.split.folds}.")
         if "task" not in settings.model:
@@ -73,20 +76,38 @@ class Settings(BaseModel):
     def task(self) -> str:
         return str(self.model["task"])
 
+    def plain(self) -> dict[str, Any]:
+        """All the settings, as values that YAML can hold."""
+        plain: dict[str, Any] = _plain(self.model_dump())
+        return plain
+
     def input_limits(self) -> Limits:
         return Limits.given(self.limits)
 
-    def _refuse_slips(self, unresolved: str) -> None:
+    def _refuse_typos(self, unresolved: str) -> None:
         """A user's key that nothing refers to, and that looks like a setting, was meant as one."""
         groups = {"model": self.model, "data": self.data, "trainer": self.trainer}
         groups["split"] = dict(self.split)
         for key in self.model_extra or ():
             if re.search(rf"[{{:,. ]{re.escape(key)}[.,}}\[]", unresolved):
                 continue
+            if key in ("ckpt_path", "resume_from_checkpoint"):
+                raise UserError(
+                    f"There is no setting {key}. To start from a checkpoint's weights, use "
+                    "init_from=FILE; to go on with an interrupted run, resume=RUN."
+                )
             meant = difflib.get_close_matches(key, type(self).model_fields, n=1, cutoff=0.8)
             meant += [f"{group}.{key}" for group, settings in groups.items() if key in settings]
             if meant:
                 raise UserError(f"There is no setting {key}. Did you mean {' or '.join(meant)}?")
+
+
+def _plain(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _plain(value) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return list(map(_plain, node))
+    return str(node) if isinstance(node, Path) else node
 
 
 def _without_missing(node: Any, key: str) -> Any:

@@ -38,26 +38,28 @@ class SettingType:
 def type_of(key: str, config: dict[str, Any]) -> SettingType:
     """The type of the setting `key`, from the signatures of the `_target_`s in `config`."""
     node: Any = config
-    forms: list[Any] = [Settings]
+    members: list[Any] = [Settings]
     for name in key.split("."):
         if isinstance(node, dict) and isinstance(node.get("_target_"), str):
-            forms = [locate(node["_target_"])]
+            members = [locate(node["_target_"])]
         else:
-            forms = [form for form in forms if _has_fields(form)]
-        forms = list(_forms(_annotations(forms[0]).get(name, Any) if forms else Any))
+            members = [member for member in members if _has_fields(member)]
+        members = list(_members(_annotations(members[0]).get(name, Any) if members else Any))
         node = node.get(name) if isinstance(node, dict) else None
     return SettingType(
-        path=any(isinstance(form, type) and issubclass(form, os.PathLike) for form in forms),
-        verbatim=Verbatim in forms,
-        text=str in forms or Any in forms,
-        number=any(form in forms for form in (int, float, Any)),
-        many=list in forms,
+        path=any(
+            isinstance(member, type) and issubclass(member, os.PathLike) for member in members
+        ),
+        verbatim=Verbatim in members,
+        text=str in members or Any in members,
+        number=any(member in members for member in (int, float, Any)),
+        many=list in members,
     )
 
 
-def _has_fields(form: Any) -> bool:
-    is_model = isinstance(form, type) and issubclass(form, BaseModel)
-    return is_model or dataclasses.is_dataclass(form)
+def _has_fields(member: Any) -> bool:
+    is_model = isinstance(member, type) and issubclass(member, BaseModel)
+    return is_model or dataclasses.is_dataclass(member)
 
 
 def _annotations(target: Any) -> dict[str, Any]:
@@ -69,18 +71,18 @@ def _annotations(target: Any) -> dict[str, Any]:
         return {}
 
 
-def _forms(annotation: Any) -> Iterator[Any]:
-    """The members of a union. A list gives `list`, and the members of its items' type."""
+def _members(annotation: Any) -> Iterator[Any]:
+    """The types in a union. A list gives `list`, and those of its items."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation == Verbatim or origin is None:
         yield annotation
     elif origin is typing.Annotated:
-        yield from _forms(arguments[0])
+        yield from _members(arguments[0])
     elif origin in (typing.Union, types.UnionType):
-        for member in arguments:
-            yield from _forms(member)
+        for argument in arguments:
+            yield from _members(argument)
     elif origin in (list, tuple, Sequence):
         yield list
-        yield from _forms(arguments[0] if arguments else Any)
+        yield from _members(arguments[0] if arguments else Any)
     else:
         yield origin

@@ -1,7 +1,7 @@
 """Taking a folder for a run: one training at a time, and without losing what the folder holds.
 
-A run that replaces a finished one, or goes on from it, works in a draft folder inside it. The old
-run stays whole until the new one has finished.
+A run that replaces another, or goes on from a finished one, works in a draft folder inside it.
+The old run stays whole until the new one has finished.
 """
 
 import contextlib
@@ -15,12 +15,12 @@ from filelock import FileLock, Timeout
 
 from framework.core import atomic
 from framework.core.errors import UserError
-from framework.storage import saved
-from framework.storage.run_folder import RunFolder
+from framework.storage import inventory, saved
+from framework.storage.run_folder import RESULTS, WANDB_ID, RunFolder
+from framework.training.config.settings import Settings
 
 RUNS = Path("runs")
-_CARRIED_ON = ("run.json", "config.yaml", "curves.jsonl", "wandb", "tensorboard")
-_OF_AN_ATTEMPT = ("checkpoints", "curves.jsonl", "wandb/run-id.txt")
+RECORDS = ("run.json", "config.yaml", "curves.jsonl", "train.log")  # written from the start
 
 
 def new_folder(suffix: str) -> Path:
@@ -35,28 +35,32 @@ def new_folder(suffix: str) -> Path:
     return path
 
 
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
-    """Refuse a folder that holds a model, unless to `overwrite` it, or anything that isn't ours."""
-    folder = RunFolder(path)
-    if path.exists() and not path.is_dir():
-        raise UserError(f"output_dir={path} is a file. Choose a folder.")
-    if not saved.is_replaceable(folder.model):
-        raise UserError(f"{folder.model} exists and isn't a model. Choose another output_dir.")
-    if (folder.model / saved.MANIFEST).exists() and not overwrite:
+def check(folder: RunFolder, settings: Settings) -> None:
+    """Refuse a folder in which a run would replace a model unasked, or anyone else's file."""
+    if folder.path.exists() and not folder.path.is_dir():
+        raise UserError(f"output_dir={folder.path} is a file. Choose a folder.")
+    if saved.exists(folder.model) and not (settings.overwrite or settings.resume):
         raise UserError(
-            f"{path} already holds a model. Choose another output_dir, or add overwrite=true."
+            f"{folder.path} already holds a model. Choose another output_dir, or add "
+            "overwrite=true."
         )
-    foreign = [name for name in ("config.yaml", "metrics.json", "report.html") if folder.has(name)]
-    if foreign and not folder.has("run.json") and not overwrite:
-        raise UserError(
-            f"{path} holds a {foreign[0]}. Choose another output_dir, or add overwrite=true."
-        )
+    for each in (folder, folder.draft) if _needs_draft(folder, bool(settings.resume)) else [folder]:
+        each.inventory.refuse_clashes([*RECORDS, *results(settings)])
+        saved.refuse_clashes(each.model)
+
+
+def results(settings: Settings) -> list[str]:
+    """The files that a run writes at its end, besides the model."""
+    return [*RESULTS, "report.html"] if settings.report else [*RESULTS]
 
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold the folder at `path`, or refuse. The system frees the lock of a killed process."""
-    lock = FileLock(path / ".lock")
+    file = path / ".lock"
+    if file.is_symlink() or file.is_dir() or (file.exists() and file.stat().st_size):
+        raise inventory.clash(file)  # ours is empty, and locking may truncate it
+    lock = FileLock(file)
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
@@ -76,28 +80,41 @@ def locked(path: Path) -> Iterator[None]:
 
 def working_folder(folder: RunFolder, resuming: bool) -> RunFolder:
     """Where a run writes until it has finished, made ready. `folder` must be locked."""
-    folder.finish_replacing()
-    draft = folder.draft
-    if resuming and draft.has("run.json"):
-        return draft
-    shutil.rmtree(draft.path, ignore_errors=True)
-    if not (folder.has("metrics.json") or (folder.model / saved.MANIFEST).exists()):
-        if not resuming and folder.record():
-            folder.remove(*_OF_AN_ATTEMPT)
-        return folder
-    draft.path.mkdir()
     if resuming:
-        _carry_on(folder, draft)
+        _remember_wandb_run(folder.latest())
+    if not _needs_draft(folder, resuming):
+        return folder
+    draft = folder.draft
+    if not (resuming and draft.record()):
+        if draft.path.exists():
+            draft.discard()
+        if resuming:
+            _carry_on(folder, draft)
     return draft
+
+
+def _needs_draft(folder: RunFolder, resuming: bool) -> bool:
+    finished = saved.exists(folder.model) and folder.has(RESULTS[-1])
+    if resuming:
+        return finished or folder.latest() != folder
+    return saved.exists(folder.model) or bool(folder.latest().record())
 
 
 def _carry_on(finished: RunFolder, draft: RunFolder) -> None:
     """Copy what a run needs to go on. Its record comes last, since that marks a draft as usable."""
-    if finished.checkpoints.is_dir():
-        shutil.copytree(finished.checkpoints, draft.checkpoints, copy_function=atomic.link_or_copy)
-    for name in filter(finished.has, reversed(_CARRIED_ON)):
-        source, target = finished.path / name, draft.path / name
-        if source.is_dir():
-            shutil.copytree(source, target, symlinks=True)
-        else:
-            shutil.copy(source, target)
+    spent = {*RESULTS, "report.html"}
+    names = sorted(set(finished.inventory.names()) - spent, key=lambda name: name == "run.json")
+    with draft.inventory.writing(*names):
+        for name in names:
+            # A checkpoint is only ever replaced, while the other files are appended to.
+            copy = atomic.link_or_copy if name.endswith(".ckpt") else shutil.copy
+            with atomic.replacing(draft.path / name) as target:
+                copy(finished.path / name, target)
+
+
+def _remember_wandb_run(folder: RunFolder) -> None:
+    """Format 1 has the id of its W&B run only in the name of a log."""
+    logs = sorted(folder.path.glob("wandb/*run-*/run-*.wandb"))
+    if logs and not folder.has(WANDB_ID) and folder.record()["format_version"] == 1:
+        with folder.inventory.writing(WANDB_ID):
+            atomic.write_text(folder.path / WANDB_ID, logs[-1].stem.removeprefix("run-"))

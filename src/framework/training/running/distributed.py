@@ -5,6 +5,7 @@ does. Here each is a plain `altitude train`, and Lightning joins them as it does
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -36,8 +37,8 @@ def launch(request: Request, folder: RunFolder, hardware: "Hardware") -> None:
     """Run the workers to their end. If one fails, the others would wait for it for ever."""
     settings, devices = request.settings, hardware.processes
     place = f"resume={folder.path}" if settings.resume else f"output_dir={folder.path}"
-    command = [sys.executable, "-m", "framework", "train", *request.words, place]
-    command.append(f"overwrite={str(settings.overwrite).lower()}")
+    # Without -P, a package of the user's called `framework` would hide ours.
+    command = [sys.executable, "-P", "-m", "framework", "train", *request.command, place]
     shared = _environment(devices, hardware.nodes)
     workers = [
         subprocess.Popen(command, env=shared | {"LOCAL_RANK": str(rank)}) for rank in range(devices)
@@ -46,7 +47,8 @@ def launch(request: Request, folder: RunFolder, hardware: "Hardware") -> None:
 
     def pass_on(number: int, frame: Any) -> None:
         received.append(number)
-        for worker in workers:
+        # Windows can't send SIGINT, but its console gives Ctrl-C to the workers too.
+        for worker in workers if sys.platform != "win32" or number != signal.SIGINT else ():
             worker.send_signal(number)
 
     try:
@@ -78,6 +80,6 @@ def _environment(devices: int, nodes: int) -> dict[str, str]:
             defaults = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
     environment = defaults | dict(os.environ) | ({} if nodes > 1 else {"NODE_RANK": "0"})
     environment.pop("RANK", None)
-    if environment["MASTER_ADDR"] in ("127.0.0.1", "localhost"):
+    if environment["MASTER_ADDR"] in ("127.0.0.1", "localhost") and sys.platform != "win32":
         environment.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     return environment | {"OMP_NUM_THREADS": str(max(1, available_cores() // devices))}

@@ -1,8 +1,6 @@
-"""What a run writes down as it starts, by which it is resumed only as the same run."""
+"""A run's config.yaml and run.json, by which it can be resumed, repeated and cited."""
 
-import hashlib
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,98 +9,140 @@ import yaml
 
 from framework import tasks
 from framework.core import atomic
-from framework.core.data import TrainingData
+from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError
-from framework.storage import saved
-from framework.storage.run_folder import FORMAT_VERSION, RunFolder
-from framework.training import cache
+from framework.storage import settings
+from framework.storage.run_folder import RunFolder
+from framework.storage.upgrades import FORMAT_VERSION
+from framework.training.config import earlier_runs
 from framework.training.config.jobs import Request
+from framework.training.running import provenance
 
-_FIXED = ("model", "seed", "preprocess", "teacher")  # what mustn't change when a run is resumed
+# What mustn't change when a run is resumed.
+_FIXED = ("model", "seed", "preprocess", "teacher", "classes")
+# What the manifest and the loggers are told too. None of it holds a path.
+_PUBLIC = ("choices", "versions", "commit", "code_commit", "data_digests")
+_DATA_NAMES = {"train": "training", "val": "validation"}
 
 
-def begin(
-    folder: RunFolder,
-    request: Request,
-    data: TrainingData[Any],
-    start: dict[str, Any],
-    resuming: bool,
-) -> dict[str, Any]:
-    """Write config.yaml and run.json, and return the config.
+class Record:
+    """What is known of a run as it starts.
 
     Args:
-        folder: Where the run works.
         request: What the user asked for.
-        data: What it learns from.
-        start: More for run.json about how it was started.
-        resuming: Whether `folder` holds an earlier attempt, which must be at the same run.
+        splits: The data as it was read.
+        data: What the run learns from.
+        **entries: More for run.json.
     """
-    config = request.settings.model_dump(mode="json") | {"output_dir": str(folder.final.path)}
-    fixed = _flat({key: config[key] for key in _FIXED})
-    record = {
-        "format_version": FORMAT_VERSION,
-        "overrides": request.words,
-        "choices": request.choices,
-        **start,
-        "objective": asdict(tasks.named(request.settings.task).objective),
-        "digest": cache.digest([repr(data.held_out), *_parts(data.examples), *data.unlabelled]),
-        "validation_digest": cache.digest(_parts(data.val)),
-        "inputs": {key: mark for key, value in fixed.items() if (mark := _fingerprint(value))},
-    }
-    if resuming:
-        _refuse_changes(folder, fixed, record)
-    atomic.write_text(folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False))
-    atomic.write_json(folder.path / "run.json", record)
-    return config
 
+    def __init__(
+        self, request: Request, splits: Splits[Any], data: TrainingData[Any], **entries: Any
+    ) -> None:
+        self.config = request.settings.plain()
+        paths = provenance.input_paths(self.config)
+        self.entries: dict[str, Any] = {
+            "format_version": FORMAT_VERSION,
+            "overrides": request.words,
+            "choices": request.choices,
+            **entries,
+            "objective": asdict(tasks.named(request.settings.task).objective),
+            "directory": os.getcwd(),
+            "paths": paths,
+            "inputs": {key: provenance.fingerprint(path) for key, path in paths.items()},
+            "data_digests": provenance.data_digests(splits, data),
+            "digest": provenance.split_digest(data),
+            "validation_digest": provenance.examples_digest(data.val),
+            **provenance.software(self.config),
+            "chosen": {},
+            "left_to_data": {},
+            "learned_from": {},
+        }
 
-def _refuse_changes(folder: RunFolder, fixed: dict[str, Any], record: dict[str, Any]) -> None:
-    earlier_record = folder.record()
-    config = yaml.safe_load((folder.path / "config.yaml").read_bytes())
-    earlier = _flat({key: config.get(key) for key in _FIXED})
-    marks = earlier_record.get("inputs", {})
+    def public(self) -> dict[str, Any]:
+        """How the model was made, without anything of this machine."""
+        chosen = {"chosen": settings.shareable(self.entries["chosen"])}
+        return {name: self.entries[name] for name in _PUBLIC} | chosen
 
-    def is_same(key: str) -> bool:
-        old, new = earlier[key], fixed[key]
-        if key in record["inputs"] and "inputs" not in earlier_record:
-            return Path(str(old)).name == Path(new).name  # all that format 1 knows of a file
-        if key in record["inputs"] and key in marks:  # a file may be moved, and mustn't be changed
-            return bool(marks[key] == record["inputs"][key])
-        return bool(old == new) or key.endswith("epochs")
+    def model_settings(self) -> dict[str, Any]:
+        """The settings under `model`, for the manifest."""
+        return {key: value for key, value in self.config["model"].items() if key != "_target_"}
 
-    # A setting that only one side has came with a new release, unless the other has it in parts.
-    changed = [key for key in fixed if key in earlier and not is_same(key)]
-    for one, other in ((earlier, fixed), (fixed, earlier)):
-        changed += [key for key in one if any(each.startswith(f"{key}.") for each in other)]
-    changed += ["the data"] * (earlier_record["digest"] != record["digest"])
-    if changed:
-        raise UserError(
-            f"{folder.final.path} can't be resumed, since {' and '.join(changed)} changed. "
-            "Only the epochs, the trainer, the callbacks and the logger may."
+    def for_loggers(self) -> dict[str, Any]:
+        """The config, with the `public` entries beside its keys."""
+        public = {name: self.entries[name] for name in _PUBLIC}
+        return public | dict(settings.without_secrets(self.config))
+
+    def complete(self, recorded: dict[str, Any], **entries: Any) -> None:
+        """Add what the learners `recorded`, and more `entries` that only training can tell."""
+        chosen = {
+            key if key.startswith("teacher.") else f"model.{key}": value
+            for key, value in recorded.items()
+        }
+        left = settings.left_to_data(self.config, chosen)
+        pairs = {key: {"given": given, "chosen": chosen[key]} for key, given in left.items()}
+        self.entries |= {"chosen": recorded, "left_to_data": pairs, **entries}
+        self.config = settings.filled(self.config, chosen)
+
+    def write(self, folder: RunFolder) -> None:
+        """Write both files, which `folder` must have claimed."""
+        self.config["output_dir"] = str(folder.final.path)
+        config = yaml.safe_dump(self.config, sort_keys=False)
+        atomic.write_json(folder.path / "run.json", self.entries)
+        atomic.write_text(folder.path / "config.yaml", config)
+
+    def continue_from(self, folder: RunFolder) -> None:
+        """Take over from the attempt in `folder`, or refuse if that was at another run."""
+        earlier, inputs = folder.record(), self.entries["inputs"]
+        self.entries |= {key: earlier[key] for key in ("sweep", "varied") if key in earlier}
+        old, new = (
+            settings.flattened({key: config.get(key) for key in _FIXED})
+            for config in (earlier_runs.config_of(folder), self.config)
         )
 
+        def is_same(key: str) -> bool:
+            if key in inputs and key in earlier["inputs"]:  # a file may be moved, but not changed
+                return bool(inputs[key] == earlier["inputs"][key])
+            if key in inputs:  # of which an earlier format kept only the name
+                return Path(str(old[key])).name == Path(str(new[key])).name
+            return bool(old[key] == new[key]) or key.endswith("epochs")
 
-def _flat(node: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in node.items():
-        nested = isinstance(value, dict) and value
-        flat |= _flat(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
+        # A setting that only one side has is a new release's, unless the other has it in parts.
+        changed = [key for key in new if key in old and not is_same(key)]
+        for one, other in ((old, new), (new, old)):
+            changed += [key for key in one if any(each.startswith(f"{key}.") for each in other)]
+        changed += ["the data"] * (earlier["digest"] != self.entries["digest"])
+        if changed:
+            raise UserError(
+                f"{folder.final.path} can't be resumed, since {' and '.join(changed)} changed. "
+                "Only the epochs, the trainer, the callbacks and the logger may."
+            )
 
+    def comparison(self, folder: RunFolder) -> str:
+        """For the user: how the data and the software differ from those of the run in `folder`."""
+        if found := self._differences(folder):
+            return "\n  ".join([f"Repeating {folder.path}, but the scores may differ:", *found])
+        return f"Repeating {folder.path}, with the same data and versions."
 
-def _parts(examples: Iterable[Any]) -> Iterator[str]:
-    for example in examples:
-        for part in example:
-            yield "\t".join(map(str, part)) if isinstance(part, list | tuple) else str(part)
-
-
-def _fingerprint(value: Any) -> str | None:
-    """If a setting names a file or a model, a digest of it; if another folder, its whole path."""
-    if not isinstance(value, str) or not os.path.exists(value):
-        return None
-    path = Path(value)
-    for file in (path, path / saved.MANIFEST, path / "model" / saved.MANIFEST):
-        if file.is_file():
-            with file.open("rb") as content:
-                return hashlib.file_digest(content, "sha256").hexdigest()
-    return str(path.resolve())
+    def _differences(self, folder: RunFolder) -> list[str]:
+        old, new, found = folder.record(), self.entries, []
+        for name in dict(old["data_digests"], **new["data_digests"]) if old["data_digests"] else ():
+            if old["data_digests"].get(name) != new["data_digests"].get(name):
+                found.append(f"the {_DATA_NAMES.get(name, name)} data has changed")
+        if not old["data_digests"] and old["digest"] != new["digest"]:
+            found.append("the data or its split has changed")
+        for key, path in new["paths"].items():
+            if old["paths"].get(key) == path and old["inputs"].get(key) not in (
+                None,
+                new["inputs"][key],
+            ):
+                found.append(f"{key} has changed: {path}")
+        if not old["versions"]:
+            return [*found, "it was made by an earlier release, which recorded no versions"]
+        before, now = (
+            each["versions"] | {"the code's commit": each["code_commit"]} for each in (old, new)
+        )
+        return found + [
+            f"{name} was {before.get(name) or 'absent'}, and is {now.get(name) or 'absent'}"
+            for name in before | now
+            if before.get(name) != now.get(name)
+        ]
