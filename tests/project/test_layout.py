@@ -102,6 +102,11 @@ def test_plugins_use_the_public_names_alone():
     assert used <= public
 
 
+def test_the_api_reference_has_every_public_name():
+    page = (ROOT / "docs/reference/api.md").read_text("utf-8")
+    assert set(re.findall(r"^::: framework\.(\w+)$", page, re.MULTILINE)) == set(framework.__all__)
+
+
 PUBLIC = [getattr(framework, name) for name in framework.__all__ if name != "Verbatim"]
 PUBLIC += [getattr(framework.testing, name) for name in framework.testing.__all__]
 
