@@ -15,7 +15,7 @@ from altitude_normalizer.examples import Example, Pairs
 from altitude_normalizer.modules import Batch, FlaggerNetwork, NormalizerNetwork, WindowNetwork
 from altitude_normalizer.pipeline import Pipeline
 from altitude_normalizer.window import Window
-from framework import Run, SelectingLearner, Sentence, TrainingData, UserError, corrects_case
+from framework import Cost, Run, SelectingLearner, Sentence, TrainingData, UserError, corrects_case
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 MIN_STEPS = 40  # in an epoch: for a small corpus batches shrink, and a tiny one is repeated
@@ -67,6 +67,7 @@ class PipelineLearner(SelectingLearner[Sentence, Networks]):
     distributable: ClassVar[bool] = True
     # AdamW's small steps are lost on weights of 16 bits, so those stay at 32.
     precisions: ClassVar[tuple[str, ...]] = ("32-true", "bf16-mixed", "16-mixed")
+    fit_cost: ClassVar[Cost] = Cost(fixed=10, per_character=3e-4)
 
     window: PositiveInt
     embedding: PositiveInt

@@ -63,7 +63,7 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
 
 
 def check_data(name: str, overrides: Sequence[str] = ()) -> None:
-    """Assert that a data plugin gives well-formed examples, and the same ones each time.
+    """Assert that a data plugin gives valid examples, and the same ones each time.
 
     Args:
         name: Its option in the group `data`.

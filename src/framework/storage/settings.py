@@ -40,15 +40,25 @@ def updated(node: dict[str, Any], values: dict[str, Any], prefix: str = "") -> d
     return copy
 
 
-def left_to_data(node: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
-    """The settings that are null or auto and have a `chosen` value, by dotted keys."""
-    flat = flattened(node)
-    return {key: flat[key] for key in chosen if key in flat and flat[key] in (None, "auto")}
+def left_to_data(config: dict[str, Any], chosen: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By dotted keys, the `given` and `chosen` value of each setting that was null or auto.
+
+    Args:
+        config: The whole config.
+        chosen: What the learners passed to `Run.record`.
+    """
+    flat, found = flattened(config), {}
+    for name, value in chosen.items():
+        key = name if name.startswith("teacher.") else f"model.{name}"
+        if key in flat and flat[key] in (None, "auto"):
+            found[key] = {"given": flat[key], "chosen": value}
+    return found
 
 
-def filled(node: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
+def filled(config: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
     """A copy in which the settings that were `left_to_data` have their `chosen` values."""
-    return updated(node, {key: chosen[key] for key in left_to_data(node, chosen)})
+    entries = left_to_data(config, chosen)
+    return updated(config, {key: entry["chosen"] for key, entry in entries.items()})
 
 
 def without_secrets(node: Any) -> Any:

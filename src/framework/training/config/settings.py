@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from framework.core.errors import UserError
 from framework.core.limits import Limits
+from framework.storage.settings import filled
 from framework.training.config.building import invalid_settings
 
 
@@ -80,6 +81,11 @@ class Settings(BaseModel):
         """All the settings, as values that YAML can hold."""
         plain: dict[str, Any] = _plain(self.model_dump())
         return plain
+
+    def of_model(self, chosen: dict[str, Any]) -> dict[str, Any]:
+        """Those under `model`, for its manifest, with the values that were `chosen` from data."""
+        model = filled(self.plain(), chosen)["model"]
+        return {key: value for key, value in model.items() if key != "_target_"}
 
     def input_limits(self) -> Limits:
         return Limits.given(self.limits)

@@ -72,15 +72,10 @@ class Record:
         public = {name: self.entries[name] for name in _PUBLIC}
         return public | dict(settings.without_secrets(self.config))
 
-    def complete(self, recorded: dict[str, Any], **entries: Any) -> None:
-        """Add what the learners `recorded`, and more `entries` that only training can tell."""
-        chosen = {
-            key if key.startswith("teacher.") else f"model.{key}": value
-            for key, value in recorded.items()
-        }
+    def complete(self, chosen: dict[str, Any], **entries: Any) -> None:
+        """Add the settings `chosen` from the data, and `entries` that only training can tell."""
         left = settings.left_to_data(self.config, chosen)
-        pairs = {key: {"given": given, "chosen": chosen[key]} for key, given in left.items()}
-        self.entries |= {"chosen": recorded, "left_to_data": pairs, **entries}
+        self.entries |= {"chosen": chosen, "left_to_data": left, **entries}
         self.config = settings.filled(self.config, chosen)
 
     def write(self, folder: RunFolder) -> None:
