@@ -12,6 +12,7 @@ from framework.core.results import Table
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 290, 10, 150  # the plot's edges within a 300 by 185 picture
 MATRIX_CLASSES = 100
+PHONE_CHARACTERS = 44
 
 
 @dataclass
@@ -87,6 +88,12 @@ def matrix(confusions: Table) -> Matrix:
 def errors(confusions: Table) -> Table:
     """`confusions` without the right answers."""
     return replace(confusions, rows=[row for row in confusions.rows if row[0] != row[1]])
+
+
+def is_wide(table: Table) -> bool:
+    """Whether a phone's screen is too narrow for the columns of `table` to stand side by side."""
+    widths = (sum(len(cell) for cell in row if isinstance(cell, str)) for row in table.rows)
+    return max(widths, default=0) + 8 * sum(table.numeric()) > PHONE_CHARACTERS
 
 
 def _ticks(values: Sequence[float], least_step: float) -> list[float]:
