@@ -12,13 +12,14 @@ CHARACTERS_READ = 600
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters is one.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff]")
 _SIMPLIFIED = str.maketrans(
-    dict.fromkeys(string.punctuation, " ") | dict.fromkeys(string.digits + "@", "0")
+    dict.fromkeys(string.punctuation, " ") | dict.fromkeys(string.digits, "0")
 )
 
 
 def words(text: str) -> list[str]:
-    """The words at the start and end of `text`, without numbers, identifiers and user names."""
+    """The words at the start and end of `text`, without numbers, identifiers and addresses."""
     if len(text) > CHARACTERS_READ:
         text = f"{text[: CHARACTERS_READ // 2]}0 0{text[-CHARACTERS_READ // 2 :]}"  # no cut words
-    spaced = _UNSPACED.sub(r" \g<0> ", text_key(text))
-    return [word for word in spaced.translate(_SIMPLIFIED).split() if "0" not in word]
+    tokens = _UNSPACED.sub(r" \g<0> ", text_key(text)).split()
+    kept = " ".join([token for token in tokens if "@" not in token and "/" not in token])
+    return [word for word in kept.translate(_SIMPLIFIED).split() if "0" not in word]
