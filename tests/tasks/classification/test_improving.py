@@ -6,6 +6,7 @@ import json
 import random
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +21,10 @@ from framework.tasks.base import Fold
 from framework.tasks.classification import auditing
 from framework.tasks.classification.task import TASK
 from framework.tasks.comparison import compare_in_blocks
-from support import TOPICS, documents, run, write_csv
+from support import ROOT, TOPICS, documents, run, write_csv
+
+
+CASES = Path(__file__).parent  # its files are model-written
 
 
 def table(printed):
@@ -71,6 +75,33 @@ def test_audit_suspects_an_unrelated_label_before_a_neighbouring_one():
     examples = [Document(f"{text} {i}", label) for i, (text, label) in enumerate(rows)]
     found = auditing.audit(examples, [(Echo(labels=["a", "b", "c"]), range(len(rows)))])
     assert [finding.row for finding in found[:2]] == [61, 60]
+
+
+def test_audit_does_not_suspect_a_class_for_being_rare(cli):
+    found = table(cli("audit", CASES / "audit_rare_class.csv", "-n", 9))
+    right = dict(framework.read_examples(ROOT / "examples" / "tickets.csv", "classification"))
+    assert "careers" not in {row["label"] for row in found}
+    assert sum(right[row["text"]] != row["label"] for row in found) == 3
+
+
+def test_audit_judges_one_of_several_labels_by_the_others_of_its_class():
+    rows = [(f"0.9 {p} {i}", ("a", "b")) for i, p in enumerate((0.02, 0.03, 0.02))]
+    rows += [(f"0.9 0.0 {i}", ("a",)) for i in range(20)] + [("0.2 0.0", ("a",))]
+    model = Echo(labels=["a", "b"], thresholds=[0.5, 0.01])
+    assert auditing.audit([Document(*row) for row in rows], [(model, range(24))])[0].row == 23
+
+
+def test_suggest_does_not_repeat_a_template(classifier):
+    pool = framework.read_texts(CASES / "suggest_templates.csv")
+    names, days = ("Ann", "Bob", "Cy", "Di", "Ed", "Flo"), ("Monday", "Friday", "Easter", "May")
+    pool += [
+        f"Thanks, {n} is out of the office until {d} and can't reply" for n in names for d in days
+    ]
+    model = framework.load(classifier)
+    chosen = [pool[i] for i in suggesting.suggest(model, pool, 100)]
+    assert sum(text.startswith("Auto reply") for text in chosen) <= 1
+    assert sum("out of the office" in text for text in chosen) <= 1
+    assert len(set(suggesting.suggest(model, pool, 200))) == 200
 
 
 def test_suggest_takes_one_of_each_kind_of_uncertain_text():
