@@ -30,11 +30,10 @@ from common import ALTITUDE, corpus, markdown, run
 CLIENTS = 16
 MEMORY_STEPS = 4
 MEMORY_STEP_REQUESTS = 25_000
-# The same uvicorn settings as `altitude serve`. The handler doesn't even read the body.
+# Plain uvicorn on httptools, without the guards. The handler doesn't even read the body.
 EMPTY_SERVER = """
-import sys
+import socket, sys, uvicorn
 from fastapi import FastAPI
-from framework.serving import server
 
 app = FastAPI()
 
@@ -42,9 +41,11 @@ app = FastAPI()
 async def predict():
     return {}
 
-listener = server.listen("127.0.0.1", 0)
-print(server.address(listener), file=sys.stderr, flush=True)
-server.run(app, listener)
+listener = socket.create_server(("127.0.0.1", 0))
+listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+print("%s:%d" % listener.getsockname(), file=sys.stderr, flush=True)
+config = uvicorn.Config(app, log_level="warning", access_log=False, proxy_headers=False)
+uvicorn.Server(config).run([listener])
 """
 
 

@@ -1,13 +1,32 @@
-"""A running `altitude serve`, and a stranger's plugin with a task of its own."""
+"""A running local server, a browser, and a stranger's plugin with a task of its own."""
 
 import http.client
 import json
+import os
 import re
+import shutil
 import subprocess
+import sys
+import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from support import ALTITUDE
+import pytest
+
+from support import ALTITUDE, run
+
+MARKUP = "<img src=x onerror=document.title=1>"
+BROWSER_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # so an outside asset can't load
+]
 
 PLUGIN = '''
 import time
@@ -17,12 +36,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from framework import Predictor
+from framework import Predictor, check_cancelled
 
 
 @dataclass(eq=False)
 class Ruler(Predictor):
-    """Measures texts. On `wait PATH` it makes that file, and waits until the file is gone."""
+    """Measures texts. On `wait PATH` it makes that file, and waits until the file is gone.
+
+    On `loop PATH` it does the same, but can be cancelled, and then removes the file itself.
+    """
 
     task: ClassVar[str] = "measuring"
     unit: float
@@ -31,11 +53,16 @@ class Ruler(Predictor):
         for text in texts:
             if text == "crash":
                 raise RuntimeError("a bug in the plugin")
-            if text.startswith("wait "):
+            if text.startswith(("wait ", "loop ")):
                 signal = Path(text.split()[1])
                 signal.touch()
-                while signal.exists():
-                    time.sleep(0.01)
+                try:
+                    while signal.exists():
+                        time.sleep(0.01)
+                        if text.startswith("loop "):
+                            check_cancelled()
+                finally:
+                    signal.unlink(missing_ok=True)
         return [np.float32(len(text) * self.unit) for text in texts]
 
 
@@ -80,6 +107,23 @@ def write_plugin(folder, requires=()):
     return folder
 
 
+def save_ruler(folder):
+    """Save a `Ruler` as `folder`/model, and return the environment that can load it."""
+    env = os.environ | {"PYTHONPATH": str(write_plugin(folder / "site"))}
+    saving = "import framework, ruler, sys; framework.save(ruler.Ruler(0.5), sys.argv[1])"
+    run([sys.executable, "-c", saving, folder / "model"], env=env)
+    return env
+
+
+def wait_until(condition, seconds=120):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
 class Server(NamedTuple):
     process: subprocess.Popen
     port: int
@@ -109,9 +153,13 @@ class Server(NamedTuple):
         return content["predictions"]
 
 
-@contextmanager
 def serving(model, *flags, command=ALTITUDE, env=None):
-    words = [*command, "serve", model, "--port", "0", *flags]
+    return listening([*command, "serve", model, "--port", "0", *flags], env)
+
+
+@contextmanager
+def listening(words, env=None):
+    """Run a command that serves, and kill it afterwards."""
     with subprocess.Popen(map(str, words), stderr=subprocess.PIPE, text=True, env=env) as process:
         try:
             said = ""
@@ -122,3 +170,67 @@ def serving(model, *flags, command=ALTITUDE, env=None):
             yield Server(process, int(found[1]))
         finally:
             process.kill()
+
+
+class Browser:
+    """Headless Chromium. What it reads from a page, it reads in one step, as pages redraw."""
+
+    def __init__(self, driver):
+        self.driver = driver
+
+    def texts(self, selector):
+        """The texts of the visible elements that match."""
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .filter((found) => found.checkVisibility()).map((found) => found.innerText)"""
+        return self.driver.execute_script(script, selector)
+
+    def shows(self, selector, text=""):
+        """Wait until an element that matches holds `text`, and return the texts of all."""
+
+        def matching():
+            texts = self.texts(selector)
+            return any(text in each for each in texts) and texts
+
+        return wait_until(matching)
+
+    def paste(self, field, text):
+        """ChromeDriver can't type emoji."""
+        script = """
+            const field = document.getElementById(arguments[0]);
+            field.value = arguments[1];
+            field.dispatchEvent(new Event("input", {bubbles: true}));"""
+        self.driver.execute_script(script, field, text)
+
+    def click(self, selector):
+        self.shows(selector)
+        self.driver.find_element("css selector", selector).click()
+
+    def press(self, *keys):
+        self.driver.switch_to.active_element.send_keys(*keys)
+
+    def look_like(self, width, scheme="light", height=800):
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    def evaluate(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    def fits(self):
+        return self.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@contextmanager
+def chromium():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("chromium and chromedriver aren't on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in BROWSER_FLAGS + ["--no-sandbox"] * as_root:  # or Chromium won't start as root
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
+        yield Browser(running)

@@ -1,10 +1,14 @@
 """The bodies of the server's requests and responses, as it checks them and OpenAPI shows them."""
 
+import codecs
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
 
-from framework.core.errors import excerpt, suggest
+from framework.core.errors import UserError, excerpt, suggest
+from framework.core.options import Options
 
 EXAMPLE = '{"texts": ["some text"]}'
 
@@ -12,7 +16,6 @@ EXAMPLE = '{"texts": ["some text"]}'
 class PredictRequest(BaseModel):
     """Texts, and options that hold for this request alone. An option left out is the server's."""
 
-    # No option here may name a file, as a normalizer's `dictionary` does: callers would read it.
     model_config = ConfigDict(
         extra="forbid",
         strict=True,
@@ -20,17 +23,10 @@ class PredictRequest(BaseModel):
         json_schema_extra={"examples": [{"texts": ["some text"]}]},
     )
 
-    texts: list[str] = Field(fail_fast=True)
-    top: int | None = Field(None, description="Add this many likeliest labels, with confidences.")
-    threshold: float | None = Field(None, description="The confidence needed for a label or edit.")
-    min_precision: float | None = Field(
-        None, description="Answer only where this share of the answers is right."
+    texts: list[str | dict[str, Any]] = Field(
+        fail_fast=True, description="Strings, or objects with the model's `text_columns`."
     )
-    fallback: str | None = Field(None, description="The label of a text that gets no answer.")
-    at_least_one: bool | None = Field(
-        None, description="A multi-label model gives its likeliest label rather than none."
-    )
-    explain: bool | None = Field(None, description="Add the features behind the likeliest label.")
+    explain: bool | None = Field(None, description="Add the features behind the labels.")
 
 
 class Prediction(BaseModel):
@@ -40,6 +36,7 @@ class Prediction(BaseModel):
 
     text: str
     prediction: Any
+    abstained: bool = Field(False, description="Whether the model withheld its answer.")
 
 
 class PredictResponse(BaseModel):
@@ -51,10 +48,14 @@ class PredictResponse(BaseModel):
 class ModelDescription(BaseModel):
     """The model that is being served."""
 
+    id: str | None = Field(description="A digest of the saved model.")
+    date: str | None = Field(description="The day on which it was trained, in UTC.")
     plugin: str | None
     predictor: str
     task: str
+    text_columns: list[str] = Field(description="The columns of the training data's texts.")
     labels: list[str] | None
+    thresholds: dict[str, float] | None = Field(description="The confidence that a label needs.")
     validation_scores: dict[str, Any]
     explains: bool = Field(description="Whether a request may ask to `explain`.")
     max_bytes: int = Field(description="The largest body that a request may have.")
@@ -67,18 +68,43 @@ class Problem(BaseModel):
     detail: str
 
 
-def first_problem(error: ValidationError) -> tuple[int, str]:
-    """The status and message for a body that `error` says is no `PredictRequest`."""
-    problems = error.errors(include_url=False, include_input=False)
-    problem = min(problems, key=lambda p: p["type"] == "missing")  # a misspelling explains a lack
-    match problem["type"], problem["loc"]:
-        case "json_invalid", _:
-            return 400, f"{problem['msg']}. Send UTF-8 JSON such as {EXAMPLE}."
-        case "extra_forbidden", (name,):
-            choices = suggest(str(name)[:60], PredictRequest.model_fields)
-            return 422, f"There is no field {excerpt(name)}. {choices}"
-        case _, ("texts", int(index)):
-            return 422, f"Text {index + 1} is not a string."
-        case _, (name,) if name != "texts":
-            return 422, f"{name}: {problem['msg']}."
-    return 422, f"The body must be an object with a list of texts, such as {EXAMPLE}."
+def request_schema(options: type[Options]) -> type[PredictRequest]:
+    """`PredictRequest` with those of a model's `options` that a request may set."""
+    fields: dict[str, Any] = {
+        name: (field.rebuild_annotation() | None, Field(None, description=field.description))
+        for name, field in options.request_fields().items()
+    }
+    return create_model(
+        "PredictRequest", __base__=PredictRequest, __doc__=PredictRequest.__doc__, **fields
+    )
+
+
+def parse(schema: type[PredictRequest], body: bytes) -> tuple[list[Any], dict[str, Any]]:
+    """The texts and the options in `body`. A wrong one is refused with its first problem."""
+    try:
+        content = from_json(body.removeprefix(codecs.BOM_UTF8))
+    except ValueError as error:
+        detail = f"Invalid JSON: {error}. Send UTF-8 JSON such as {EXAMPLE}."
+        raise HTTPException(400, detail) from error
+    # Checked here, since pydantic would list every one of half a million unknown fields.
+    for name in content if isinstance(content, dict) else ():
+        if name != "texts" and name not in schema.model_fields:
+            choices = suggest(name[:60], schema.model_fields)
+            raise UserError(f"There is no field {excerpt(name)}. {choices}")
+    try:
+        request = schema.model_validate(content)
+    except ValidationError as error:
+        raise UserError(_first_problem(error)) from error
+    options = {name: value for name, value in content.items() if value is not None}
+    del options["texts"]
+    return request.texts, options
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors(include_url=False, include_input=False)[0]
+    match problem["loc"]:
+        case ("texts", int(index), *_):
+            return f"Text {index + 1} is not a string, nor an object of columns."
+        case (name, *_) if name != "texts":
+            return f"{name}: {problem['msg']}."
+    return f"The body must be an object with a list of texts, such as {EXAMPLE}."
