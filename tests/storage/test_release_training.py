@@ -1,4 +1,4 @@
-"""The plugin that release 0.1.0 wrote still works, and the runs that it left unfinished resume."""
+"""The plugins that earlier releases wrote still work, and the runs that they left go on."""
 
 import json
 import runpy
@@ -24,10 +24,15 @@ CLEAR_TEXTS = {
 }
 
 
+@pytest.fixture(params=["format-1", "format-2"])
+def stored(request):
+    return SAVED.parent / request.param
+
+
 @pytest.fixture
-def plugin(tmp_path, monkeypatch):
+def plugin(stored, tmp_path, monkeypatch):
     """The folder that `altitude new-plugin bow` wrote, installed as far as discovery can tell."""
-    folder = shutil.copytree(SAVED / "plugin" / "bow", tmp_path / "bow")
+    folder = shutil.copytree(stored / "plugin" / "bow", tmp_path / "bow")
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     ((group, points),) = project["entry-points"].items()
     metadata = folder / "altitude_plugin_bow-0.1.0.dist-info"
@@ -41,9 +46,9 @@ def plugin(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def interrupted(tmp_path):
+def interrupted(stored, tmp_path):
     """Puts the interrupted runs, and the data that they name, in the working folder."""
-    shutil.copytree(SAVED / "interrupted", tmp_path / "stopped")
+    shutil.copytree(stored / "interrupted", tmp_path / "stopped")
     for data in ("topics.jsonl", "slang.norm"):
         (tmp_path / "stopped" / data).rename(tmp_path / data)
     return tmp_path / "stopped"
@@ -69,8 +74,8 @@ def assert_went_on(before, after):
     assert after[len(before)][1] < before[-1][1]
 
 
-def test_the_plugins_model_still_gives_its_answers(plugin):
-    found, expected = found_and_expected(SAVED / "plugin" / "saved")
+def test_the_plugins_model_still_gives_its_answers(stored, plugin):
+    found, expected = found_and_expected(stored / "plugin" / "saved")
     assert found == expected
 
 
@@ -109,3 +114,17 @@ def test_a_normalizers_run_skips_its_finished_stages_and_goes_on_from_its_epoch(
 
 def test_a_classifiers_run_ends_in_a_good_model(interrupted):
     assert_knows_the_topics(framework.train([f"resume={interrupted / 'dropout'}"]))
+
+
+def test_a_sweep_is_reported_and_one_of_its_runs_repeated_and_replaced(cli, tmp_path):
+    sweep = shutil.copytree(SAVED.parent / "format-2" / "sweep", tmp_path / "sweep")
+    shutil.copy(SAVED / "interrupted" / "topics.jsonl", tmp_path)
+    scores = [json.loads((sweep / job / "metrics.json").read_bytes())["val/f1"] for job in "01"]
+    assert f"{100 * np.mean(scores):.1f}" in cli("report", sweep, "--format", "markdown")
+
+    assert_knows_the_topics(framework.train([f"rerun={sweep / '0'}", "output_dir=again"]))
+
+    (notes := sweep / "1" / "model" / "notes.md").write_text("mine")
+    again = ["model=naive_bayes", "data=file", "data.train=topics.jsonl", "overwrite=true"]
+    assert_knows_the_topics(framework.train([*QUIET, *again, f"output_dir={sweep / '1'}"]))
+    assert notes.read_text() == "mine"
