@@ -23,7 +23,6 @@ from framework.tasks.classification.task import TASK
 from framework.tasks.comparison import compare_in_blocks
 from support import ROOT, TOPICS, documents, run, write_csv
 
-
 CASES = Path(__file__).parent  # its files are model-written
 
 
