@@ -9,7 +9,6 @@ import yaml
 
 from framework import tasks
 from framework.core import discovery
-from framework.core.console import say
 from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError, excerpt
 from framework.core.privacy import mask
@@ -56,12 +55,6 @@ def load_unlabelled(settings: Settings, splits: Splits[Any]) -> list[str]:
 def forget_shared() -> None:
     """Free what the jobs of a sweep shared."""
     _shared.cache_clear()
-
-
-def describe(settings: Settings, data: TrainingData[Any], test: list[Any] | None) -> None:
-    """Say what the data holds."""
-    if data.examples and (description := tasks.named(settings.task).describe(data.examples)):
-        say(description)
 
 
 def overlaps(data: TrainingData[Any], test: list[Any] | None) -> dict[str, str]:

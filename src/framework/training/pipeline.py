@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from framework import tasks
 from framework.core import console
@@ -17,11 +17,10 @@ from framework.training import loading, splitting
 from framework.training.config import jobs
 from framework.training.config.settings import Settings
 from framework.training.distillation import with_teacher
+from framework.training.lightning.learners import build_learner
+from framework.training.lightning.stages import Stages
 from framework.training.planning import Plan, Planner
 from framework.training.preprocessing import Preprocessed
-
-if TYPE_CHECKING:
-    from framework.training.lightning.stages import Stages
 
 
 class Pipeline:
@@ -31,18 +30,11 @@ class Pipeline:
         self.settings: Settings = request.settings
         self.model = str(request.choices.get("model") or self.settings.model.get("_target_"))
         self.task: Task[Any, Any] = tasks.named(self.settings.task)
-
-        from framework.training.lightning.learners import build_learner  # imports torch
-
         self.learner: Learner[Any] = build_learner("model", self.settings.model, self.settings.seed)
         if self.settings.preprocess:
             self.learner = Preprocessed.around(self.learner, self.settings)
-
-        from framework.training.lightning.callbacks import build_callbacks  # imports Lightning
-        from framework.training.lightning.hardware import Hardware
-
-        self.hardware: Hardware = Hardware.checked(self.settings.trainer, self.learner, self.model)
-        build_callbacks(self.settings.callbacks)
+        self._run = Stages.checked(self.settings, self.learner, self.model)
+        self.hardware = self._run.hardware
 
     def plan(
         self,
@@ -50,7 +42,6 @@ class Pipeline:
         unlabelled: Sequence[str] | None = None,
         weights: Sequence[float] | None = None,
         split_version: int = splitting.NEAR_COPIES,
-        copies_together: bool = True,
     ) -> Plan:
         """Check the data and split it.
 
@@ -59,9 +50,7 @@ class Pipeline:
             unlabelled: Texts without labels. By default, those of the setting `unlabelled`.
             weights: One for each of `splits.train`.
             split_version: That of the release which began the run.
-            copies_together: False stands for `split_version=1`.
         """
-        split_version = split_version if copies_together else 1
         settings = self.settings
         if not settings.classes:
             self.task.check(splits.train, self.learner, settings.input_limits())
@@ -87,16 +76,14 @@ class Pipeline:
             missing = len(data.classes.keys() - seen)
             console.say(f"{len(data.classes):,} named classes, {missing:,} without an example.")
 
-    def stages(self, plan: Plan, **places: Any) -> "Stages":
+    def stages(self, plan: Plan, **places: Any) -> Stages:
         """The run for `plan`. `places` say where it is recorded, as `Stages` takes them."""
-        from framework.training.lightning.stages import Stages
-
-        run = Stages(self.settings.seed, self.hardware, self.settings.callbacks, **places)
+        run = replace(self._run, **places)
         run.cache.memory = {} if plan.folds or plan.by_time else None
         return run
 
     def train(
-        self, plan: Plan, run: "Stages", detailed: bool = False
+        self, plan: Plan, run: Stages, detailed: bool = False
     ) -> tuple[Predictor, Evaluation]:
         """The final model, and its validation scores.
 
@@ -107,6 +94,7 @@ class Pipeline:
         """
         learner, data, task = plan.learner, plan.data, self.task
         model = first = learner.fit(data, run)
+        run.check_started(self.model)
         if plan.refits and (refitted := learner.refit(data, run)):
             model = refitted
             console.say(f"Refitted on all {len(data.examples):,} {task.unit}.")
@@ -121,14 +109,16 @@ class Pipeline:
         evaluation.notes += notes
         evaluation.definitions = task.definitions
         if detailed:
-            evaluation.tables += [*first.analyze(data.val), *run.tables]
-        settings = {key: value for key, value in self.settings.model.items() if key != "_target_"}
+            evaluation.tables += [*run.placed(first).analyze(data.val), *run.tables]
         model.saved_metadata.update(
-            plan.metadata, settings=settings, validation_scores=evaluation.scores
+            plan.metadata,
+            settings=self.settings.of_model(run.recorded),
+            validation_scores=evaluation.scores,
+            training={"examples": len(data.train if model is first else data.examples)},
         )
         return model, evaluation
 
-    def folds(self, plan: Plan, run: "Stages") -> Iterator[tuple[Predictor, list[int]]]:
+    def folds(self, plan: Plan, run: Stages) -> Iterator[tuple[Predictor, list[int]]]:
         """For each of `plan.folds`, a model that didn't learn from its rows, and those rows."""
         if not plan.folds:
             return
@@ -138,14 +128,17 @@ class Pipeline:
                 model = plan.learner.fit(data, run.unrecorded(f"fold_{number}"))
             yield model, sorted(held)
 
-    def _held_out(self, plan: Plan, run: "Stages", first: Predictor) -> HeldOut[Any, Any]:
+    def _held_out(self, plan: Plan, run: Stages, first: Predictor) -> HeldOut[Any, Any]:
         """Train what else the scores need, beside the `first` model."""
         data = plan.data
         scored = list(self.folds(plan, run))
         if data.val and not scored:
             scored = [(first, [row for row, held in enumerate(data.held_out) if held])]
         held_out = HeldOut(
-            folds=[Fold(model, [data.examples[row] for row in rows]) for model, rows in scored],
+            folds=[
+                Fold(run.placed(model), [data.examples[row] for row in rows])
+                for model, rows in scored
+            ],
             texts=[*(example.text for example in data.examples), *data.unlabelled],
             is_given=plan.has_own_val,
         )
@@ -153,7 +146,7 @@ class Pipeline:
             by_time = plan.part(*plan.by_time)
             with console.silence():
                 model = plan.learner.fit(by_time, run.unrecorded("older"))
-            held_out.newest = Fold(model, by_time.val)
+            held_out.newest = Fold(run.placed(model), by_time.val)
             held_out.times = [plan.times[row] for _, rows in scored for row in rows]
             held_out.newest_times = [plan.times[row] for row in plan.by_time[1]]
         return held_out
@@ -193,8 +186,6 @@ class Pipeline:
         if not teacher:
             return self.learner
         if isinstance(teacher, dict):
-            from framework.training.lightning.learners import build_learner
-
             teacher = build_learner("teacher", teacher, self.settings.seed)
         return with_teacher(self.learner, teacher, data)
 

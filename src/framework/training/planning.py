@@ -117,12 +117,14 @@ class Planner:
         if refits == "auto":
             refits = is_random or (is_whole and "split_column" in splits.metadata)
         plan.refits = refits
+        # Further fits would start from weights that may have learned their held-out rows.
+        fits_further = is_random and not self.settings.init_from
         if crosses == "auto":
             cost = learner.capabilities.fit_cost
-            crosses = is_random and self.task.needs_cross_validation(data, split.folds, cost)
+            crosses = fits_further and self.task.needs_cross_validation(data, split.folds, cost)
         if crosses:
             plan.folds = list(filter(None, self.rows.folds(split.folds)))
-        if is_random and splits.times and self.version >= splitting.NEAR_COPIES:
+        if fits_further and splits.times and self.version >= splitting.NEAR_COPIES:
             older, newest = splitting.by_time(splits.train, splits.times)
             if newest and self.task.validates_on_newest(plan.part(older, newest)):
                 plan.times, plan.by_time = splits.times, (older, newest)
