@@ -114,7 +114,7 @@ def sandbox(tmp_path):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """The folder of a small BERT with random weights."""
-    import huggingface_hub
+    import huggingface_hub.constants
 
     from tiny_encoder import write_tiny_encoder
 
