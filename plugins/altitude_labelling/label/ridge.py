@@ -28,7 +28,8 @@ class Ridge:
         gram = _kernel(vectors @ vectors.T)
         inverse = np.linalg.inv(gram + PENALTY * np.eye(len(gram), dtype=np.float32))
         self._coefficients: Floats = np.asarray(inverse @ truth, np.float32)
-        self.held_out_scores: Scores = truth - self._coefficients / inverse.diagonal()[:, None]
+        errors = self._coefficients / inverse.diagonal()[:, None]
+        self.held_out_scores: Scores = np.asarray(truth - errors, np.float32)
 
     def scores(self, vectors: Vectors) -> Scores:
         """The scores of the texts that have `vectors`."""
