@@ -16,7 +16,7 @@ from framework import tasks
 from framework.core.predictor import Predictor
 from framework.tasks.copies import text_key
 from framework.tasks.similarity import similarities, trigram_vectors
-from framework.tasks.words import words
+from framework.tasks.words import text_words
 
 CANDIDATES_PER_PICK = 10
 GROUP_SIZE = 5_000  # candidates whose similarities are held at once, in 100 MB
@@ -63,7 +63,7 @@ def _by_template(texts: list[str], ranked: list[int], count: int) -> tuple[list[
     fresh: list[int] = []
     repeats: list[int] = []
     for position in ranked:
-        padded = ["", "", *words(texts[position]), "", ""]
+        padded = ["", "", *text_words(texts[position]), "", ""]
         trigrams = set(zip(padded, padded[1:], padded[2:], strict=False))
         sources = Counter(first_with[each] for each in trigrams if each in first_with)
         shared = max(sources.values(), default=0)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framework.tasks.copies import text_key
-from framework.tasks.words import words
+from framework.tasks.words import text_words
 
 SIMILARITY = 0.75
 BANDS, DRAWS_PER_BAND = 16, 3
@@ -25,7 +25,8 @@ def near_copies(texts: Sequence[str]) -> list[int]:
     """A number for each of `texts`, which it shares with its near-copies, and with theirs."""
     numbers: dict[tuple[str, ...], int] = {}
     templates = [
-        numbers.setdefault(tuple(words(text)) or (text_key(text),), len(numbers)) for text in texts
+        numbers.setdefault(tuple(text_words(text)) or (text_key(text),), len(numbers))
+        for text in texts
     ]
     if len(numbers) < 2:
         return templates

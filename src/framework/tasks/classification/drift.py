@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.documents import as_labels
-from framework.tasks.words import words
+from framework.tasks.words import text_words
 
 PROFILE = "drift"  # its key in a model's metadata
 WINDOW = 1_000
@@ -97,7 +97,7 @@ def profile(
         **figures: The `confidence` of such answers, and whether each text was `unfamiliar`.
     """
     sample = random.Random(0).sample(list(texts), min(TEXTS_PROFILED, len(texts)))
-    word_lists = [list(dict.fromkeys(words(text))) for text in sample]
+    word_lists = [list(dict.fromkeys(text_words(text))) for text in sample]
     counts = Counter(chain.from_iterable(set(map(tuple, word_lists))))  # a template counts once
     ranked = sorted(counts.values(), reverse=True)
     least = 1 + (ranked[COMMON_WORDS] if len(ranked) > COMMON_WORDS else 1)
@@ -133,7 +133,7 @@ class Monitor:
 
     def new_words(self, text: str) -> list[str]:
         """The distinct words of `text` that were rare in the training data, or absent."""
-        return [word for word in dict.fromkeys(words(text)) if _hash(word) not in self._common]
+        return [word for word in dict.fromkeys(text_words(text)) if _hash(word) not in self._common]
 
     def report(self) -> Drift:
         """How the counted texts differ from the training data."""
@@ -166,7 +166,7 @@ class Monitor:
         if self._thresholds is not None:
             pairs = zip(self._labels, self._thresholds, strict=True)
             labels = tuple(label for label, least in pairs if probabilities[label] >= least)
-        new_words = _share([_hash(word) not in self._common for word in set(words(text))])
+        new_words = _share([_hash(word) not in self._common for word in set(text_words(text))])
         return Observation("unfamiliar" in record, probabilities[likeliest], new_words, labels)
 
 
