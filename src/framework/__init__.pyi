@@ -66,5 +66,6 @@ from .tasks.normalization.sentences import Sentence as Sentence
 from .tasks.normalization.sentences import corrects_case as corrects_case
 from .tasks.normalization.tokens import is_protected as is_protected
 from .tasks.normalization.tokens import tokenize as tokenize
+from .tasks.words import text_words as text_words
 from .training.entry import train as train
 from .training.in_memory import fit as fit
