@@ -26,6 +26,7 @@ def read(folder, columns, **options):
         ["02/Mar/24 12:00 AM", "March 25, 2024"],
         ["Sat Mar 02 00:00:00 +0000 2024", "Mon, 25 Mar 2024 01:00:00 +0100"],
         ["1709337600", "1711324800000"],
+        ["45353", "45376.0"],
     ],
 )
 def test_a_column_of_dates_is_found(tmp_path, cells):

@@ -138,7 +138,7 @@ def test_a_label_takes_one_line_and_sends_the_terminal_nothing(tmp_path, capfd):
         def classify(self, texts):
             return np.eye(2)[[len(text) % 2 for text in texts]]
 
-    (tmp_path / "a.txt").write_text("\na\n")
+    (tmp_path / "a.txt").write_text("aa\na\n")
     model = Odd(labels=["two\nlines", "\x1b[31m\tred\u2028"])
     predict_file(model, Source(tmp_path / "a.txt", ReadOptions()), Output(), jobs=1)
     assert capfd.readouterr().out.splitlines() == [r"two\nlines", r"\x1b[31m\tred\u2028"]

@@ -25,7 +25,8 @@ def looks_like_date(cell: Any) -> bool:
 def as_times(cells: Sequence[Any]) -> list[datetime | None]:
     """`cells` in UTC without a zone, and None for blanks. A ValueError says why they aren't times.
 
-    A number is a year, a day such as 20240131, or the seconds or milliseconds since 1970.
+    A number is a year, a day such as 20240131, a spreadsheet's count of days, or the seconds or
+    milliseconds since 1970.
     """
     texts = {cell.strip() for cell in cells if isinstance(cell, str)}
     numeric = [match for text in texts if (match := _NUMERIC.match(text))]
@@ -48,9 +49,11 @@ def _as_time(cell: Any, day_first: bool) -> datetime | None:
 
 
 def _parse(text: str, day_first: bool) -> datetime:
-    if number := re.fullmatch(r"(\d{4}|\d{9,10}|\d{12,13})(\.\d*)?", text):
+    if number := re.fullmatch(r"(\d{4,5}|\d{9,10}|\d{12,13})(\.\d*)?", text):
         if len(number[1]) == 4:
             return datetime(int(number[1]), 1, 1)
+        if len(number[1]) == 5:
+            return datetime(1899, 12, 30) + timedelta(days=float(text))
         return datetime(1970, 1, 1) + timedelta(
             seconds=float(text) / (1000 if len(number[1]) > 10 else 1)
         )

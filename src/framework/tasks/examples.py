@@ -20,7 +20,8 @@ Example = TypeVar("Example")
 
 _SPLITS = {"": "train", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
-_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d*)?")
+_HEADINGS = {"subject", "title", "headline", "summary"}
+_NUMERIC_TIME = re.compile(r"(1\d{9}|1\d{12}|[345]\d{4})(\.\d*)?")  # Unix time, or Excel's days
 _CREATED = re.compile(
     "(date )?(created|creation|opened|posted|sent)( ?(at|on|date|time|utc))?"
     "|date|time|datetime|timestamp"
@@ -193,8 +194,8 @@ def read_labelled(
         remedy = source.options.hint("Name them", "text_column", list(apart))
         raise UserError(f"{source.name}: this task reads {len(apart)} text columns.{remedy}")
     tiers = [*({plain(name)} for name in names), *LABEL]
-    target = table.roles.target(table.text_columns, tiers, several=False)
-    table.roles.mention_other_text(table.text_columns, target)
+    target = table.roles.target(table.text_columns, tiers)
+    mention_other_text(table, target)
     examples = collect(
         table, target, lambda _, text, cells: make(text, as_single(cells[0], "a value"))
     )
@@ -236,6 +237,17 @@ def open_labelled(source: Source) -> FileTable:
     return table
 
 
+def mention_other_text(table: FileTable, target: list[int]) -> None:
+    """Say how to use further columns of text beside `target`, unless the user has chosen."""
+    options, roles, text = table.source.options, table.roles, table.text_columns
+    free = roles.free(text + target)
+    others = [i for i in free if roles.is_prose(i) or plain(table.columns[i]) in _HEADINGS]
+    if others and not options.text_column and not options.remembered.get("text_columns"):
+        both = [table.columns[i] for i in sorted(text + others)]
+        remedy = options.hint("To use it too", "text_column", both)
+        say(f"{table.source.name} has more text in {roles.listing(others)}.{remedy}")
+
+
 def collect(
     table: FileTable,
     target: list[int],
@@ -251,8 +263,10 @@ def collect(
         answer: What a right answer is called.
     """
     source, options, roles = table.source, table.source.options, table.roles
+    if set(target) & set(table.text_columns):
+        raise UserError(f"{source.name}: the text and the {answer} can't be the same column.")
     examples: Examples[Example] = Examples(table)
-    skipped = blank = 0
+    read = skipped = blank = 0
     for line, row in table.rows:
         text, cells = _text(table, line, row), [row[i] for i in target]
         if not filled(cells):
@@ -267,8 +281,8 @@ def collect(
             raise UserError(f"{source.at(line)}: {str(error).rstrip('.')}.") from error
         if example is not None:
             examples.add(example, line, row)
-            blank += not text or text.isspace()
-    if examples and blank == len(examples):
+        read, blank = read + 1, blank + (not text or text.isspace())
+    if blank and blank == read:
         raise UserError(
             f"{source.name}: the column {roles.listing(table.text_columns)} is empty in every row."
             + options.hint("Name the one with the text", "text_column", "NAME")
@@ -289,15 +303,21 @@ def collect(
 
 
 def _text(table: FileTable, line: int, row: Row) -> str:
-    text = table.text(line, row)
-    if "text_apart" in table.source.options.remembered:
-        return Fields(as_text(row[i]) for i in table.text_columns)
-    return text
+    """The text of `row`, in which each text column that isn't empty makes a line."""
+    source = table.source
+    try:
+        parts = [as_single(row[i], "a text") for i in table.text_columns]
+    except ValueError as error:
+        raise UserError(f"{source.at(line)}: {error}.") from error
+    text = "\n".join(filter(None, parts))
+    if len(text) > source.options.limits.short:
+        source.options.limits.check_text(text, source.at(line))
+    return Fields(parts) if "text_apart" in source.options.remembered else text
 
 
 def _holds_dates(table: FileTable, column: int) -> bool:
-    """Whether a column's first cells are dates, or under a name such as "timestamp" Unix times."""
+    """Whether a column's first cells are dates, or numbers under a name such as "timestamp"."""
     cells = list(filter(None, (as_text(row[column]).strip() for row in table.sample)))
     named = _CREATED.fullmatch(plain(table.columns[column]))
-    dates = all(looks_like_date(cell) or (named and _UNIX_TIME.fullmatch(cell)) for cell in cells)
+    dates = all(looks_like_date(c) or (named and _NUMERIC_TIME.fullmatch(c)) for c in cells)
     return dates and len(cells) > len(table.sample) / 2

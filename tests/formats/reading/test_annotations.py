@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from framework import UserError, read_examples, read_texts
+from framework.tasks.files import read_splits
+from support import write_csv
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -107,3 +109,24 @@ def test_cats_may_hold_several_labels_but_no_scores():
     )
     with pytest.raises(UserError, match="line 1: cats are 0 or 1"):
         read_records({"text": "x", "cats": {"A": 0.7, "B": 0.3}})
+
+
+def test_spacys_pairs_of_text_and_cats():
+    pairs = [["x", {"cats": {"A": 1, "B": 0}}], ["y", {"cats": {"A": 0, "B": 1}}]]
+    assert read_records(*pairs) == [("x", "A"), ("y", "B")]
+
+
+def test_label_studios_csv_has_skipped_tasks_and_times_that_are_not_the_texts():
+    header = ("annotation_id", "annotator", "choice", "created_at", "id", "lead_time", "text")
+    cells = ["A", "", '{"choices": ["A", "B"]}', "B"]
+    rows = [(i, i % 2, c, f"2024-01-0{i + 1}T10:00Z", i, 1.5, f"t{i}") for i, c in enumerate(cells)]
+    data = read_splits(
+        write_csv(Path("a.csv"), rows, header), None, None, False, "classification", {}
+    )
+    assert data.train == [("t0", ("A",)), ("t2", ("A", "B")), ("t3", ("B",))]
+    assert data.times is None
+
+
+def test_an_older_doccano_calls_the_text_data():
+    records = ({"id": 1, "data": "where is it now", "label": each} for each in (["A"], []))
+    assert read_records(*records) == [("where is it now", "A")]

@@ -62,6 +62,7 @@ AS_SAVED = {
     "blanks.csv": ("\n" + table(rows=[*ROWS[:2], ("", ""), (), *ROWS[2:]]) + "\n\n").encode(),
     "semicolons.csv": table(delimiter=";").encode(),
     "declared.csv": ("sep=;\n" + table(delimiter=";")).encode(),
+    "from_a_chat.csv": f"```csv\n{table()}```\n".encode(),
     "tabs.csv": table(delimiter="\t").encode("utf-16"),
     "unmarked.tsv": table(delimiter="\t").encode("utf-16-le"),
     "titled.csv": ("Export of tickets\nMade on,Monday\n\n" + table()).encode(),
@@ -168,6 +169,12 @@ def test_a_legacy_encoding_is_read_and_named_once(tmp_path, capsys, encoding, te
     assert capsys.readouterr().err.count("data.encoding=") == 1
 
 
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8_r"])
+def test_a_legacy_encoding_shows_in_few_rows_below_many_in_english(tmp_path, encoding):
+    rows = [("where is my parcel", "a")] * 2_000 + [("Посылка не пришла, верните деньги", "b")] * 3
+    assert read(write_csv(tmp_path / "a.csv", rows, encoding=encoding)) == rows
+
+
 def test_a_nul_is_text():
     assert read(SAMPLES / "nul.csv")[1] == ('log says "a\0b"', "bug")
 
@@ -189,11 +196,13 @@ def test_a_dictionary_may_hold_other_delimiters():
         "u\tyou\t\r\n\r\nidk\twell, who knows\r\n",
         '"u"\t"you"\n"idk"\t"well, who knows"\n',
         "Replacement;Word\nyou;u\nwell, who knows;idk\n",
+        'Our slang\n\nnote,word,replacement\nsure,u,you\n,idk,"well, who knows"\n',
     ],
 )
-def test_a_dictionary_as_people_save_it(tmp_path, content):
-    (tmp_path / "a.txt").write_bytes(content.encode("utf-16"))
-    assert read_dictionary(tmp_path / "a.txt") == {"u": "you", "idk": "well, who knows"}
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_a_dictionary_as_people_save_it(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode("utf-16"))
+    assert read_dictionary(tmp_path / name) == {"u": "you", "idk": "well, who knows"}
 
 
 def test_a_folder_for_each_class(tmp_path):

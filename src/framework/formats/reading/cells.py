@@ -13,9 +13,6 @@ Row = list[Any]
 Rows = Iterator[tuple[int, Row]]  # each with the number of the line on which it starts
 SAMPLE_ROWS = 300  # from which a table's layout is found
 
-BITS = {"0": False, "0.": False, "0.0": False, "false": False, "no": False, "n": False, "": False}
-BITS |= {"1": True, "1.": True, "1.0": True, "true": True, "yes": True, "y": True, "x": True}
-
 _UNSPACED_WORD = re.compile(r"[\u0e00-\u0e7f]{8}|[\u3040-\u9fff]{3}")  # Thai, Japanese, Chinese
 
 

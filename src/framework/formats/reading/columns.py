@@ -11,7 +11,7 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats.reading.cells import BITS, Row, as_text, count_words
+from framework.formats.reading.cells import Row, as_text, count_words
 from framework.formats.reading.source import Source
 
 # Usual names for each role. A name of an earlier tier wins over one of a later tier.
@@ -29,7 +29,6 @@ CLEAN = (
     {"clean", "normalized", "normalised", "norm"},
     {"gold", "corrected", "correct", "output", "target", "label", "normalization"},
 )
-_HEADINGS = {"subject", "title", "headline", "summary"}
 
 
 def plain(name: Any) -> str:
@@ -52,62 +51,46 @@ class Columns:
 
     def text(self) -> list[int]:
         """The columns that hold the text."""
-        options = self.source.options
         if self.source.format in ("folder", "fasttext", "lines"):
             return [self.names.index("text")]
-        if found := self._stated(options.text_column, "text"):
+        if found := self.stated("text"):
             return found
-        free = self._free([])
+        free = self.free([])
         # A column called "source" or "input" may hold anything, so its content has a say.
-        wordy = list(filter(self._is_prose, free))
-        prose = [i for i in wordy if not self._repeats(i)]
-        named = self._usual(TEXT[:1], free) or self._usual(TEXT, prose)
-        likely = prose or self._usual(TEXT, free) or (free if len(free) == 1 else wordy)
+        wordy = list(filter(self.is_prose, free))
+        prose = [i for i in wordy if len(self.values(i)) > len(self.sample) / 2]
+        named = self.usual(TEXT[:1], free) or self.usual(TEXT, prose)
+        likely = prose or self.usual(TEXT, free) or (free if len(free) == 1 else wordy)
         found = self._only(named or likely, "text")
-        if (not named and len(free) > 1) or len(options.remembered.get("text_columns", ())) > 1:
-            self._announce(found, "text")
-        return found
+        lacks_several = len(self.source.options.remembered.get("text_columns", ())) > 1
+        is_guess = lacks_several or (not named and len(free) > 1)
+        return self.announced(found, "text") if is_guess else found
 
-    def target(self, text: list[int], tiers: Sequence[set[str]], several: bool) -> list[int]:
-        """The column of right answers, usually named as in `tiers`; or `several` of 0 and 1."""
-        stated = self._stated(self.source.options.label_column, "label")
-        others = [i for i in self._free(text) if self.names[i].strip()]
-        varying = [i for i in others if len(self._values(i)) > 1]
-        bits = [i for i in others if {v.casefold() for v in self._values(i)} <= BITS.keys()]
-        one_hot = several and len({*bits} & {*varying}) > 1
-        if several and stated:
-            found = stated
-        elif named := stated or self._usual(tiers, others):
-            found = self._only(named, "label")
-            if one_hot and found[0] in bits:  # which may be one label of several, such as "topic"
-                self._announce(found, "label")
-        elif len(others) == 1:
-            found = others
-        else:
-            repeating = list(filter(self._repeats, varying))
-            found = bits if one_hot and {*repeating} <= {*bits} else self._only(repeating, "label")
-            self._announce(found, "label")
-        if set(found) & set(text):
-            raise UserError(f"{self.source.name}: the text and the label can't be the same column.")
-        return found
+    def target(self, text: list[int], tiers: Sequence[set[str]]) -> list[int]:
+        """The column of right answers, which is usually named as in `tiers`."""
+        others = [i for i in self.free(text) if self.names[i].strip()]
+        if named := self.stated("label") or self.usual(tiers, others):
+            return self._only(named, "label")
+        if len(others) == 1:
+            return others
+        return self.announced(self._only(self.categorical(others), "label"), "label")
 
     def named_labels(self) -> list[int]:
         """The label columns that are stated or have a usual name; none in a plain pool."""
-        stated = self._stated(self.source.options.label_column, "label")
-        return stated or self._usual(LABEL, self._free([]))
+        return self.stated("label") or self.usual(LABEL, self.free([]))
 
-    def mention_other_text(self, text: list[int], target: list[int]) -> None:
-        """Say how to use further columns of text, unless the user has chosen."""
+    def stated(self, role: str) -> list[int]:
+        """The user's columns for "text" or "label", or else the training file's, if any is here."""
         options = self.source.options
-        others = [
-            i
-            for i in self._free(text + target)
-            if self._is_prose(i) or plain(self.names[i]) in _HEADINGS
-        ]
-        if others and not options.text_column and not options.remembered.get("text_columns"):
-            both = [self.names[i] for i in sorted(text + others)]
-            remedy = options.hint("To use it too", "text_column", both)
-            say(f"{self.source.name} has more text in {self.listing(others)}.{remedy}")
+        given = options.text_column if role == "text" else options.label_column
+        remembered = options.remembered.get(f"{role}_columns", ())
+        absent = [name for name in remembered if not self.matching(name)]
+        if not given and 0 < len(absent) < len(remembered):
+            raise UserError(
+                f"{self.source.name} lacks {listing(absent)}, a {role} column in training."
+                + options.hint("To use others", f"{role}_column", "NAME")
+            )
+        return [i for name in given or (() if absent else remembered) for i in self.named(name)]
 
     def named(self, name: str) -> list[int]:
         """The one column that the user calls `name`, which may be its number from 1."""
@@ -120,45 +103,45 @@ class Columns:
             )
         return found
 
-    def listing(self, columns: list[int]) -> str:
-        """The names of `columns`, for a message."""
-        return listing([self.names[i] for i in columns])
-
-    def _stated(self, given: Sequence[str], role: str) -> list[int]:
-        """The columns `given`, or else the training file's, if this table has any of those."""
-        remembered = self.source.options.remembered.get(f"{role}_columns", ())
-        absent = [name for name in remembered if not self.matching(name)]
-        if not given and 0 < len(absent) < len(remembered):
-            raise UserError(
-                f"{self.source.name} lacks {listing(absent)}, a {role} column in training."
-                + self.source.options.hint("To use others", f"{role}_column", "NAME")
-            )
-        return [i for name in given or (() if absent else remembered) for i in self.named(name)]
-
     def matching(self, name: str) -> list[int]:
         """The columns called `name`, exactly or else apart from case and spacing."""
         exact = [i for i, column in enumerate(self.names) if column == name]
         return exact or [i for i, column in enumerate(self.names) if plain(column) == plain(name)]
 
-    def _free(self, taken: list[int]) -> list[int]:
+    def free(self, taken: list[int]) -> list[int]:
+        """The columns that are neither `taken` nor stated to have another role."""
         options = self.source.options
         others = (options.group_column, options.time_column, options.split_column or "split")
         stated = [*options.label_column, *filter(None, others)]
         taken = taken + [i for name in stated for i in self.matching(name)]
         return [i for i in range(len(self.names)) if i not in taken]
 
-    def _usual(self, tiers: Sequence[set[str]], among: list[int]) -> list[int]:
+    def usual(self, tiers: Sequence[set[str]], among: list[int]) -> list[int]:
+        """The columns whose names are in the first of `tiers` that has any."""
         matches = ([i for i in among if plain(self.names[i]) in tier] for tier in tiers)
         return next(filter(None, matches), [])
 
-    def _values(self, column: int) -> set[str]:
+    def categorical(self, among: list[int]) -> list[int]:
+        """The columns that repeat a few values."""
+        return [i for i in among if 1 < len(self.values(i)) <= len(self.sample) / 2]
+
+    def values(self, column: int) -> set[str]:
+        """The distinct cells of a column in the sample."""
         return {as_text(row[column]).strip() for row in self.sample}
 
-    def _repeats(self, column: int) -> bool:
-        return len(self._values(column)) <= len(self.sample) / 2
-
-    def _is_prose(self, column: int) -> bool:
+    def is_prose(self, column: int) -> bool:
+        """Whether a column's cells have several words."""
         return sum(count_words(row[column]) for row in self.sample) > 2.5 * len(self.sample)
+
+    def listing(self, columns: list[int]) -> str:
+        """The names of `columns`, for a message."""
+        return listing([self.names[i] for i in columns])
+
+    def announced(self, found: list[int], role: str) -> list[int]:
+        """`found`, after saying that it was chosen by its content."""
+        remedy = self.source.options.hint("To change that", f"{role}_column", "NAME")
+        say(f"{self.source.name}: the {role} is taken from {self.listing(found)}.{remedy}")
+        return found
 
     def _only(self, found: list[int], role: str) -> list[int]:
         if len(found) != 1:
@@ -170,7 +153,3 @@ class Columns:
                 + hint("Or give several", f"{role}_column", ["A", "B"])
             )
         return found
-
-    def _announce(self, found: list[int], role: str) -> None:
-        remedy = self.source.options.hint("To change that", f"{role}_column", "NAME")
-        say(f"{self.source.name}: the {role} is taken from {self.listing(found)}.{remedy}")

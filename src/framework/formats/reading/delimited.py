@@ -13,6 +13,7 @@ from framework.formats.reading.layout import count_names, is_sure_header, table_
 from framework.formats.reading.source import Source
 
 NO_DELIMITER = "\x1f"  # in a table of one column, a comma is text whether or not it is quoted
+_MARKUP = re.compile(r"sep=.?|```\w*")
 
 
 def find_delimiter(source: Source) -> str:
@@ -58,10 +59,11 @@ def rows(source: Source, delimiter: str) -> Rows:
     top = itertools.islice((line for line in source.lines() if delimiter in line), 5)
     padded = delimiter in ",;|" and all(delimiter + " " in line for line in top)
     reader = _reader(source, source.lines(), delimiter, quoting=quoting, skipinitialspace=padded)
-    line = 1
+    # Excel may declare its delimiter, and a table that is copied from a chat has a code fence.
+    line, markup = 1, _MARKUP.fullmatch(source.first_line().strip('"'))
     try:
         for row in reader:
-            if not (line == 1 and re.fullmatch("sep=.?", "".join(row[:2]))):
+            if not (markup and _MARKUP.fullmatch("".join(row))):
                 yield line, row
             line = reader.line_num + 1
     except csv.Error as error:

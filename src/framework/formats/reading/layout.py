@@ -85,6 +85,7 @@ def _is_header(source: Source, rows: list[Row], start: int, end: int) -> bool:
             f"{source.name}: can't tell whether the row {listing(top)} is a header."
             + options.hint("If it is", "header", True)
             + options.hint("If it is data", "header", False)
+            + options.hint("If it is neither", "skip_rows", "1")
         )
     found = f"{listing(top)} is read as {'the header' if like_header else 'data'}"
     say(f"{source.name}: the row {found}.{options.hint('If it is not', 'header', like_data)}")

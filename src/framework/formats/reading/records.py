@@ -61,10 +61,14 @@ def _items(value: Any) -> list[Any]:
 
 
 def _record(source: Source, number: int, value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict | str):
-        expected = 'expected an object like {"text": "..."}'
-        raise UserError(f"{source.at(number)}: {expected}, not {excerpt(value)}.")
-    if isinstance(value, str):
-        return {"text": value}
-    # Label Studio keeps a task's own columns in an object.
-    return value["data"] | value if isinstance(value.get("data"), dict) else value
+    match value:
+        case {"data": dict(columns)}:  # a task of Label Studio
+            return {**columns, **value}
+        case dict():
+            return value
+        case str():
+            return {"text": value}
+        case [str(text), dict(annotations)]:  # a training pair of spaCy
+            return {"text": text, **annotations}
+    expected = 'expected an object like {"text": "..."}'
+    raise UserError(f"{source.at(number)}: {expected}, not {excerpt(value)}.")

@@ -118,22 +118,27 @@ class Source:
     def _decoded(self) -> Iterator[str]:
         blocks = self._blocks()
         for block in blocks:
-            if not self.encoding and block.isascii() and b"\0" not in block:
+            if not self.encoding and block.isascii() and 0 not in block:
                 yield block.decode()  # which reads the same in any encoding, and so shows none
                 continue
             self.encoding = self.encoding or self._detect(block)
-            codec = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
-            yield from codecs.iterdecode(itertools.chain([block], blocks), codec)
+            text = codecs.iterdecode(itertools.chain([block], blocks), self.encoding)
+            yield next(text, "").removeprefix("\ufeff")
+            yield from text
 
     def _detect(self, block: bytes) -> str:
         import chardet
 
-        found = chardet.detect(block, max_bytes=len(block), compat_names=False)["encoding"]
-        encoding = "utf-8" if found is None or found == "ascii" else found
-        if not encoding.startswith(("utf-8", "utf-16", "utf-32")):
+        # It weighs only 16 KB, which ASCII lines mustn't fill. With NULs, it may be UTF-16.
+        lines = enumerate([block] if 0 in block else block.splitlines(keepends=True))
+        sample = b"".join(line for number, line in lines if number < 3 or not line.isascii())
+        found = chardet.detect(sample, max_bytes=len(sample), compat_names=False)["encoding"]
+        if found is None or found == "ascii":
+            return "utf-8"
+        if found not in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
             remedy = self.options.hint("To change that", "encoding", "NAME")
-            say(f"{self.name} is read as {encoding}.{remedy}")
-        return encoding
+            say(f"{self.name} is read as {found}.{remedy}")
+        return found
 
     def _blocks(self, only_if_packed: bool = False) -> Iterator[bytes]:
         size = cells = 0

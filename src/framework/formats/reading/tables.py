@@ -13,15 +13,7 @@ from framework.core.console import say
 from framework.core.errors import UserError
 from framework.formats import kinds
 from framework.formats.reading import columnar, delimited, records, workbooks
-from framework.formats.reading.cells import (
-    SAMPLE_ROWS,
-    Row,
-    Rows,
-    as_single,
-    as_text,
-    filled,
-    native,
-)
+from framework.formats.reading.cells import SAMPLE_ROWS, Row, Rows, as_text, filled, native
 from framework.formats.reading.columns import Columns
 from framework.formats.reading.layout import find_header
 from framework.formats.reading.source import RowsInMemory, Source
@@ -58,17 +50,6 @@ class FileTable:
         """The indices of the columns that hold the text."""
         return self.roles.text()
 
-    def text(self, line: int, row: Row) -> str:
-        """The text of `row`, in which each text column that isn't empty makes a line."""
-        cells = [row[i] for i in self.text_columns]
-        try:
-            text = "\n".join(filter(None, [as_single(cell, "a text") for cell in cells]))
-        except ValueError as error:
-            raise UserError(f"{self.source.at(line)}: {error}.") from error
-        if len(text) > self.source.options.limits.short:
-            self.source.options.limits.check_text(text, self.source.at(line))
-        return text
-
 
 def open_table(source: Source) -> FileTable:
     """The table in a file of any format but .norm. Plain lines make the one column "text"."""
@@ -104,8 +85,8 @@ def _from_grid(source: Source, rows: Rows) -> FileTable:
         raise UserError(f"{source.name} is empty.")
     cells = [row[:width] for _, row in top]
     header, start = find_header(source, cells)
-    if header is None:
-        width = max(map(len, cells[start : start + 2]))  # the first row may be a lone text
+    if header is None:  # the first row may be a lone text
+        width = max(map(len, list(filter(filled, cells))[:2]))
     names = [str(i + 1) for i in range(width)] if header is None else [*map(as_text, cells[header])]
     body = itertools.chain(top[start:], rows)
     return FileTable(source, names, _records(source, len(names), body, names))
@@ -187,6 +168,5 @@ def _files(source: Source) -> Rows:
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if kinds.is_data(path.name):
-            yield from _visible_files(path) if path.is_dir() else [path]
+    for path in sorted(path for path in folder.iterdir() if kinds.is_data(path.name)):
+        yield from _visible_files(path) if path.is_dir() else [path]

@@ -1,7 +1,6 @@
 """The rows of a workbook. python-calamine reads the values, and the XML has what it omits."""
 
 import io
-import re
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -25,7 +24,7 @@ _FORMULAS = "cells hold a formula without its result, and count as empty. Save t
 class _Details:
     rows: int = 0
     columns: int = 0
-    shown: dict[tuple[int, int], str] = field(default_factory=dict)  # #N/A; or 7 shown as 007
+    shown: dict[tuple[int, int], str] = field(default_factory=dict)  # from 1; #N/A, or 7 as 007
     merged: list[tuple[int, int, int]] = field(default_factory=list)  # column, first and last row
     notices: Counter[str] = field(default_factory=Counter)
 
@@ -66,8 +65,8 @@ def rows(source: Source) -> Rows:
         for row in sheet.to_python(False)
     ]
     for (row, column), text in found.shown.items():
-        if row < len(grid) and column < len(grid[row]):
-            grid[row][column] = text
+        if 0 < row <= len(grid) and column <= len(grid[row - 1]):
+            grid[row - 1][column - 1] = text
     found.merged += [(c, top, end) for (top, c), (end, _) in sheet.merged_cell_ranges or ()]
     for column, first, last in found.merged:
         for row in range(first + 1, min(last + 1, len(grid))):
@@ -80,6 +79,8 @@ def rows(source: Source) -> Rows:
 
 
 def _xlsx(archive: zipfile.ZipFile) -> Iterator[tuple[str, _Details]]:
+    from openpyxl.utils import coordinate_to_tuple
+
     links = _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
     paths = {link["Id"]: "xl/" + link["Target"].rpartition("xl/")[2] for link, _ in links}
     formats = _elements(archive, "xl/styles.xml", "numFmt")
@@ -87,17 +88,15 @@ def _xlsx(archive: zipfile.ZipFile) -> Iterator[tuple[str, _Details]]:
     styles = (xf for _, xfs in _elements(archive, "xl/styles.xml", "cellXfs") for xf in xfs)
     digits = {str(i): len(zeros.get(xf.get("numFmtId", ""), "")) for i, xf in enumerate(styles)}
     for entry, _ in _elements(archive, "xl/workbook.xml", "sheet"):
-        sheet, row = _Details(), -1
+        sheet, row = _Details(), 0
         for attributes, cells in _elements(archive, paths.get(entry["id"], ""), "row"):
-            row, column = int(attributes.get("r", row + 2)) - 1, -1
+            row, column = int(attributes.get("r", row + 1)), 0
             if attributes.get("hidden") in ("1", "true") and any(map(len, cells)):
                 sheet.notices[_HIDDEN] += 1
             for cell in cells:
-                place = re.fullmatch(r"([A-Z]{1,3})(\d+)", cell.get("r", "").upper())
-                row, column = (int(place[2]) - 1, _index(place[1])) if place else (row, column + 1)
+                row, column = coordinate_to_tuple(r) if (r := cell.get("r")) else (row, column + 1)
                 if parts := {part.tag.rpartition("}")[2]: part.text or "" for part in cell}:
-                    sheet.rows = max(sheet.rows, row + 1)
-                    sheet.columns = max(sheet.columns, column + 1)
+                    sheet.rows, sheet.columns = max(sheet.rows, row), max(sheet.columns, column)
                 value, kind = parts.get("v", ""), cell.get("t", "n")
                 if kind == "e":
                     sheet.notices[_ERRORS] += 1
@@ -138,7 +137,3 @@ def _elements(book: zipfile.ZipFile, path: str, *tags: str) -> Iterator[tuple[Na
 
 def _attributes(element: Element) -> Names:
     return {name.rpartition("}")[2]: value for name, value in element.items()}
-
-
-def _index(letters: str) -> int:
-    return sum(26**i * (ord(letter) - 64) for i, letter in enumerate(reversed(letters))) - 1

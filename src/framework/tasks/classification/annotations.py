@@ -7,7 +7,8 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats.reading.cells import as_text
+from framework.formats.reading.cells import as_text, filled
+from framework.formats.reading.columns import LABEL
 from framework.formats.reading.tables import FileTable
 
 Record = dict[str, Any]
@@ -15,15 +16,20 @@ Records = list[tuple[int, Record]]
 # For each record: its line, the record, and its labels by column, of which a skipped one has none.
 Labelled = Iterator[tuple[int, Record, Record]]
 
+_BOOKKEEPING = {"id", "annotation_id", "annotator", "lead_time", "created_at", "updated_at"}
+
 
 def without_tool_format(table: FileTable) -> tuple[FileTable, set[str]]:
     """`table` with the labels that its annotation tool means, and the names of their columns."""
     columns, first = set(table.columns), dict(zip(table.columns, table.sample[0], strict=True))
+    source = table.source
     if first.get("answer") in ("accept", "reject", "ignore") and columns & {"label", "accept"}:
         tool, read = "Prodigy", _prodigy
     elif isinstance(first.get("data"), dict) and columns & {"annotations", "completions"}:
         tool, read = "Label Studio", _label_studio
-    elif columns >= {"id", "text", "label", "Comments"}:
+    elif columns >= {"annotation_id", "annotator", "lead_time"}:
+        tool, read = "Label Studio", _flat_label_studio
+    elif columns >= {"id", "text", "label", "Comments"} or columns == {"id", "data", "label"}:
         tool, read = "doccano", _doccano
     elif isinstance(first.get("cats"), dict):
         tool, read = "spaCy", _spacy
@@ -33,15 +39,16 @@ def without_tool_format(table: FileTable) -> tuple[FileTable, set[str]]:
     try:
         labelled = list(read(table, records))
     except (AttributeError, LookupError, TypeError) as error:
-        raise UserError(f"{table.source.name} looks like {tool}'s, but isn't: {error}.") from error
+        raise UserError(f"{source.name} looks like {tool}'s, but isn't: {error}.") from error
     kept = [(line, record | labels) for line, record, labels in labelled if labels]
     names = dict.fromkeys(name for _, _, labels in labelled for name in labels)
     if not kept:
-        raise UserError(f"{table.source.name} is in {tool}'s format, and no text has a class.")
-    say(
-        f"{table.source.name} is in {tool}'s format. Skipped {len(labelled) - len(kept):,} records "
-        "that were rejected, ignored or not annotated."
-    )
+        raise UserError(f"{source.name} is in {tool}'s format, and no text has a class.")
+    skipped = len(labelled) - len(kept)
+    notice = f" Skipped {skipped:,} records that were rejected, ignored or not annotated."
+    say(f"{source.name} is in {tool}'s format.{notice if skipped else ''}")
+    # A tool's timestamps say when a text was imported or annotated, and not when it was written.
+    source.options = replace(source.options, time_column=source.options.time_column or "none")
     header = list(dict.fromkeys([*table.columns, *names]))
     rows = ((line, [record.get(name) for name in header]) for line, record in kept)
     return replace(table, columns=header, rows=rows, types=[]), set(names)
@@ -93,6 +100,16 @@ def _label_studio(table: FileTable, records: Records) -> Labelled:
                 elif found := value.get("choices") or value.get("rating"):
                     labels[name] = found
             yield line, task, labels
+
+
+def _flat_label_studio(table: FileTable, records: Records) -> Labelled:
+    """Its CSV and JSON-MIN have a column for each control, which is empty in a skipped task."""
+    roles = table.roles
+    others = [i for i in roles.free(table.text_columns) if table.columns[i] not in _BOOKKEEPING]
+    columns = roles.stated("label") or roles.usual(LABEL, others) or others
+    for line, record in records:
+        labels = {table.columns[i]: record[table.columns[i]] for i in columns}
+        yield line, record, labels if filled(list(labels.values())) else {}
 
 
 def _doccano(table: FileTable, records: Records) -> Labelled:

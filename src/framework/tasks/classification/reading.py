@@ -9,10 +9,17 @@ from decimal import Decimal
 from framework.formats.reading.cells import Row, as_label, is_missing
 from framework.formats.reading.columns import LABEL, plain
 from framework.formats.reading.source import Source
+from framework.formats.reading.tables import FileTable
 from framework.tasks.classification.annotations import choices, without_tool_format
 from framework.tasks.classification.documents import Document, as_labels
-from framework.tasks.classification.reading_lists import SEPARATORS, Cell, as_bit, parse_labels
-from framework.tasks.examples import Examples, collect, open_labelled
+from framework.tasks.classification.reading_lists import (
+    BITS,
+    SEPARATORS,
+    Cell,
+    as_bit,
+    parse_labels,
+)
+from framework.tasks.examples import Examples, collect, mention_other_text, open_labelled
 
 _LOOKALIKES_SHOWN = 10
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(\.0+)?")
@@ -25,9 +32,8 @@ def read_documents(source: Source) -> Examples[Document]:
     Labels are strings. If the cells were all numbers or Booleans, the fact "label_type" says so.
     """
     (table, annotated), options = without_tool_format(open_labelled(source)), source.options
-    tiers = [set(map(plain, annotated)), *LABEL]
-    target = table.roles.target(table.text_columns, tiers, several=True)
-    table.roles.mention_other_text(table.text_columns, target)
+    target = _label_columns(table, [set(map(plain, annotated)), *LABEL])
+    mention_other_text(table, target)
     names = [as_label(table.columns[i]) for i in target]
     marks = set(SEPARATORS + "[({" + (options.label_separator or ""))
     first_lines: dict[Cell, int] = {}
@@ -76,6 +82,23 @@ def lookalike_notices(labels: Iterable[str]) -> list[str]:
     listing = ", ".join(map(repr, alike[:_LOOKALIKES_SHOWN]))
     notice = f"These differ only in case, spacing or encoding, and are kept apart: {listing}."
     return [notice] if alike else []
+
+
+def _label_columns(table: FileTable, tiers: list[set[str]]) -> list[int]:
+    """The column of labels, or else a column of 0 and 1 for each label."""
+    roles, text = table.roles, table.text_columns
+    if stated := roles.stated("label"):
+        return stated
+    others = [i for i in roles.free(text) if table.columns[i].strip()]
+    bits = [i for i in others if {cell.casefold() for cell in roles.values(i)} <= BITS.keys()]
+    if sum(len(roles.values(i)) > 1 for i in bits) < 2:
+        return roles.target(text, tiers)
+    named = roles.usual(tiers, others)
+    if not named and set(roles.categorical(others)) <= set(bits):
+        return roles.announced(bits, "label")
+    found = roles.target(text, tiers)
+    # A usual name, such as "topic", may be only one label of several.
+    return roles.announced(found, "label") if named and found[0] in bits else found
 
 
 def _spellings(labels: set[str], known: Collection[str]) -> dict[str, str]:

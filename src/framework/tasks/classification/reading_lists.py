@@ -7,16 +7,19 @@ from typing import Any
 
 from framework.core.console import say
 from framework.core.errors import UserError, excerpt
-from framework.formats.reading.cells import BITS, as_label, as_text
+from framework.formats.reading.cells import as_label, as_text
 from framework.formats.reading.source import Source
 
 Cell = str | tuple[str, ...]  # a label, or the items of a list
 SEPARATORS = "|;,#"
+BITS = {"0": False, "0.": False, "0.0": False, "false": False, "no": False, "n": False, "": False}
+BITS |= {"1": True, "1.": True, "1.0": True, "true": True, "yes": True, "y": True, "x": True}
 
 _BARE_VECTOR = re.compile(r"[01]([ ,;|]+[01])+")
 _DECIMAL, _HALF = re.compile(r"-?\d+,\d+"), re.compile(r"-?\d+,(50?|00?|25|75)")
 _BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}", re.DOTALL)
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'""")
+# An escaped quotation mark opens nothing, or a cell full of them would take quadratic time.
+_QUOTED = re.compile(r"""(?<!\\)(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')""")
 _NUMPY_ARRAY = re.compile(r"\Aarray\((\[.*\])(,\s+dtype=[^,]+)?\)\Z", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"\bnp\.\w+\((.{0,200}?)\)(?=,|$)")
 

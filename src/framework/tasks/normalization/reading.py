@@ -125,7 +125,7 @@ def _from_sentence_pairs(table: FileTable) -> list[Sentence]:
     if len(table.text_columns) > 1:
         remedy = source.options.hint("Name one", "text_column", "NAME")
         raise UserError(f"A normalizer learns from one column of noisy text.{remedy}")
-    clean = table.roles.target(table.text_columns, CLEAN, several=False)
+    clean = table.roles.target(table.text_columns, CLEAN)
     noisy_words, clean_words = (
         sum(len(as_text(row[column]).split()) for row in table.sample)
         for column in table.text_columns + clean

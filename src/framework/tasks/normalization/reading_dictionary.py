@@ -7,19 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from framework.core.errors import UserError, excerpt
-from framework.formats.reading.cells import as_text
-from framework.formats.reading.columns import CLEAN, plain
+from framework.formats.reading.cells import as_text, filled
+from framework.formats.reading.columns import CLEAN, TEXT, plain
 from framework.formats.reading.layout import count_names
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source, read_text
 from framework.formats.reading.tables import open_table
 
 _LINE = "a word, a tab or comma, and its replacement"
+_WORD, _REPLACEMENT = {"word"}.union(*TEXT), {"replacement"}.union(*CLEAN)
 
 
 def read_dictionary(path: Path) -> dict[str, str]:
     """The replacements in a JSON object or a table of two columns, or a summary of edits."""
-    source = Source(path, ReadOptions(header=False, origin=None))
+    # The header is optional, so it is found here. Its usual names help to find the delimiter.
+    usual = {"text_columns": ["word"], "label_columns": ["replacement"]}
+    source = Source(path, ReadOptions(header=False, remembered=usual, origin=None))
     if source.format == "json" and not source.first_line().startswith("["):
         return _from_json(path)
     if source.format in ("lines", "tsv", "norm"):
@@ -31,19 +34,28 @@ def read_dictionary(path: Path) -> dict[str, str]:
     rows = [(line, [as_text(cell).strip() for cell in row]) for line, row in table.rows]
     if source.format in ("json", "jsonl", "parquet"):
         rows.insert(0, (0, table.columns))
-    header = list(map(plain, rows[0][1]))
+    start = next((i for i, (_, row) in enumerate(rows) if filled(row) > 1), 0)
+    header = list(map(plain, rows[start][1]))
     if {"original", "replacement"} <= set(header):
-        return _from_summary(dict(zip(header, row, strict=True)) for _, row in rows[1:])
-    entries = []
+        return _from_summary(dict(zip(header, row, strict=True)) for _, row in rows[start + 1 :])
+    if filled(header) > 1 and ("replacement" in header or count_names(header, source.options) > 1):
+        word, replacement = _columns(header)
+        rows = [(line, [row[word], row[replacement]]) for line, row in rows[start + 1 :]]
+    entries = {}
     for line, row in rows:
         if len(cells := list(filter(None, row))) == 2:
-            entries.append(cells)
+            entries[cells[0]] = cells[1]
         elif cells:
             raise UserError(f"{source.at(line)}: expected {_LINE}, not {excerpt(' '.join(row))}.")
-    if "replacement" not in header and count_names(header, source.options) < 2:
-        return dict(entries)
-    backwards = header[0] in {"replacement"}.union(*CLEAN)
-    return dict(cells[::-1] if backwards else cells for cells in entries[1:])
+    return entries
+
+
+def _columns(header: list[str]) -> tuple[int, int]:
+    """The columns of the words and of their replacements: by name, or else the first two."""
+    named = [i for i, name in enumerate(header) if name]
+    replacement = next((i for i in named if header[i] in _REPLACEMENT), named[1])
+    named.remove(replacement)
+    return next((i for i in named if header[i] in _WORD), named[0]), replacement
 
 
 def _from_summary(records: Iterable[dict[str, str]]) -> dict[str, str]:
