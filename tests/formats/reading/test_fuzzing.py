@@ -31,6 +31,7 @@ PIECES = [
     b"np.a(",
     b"99999",
 ]
+NUMBERS = [b"0", b"77", b"99999", b"4294967296"]
 VALUES = [None, True, 0, -1.5, 10**400, "", "accept", [], {}, [[]], [None], {"a": {}}, [{}], ["a"]]
 # Each is repeated, with its number for %d, between a start and an end.
 REPEATED = [
@@ -100,9 +101,8 @@ def mutated(name, data, rng):
             for member in old.namelist():
                 content = old.read(member)
                 if member == target and rng.random() < 0.7:
-                    large = (b"0", b"77", b"99999", b"4294967296")
                     content = re.sub(
-                        rb'\d+(?=["<:])', lambda n: rng.choice([n[0]] * 30 + [*large]), content
+                        rb'\d+(?=["<:])', lambda n: rng.choice([n[0]] * 30 + NUMBERS), content
                     )
                 elif member == target:
                     content = damaged(content, rng)
