@@ -1,4 +1,4 @@
-"""The predicting half: a linear rule over n-grams, in NumPy."""
+"""The predicting half: a linear model over n-grams, in NumPy."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,17 +9,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_dropout.saving.weights import Weights
 from altitude_dropout.text import characters
 from altitude_dropout.text.features import (
+    Chunk,
     Features,
     Featurizer,
-    Rows,
     length_factors,
     phrase,
     worth_compiling,
 )
 from altitude_dropout.text.kernels import Floats, Ints
+from altitude_dropout.weights import Weights
 from framework import (
     Classifier,
     Document,
@@ -29,6 +29,11 @@ from framework import (
     to_probabilities,
 )
 
+# For novelty. They were chosen on subsets of Banking77 and HWU64, against texts of other corpora.
+NO_EVIDENCE = -4.0  # the score of a text that is clearly of another class
+EVIDENCE_POWER = 0.25
+UNKNOWN_PADDING = 0.1  # of a typical length, so that a stray `the` isn't a wholly familiar text
+
 
 @dataclass(eq=False)
 class LinearClassifier(Classifier):
@@ -37,7 +42,7 @@ class LinearClassifier(Classifier):
     Two classes share one score, and else each has its own.
 
     Attributes:
-        character_runs: The tokenizer's table of characters, run-length coded.
+        character_runs: The tokenizer's table of characters, as `characters.packed` gives it.
         features: The fields of `Features`.
         typical_length: The training texts' mean number of features.
         length_power: As in `length_factors`.
@@ -45,10 +50,10 @@ class LinearClassifier(Classifier):
         weights: Shape (features, scores) or, if they are sparse, the entries feature by feature.
         intercepts: Shape (scores,).
         temperature: Scores are divided by it to give probabilities.
-        top_features: For each label, the phrases that speak most for it, with their weights.
+        top_features: For each label, its strongest phrases, with their weights.
         sparsity: For sparse weights, the `sizes` of the features' rows, and the entries' `scores`.
         steps: For quantized weights, what one unit of each score's weights is worth.
-        calibrates: Whether a cross-validation may set the temperature.
+        calibrates: Whether held-out scores may set the temperature.
     """
 
     requirements: ClassVar[tuple[str, ...]] = ("numba",)
@@ -68,18 +73,23 @@ class LinearClassifier(Classifier):
 
     def scores(self, texts: Sequence[str]) -> NDArray[np.float64]:
         """The scores of `texts` before the temperature, shape (texts, scores)."""
-        weights = self._weights
-        compiled = worth_compiling(texts, effort=1 + weights.width // 16)
-
-        def scored(block: Rows, lengths: Ints) -> Floats:
-            sums = weights.product(block, np.arange(len(lengths)), compiled)
-            return sums * self._factors(lengths)
-
-        blocks = list(self._featurizer.blocks(texts, scored, compiled))
-        return np.concatenate(blocks, dtype=np.float64) + self.intercepts
+        return self._scores_and_known_shares(texts)[0]
 
     def classify(self, texts: list[str]) -> NDArray[np.float64]:
-        return to_probabilities(self.scores(texts) / self.temperature, self.thresholds is not None)
+        return self._probabilities(self.scores(texts))
+
+    def classify_with_novelty(
+        self, texts: list[str]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """A text is novel if few of its features are known, and no class has a high score.
+
+        The first tells most among few classes, where one of them must score well, and the second
+        among many, where nearly every word is known.
+        """
+        scores, known = self._scores_and_known_shares(texts)
+        best = scores.max(axis=1) if scores.shape[1] > 1 else np.abs(scores[:, 0])
+        evidence = np.logaddexp(0, best - NO_EVIDENCE)
+        return self._probabilities(scores), -known * evidence**EVIDENCE_POWER
 
     def uncalibrated_scores(self, texts: list[str]) -> NDArray[np.float64]:
         scores = self.scores(texts)
@@ -118,11 +128,27 @@ class LinearClassifier(Classifier):
             [label, " · ".join(words for words, _ in features)]
             for label, features in self.top_features.items()
         ]
-        return [Table("Top features", ["class", "words that speak most for it"], rows)]
+        return [Table("Top features", ["class", "strongest words and phrases"], rows)]
+
+    def _scores_and_known_shares(self, texts: Sequence[str]) -> tuple[Any, Any]:
+        weights = self._weights
+        compiled = worth_compiling(texts, effort=1 + weights.width // 16)
+
+        def scored(chunk: Chunk) -> tuple[Floats, Any]:
+            matrix, lengths, unknown = chunk
+            sums = weights.product(matrix, np.arange(len(lengths)), compiled)
+            known = (lengths - unknown) / (lengths + UNKNOWN_PADDING * self.typical_length)
+            return sums * self._factors(lengths), known
+
+        sums, known = zip(*self._featurizer.map(texts, scored, compiled), strict=True)
+        return np.concatenate(sums, dtype=np.float64) + self.intercepts, np.concatenate(known)
+
+    def _probabilities(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        return to_probabilities(scores / self.temperature, self.thresholds is not None)
 
     @cached_property
     def _featurizer(self) -> Featurizer:
-        table = characters.from_runs(self.character_runs)
+        table = characters.unpacked(self.character_runs)
         return Featurizer(table, Features(**self.features), self.vocabulary)
 
     @cached_property

@@ -1,20 +1,48 @@
 """Training data in the form that the linear models learn from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from altitude_dropout.paper.recalibration import Truth
-from altitude_dropout.saving.weights import Weights
 from altitude_dropout.sharding import Shard
+from altitude_dropout.simd import blocks
 from altitude_dropout.text import characters, vocabulary
 from altitude_dropout.text.features import Features, Featurizer, Rows, length_factors
 from altitude_dropout.text.kernels import Floats, Ints
-from framework import Document, Run, SoftLabels, TrainingData, UserError
+from altitude_dropout.weights import Weights
+from framework import Document, Run, TrainingData, UserError, compiled, indicator_matrix
+
+Truth = NDArray[np.bool_]
+
+
+class Solution(NamedTuple):
+    """A linear model over the columns of a corpus.
+
+    Attributes:
+        weights: Shape (features, scores): a NumPy array, or a SciPy CSR array.
+        intercepts: Shape (scores,).
+        warm_start: The solver's own variables, from which its next fit may start.
+    """
+
+    weights: Any
+    intercepts: NDArray[Any]
+    warm_start: Any = None
+
+
+class Usage(NamedTuple):
+    """How the training documents use each feature.
+
+    Attributes:
+        frequencies: How many documents have it.
+        squares: Σ (value · the document's length factor)².
+    """
+
+    frequencies: Floats
+    squares: Floats
 
 
 @dataclass(eq=False, kw_only=True)
@@ -25,14 +53,14 @@ class Corpus:
 
     Attributes:
         texts: One for each document.
-        labels: The classes, sorted.
+        labels: The classes, sorted. They include those that only validation has, for a refit.
+        learned: Whether training has each class.
         multilabel: Whether a document may have several.
         truth: Shape (documents, labels). For a teacher's documents, its decisions.
         taught: The teacher's probabilities for the last documents, shape (some documents, labels).
         importances: Each document's weight in the loss, which is 1 on average.
         held_out: Whether each document is for validation.
-        val_labels: The labels of those, among which may be some that training lacks.
-        featurizer: Its vocabulary covers the validation texts too, for the sake of a refit.
+        featurizer: Its vocabulary covers the validation texts too.
         ranks: The column of each key of the vocabulary.
         matrix: The features of this process's documents.
         lengths: Each document's number of features.
@@ -42,12 +70,12 @@ class Corpus:
 
     texts: list[str]
     labels: list[str]
+    learned: Truth
     multilabel: bool
     truth: Truth
-    taught: Floats | None
+    taught: Floats
     importances: Floats
     held_out: Truth
-    val_labels: list[tuple[str, ...]]
     featurizer: Featurizer
     ranks: Ints
     matrix: Rows
@@ -86,7 +114,7 @@ class Corpus:
             )
         counts = arrays["counts"]
         return cls(
-            **_supervision(data),
+            **_supervision(data, data.held_out),
             texts=texts,
             featurizer=replace(blank, vocabulary=arrays["vocabulary"]),
             ranks=arrays["ranks"],
@@ -96,18 +124,13 @@ class Corpus:
             shard=shard,
         )
 
-    def relabelled(self, data: TrainingData[Document]) -> "Corpus":
-        """This corpus with the labels of `data`, which has the same texts."""
-        return replace(self, **_supervision(data))
-
-    @cached_property
-    def all_rows(self) -> Ints:
-        """The documents that a refit learns from."""
-        return np.flatnonzero(self.importances > 0)
+    def for_refit(self, data: TrainingData[Document]) -> "Corpus":
+        """This corpus with the labels of `data`, which has the same texts, and nothing held out."""
+        return replace(self, **_supervision(data, [False] * len(data.examples)))
 
     @cached_property
     def train_rows(self) -> Ints:
-        """The documents that the first fit learns from."""
+        """The documents to learn from."""
         return np.flatnonzero((self.importances > 0) & ~self.held_out)
 
     @cached_property
@@ -132,14 +155,46 @@ class Corpus:
         return self.truth[:, 1:] if len(self.labels) == 2 and not self.multilabel else self.truth
 
     @cached_property
-    def soft_targets(self) -> Floats | None:
-        """`taught` with a column for each score."""
-        return None if self.taught is None else self.taught[:, -self.targets.shape[1] :]
+    def usage(self) -> Usage:
+        """The features' use in the training documents."""
+        table = np.zeros((2 * len(self.ranks), 1), np.float32)
+        self.add_up(np.ones_like(self.factors), self.factors**2, table)
+        return Usage(*table.reshape(-1, 2).T.copy())
+
+    def sparse(self, power: int = 1) -> csr_array:
+        """`matrix` in floats, raised to a `power`. It shares the columns, so mustn't be sorted."""
+        counts, columns, offsets, values = self.matrix
+        # SciPy would widen the columns to the offsets' type, doubling their memory.
+        offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
+        shape = len(offsets) - 1, len(self.ranks)
+        return csr_array(((values**power)[counts], columns, offsets), shape)
+
+    def totals(self, weights: NDArray[Any], power: int = 1) -> Floats:
+        """Σ value^`power` · `weights` over the training documents, shape (features, columns)."""
+        masked = np.zeros(weights.shape, np.float32)
+        masked[self.train_rows] = weights[self.train_rows]
+        sums: Floats = self.sparse(power).T @ masked[self.shard.documents]
+        return self.shard.summed(np.ascontiguousarray(sums))
+
+    def add_up(self, firsts: Floats, seconds: Floats, table: Floats) -> None:
+        """Sum `firsts` where x > 0, and `seconds` times x², over the training documents.
+
+        `table` takes the sums, as in `blocks.add_up`.
+        """
+        matrix, shard, lanes = self.matrix, self.shard, (0,) * table.shape[1]
+        presence = tuple(matrix._replace(values=np.ones_like(matrix.values)))
+        add_up, own = compiled(blocks.add_up), self.train_rows[shard.holds(self.train_rows)]
+        add_up(presence, matrix.values**2, own, shard.size, firsts, seconds, table, lanes)
+        shard.summed(table)
 
     def scores(self, weights: Any, rows: Ints) -> NDArray[np.float64]:
         """The scores of `rows` under a dense or CSR matrix of `weights`, without intercepts."""
         sums = Weights.of(weights).product(self.matrix, self.shard.local(rows))
         return np.asarray(self.shard.assembled(sums, rows) * self.factors[rows], np.float64)
+
+    def val_scores(self, solution: Solution) -> NDArray[np.float64]:
+        """The scores of the validation documents under `solution`."""
+        return np.asarray(self.scores(solution.weights, self.val_rows) + solution.intercepts)
 
 
 def texts_of(data: TrainingData[Document]) -> list[str]:
@@ -148,48 +203,37 @@ def texts_of(data: TrainingData[Document]) -> list[str]:
     return texts + data.soft_labels.texts if data.soft_labels else texts
 
 
-def _supervision(data: TrainingData[Document]) -> dict[str, Any]:
+def labels_of(data: TrainingData[Document]) -> list[str]:
+    """The classes of the examples of `data`, and those of its teacher."""
+    distinct = {document.label: document for document in data.examples}.values()
+    labels = {label for document in distinct for label in document.labels}
+    return sorted(labels.union(data.soft_labels.labels if data.soft_labels else ()))
+
+
+def _supervision(data: TrainingData[Document], held_out: list[bool]) -> dict[str, Any]:
     """The fields of a `Corpus` that don't depend on the texts."""
-    labels = sorted({label for document in data.train for label in document.labels})
-    multilabel = any(document.multilabel for document in data.train)
-    truth, held_out = _indicators(data.examples, labels), np.array(data.held_out)
-    importances = np.array(data.weights or np.ones(len(truth)), np.float64)
-    if not importances[~held_out].any():
-        raise UserError("Only validation examples have a weight above 0. Give others one too.")
-    importances /= importances[importances > 0].mean()
-    taught = None
-    if data.soft_labels:
-        taught = _aligned(data.soft_labels, labels)
-        best = np.arange(len(labels)) == taught.argmax(axis=1, keepdims=True)
-        truth = np.r_[truth, taught >= 0.5 if multilabel else best]
-        held_out = np.r_[held_out, np.zeros(len(taught), bool)]
-        importances = np.r_[importances, np.ones(len(taught))]
+    labels, teacher = labels_of(data), data.soft_labels
+    multilabel = any(document.multilabel for document in data.examples[:1])
+    truth = indicator_matrix(data.examples, labels)
+    learned = truth[~np.array(held_out, bool)].any(axis=0)
+
+    taught = np.zeros((len(teacher.texts) if teacher else 0, len(labels)), np.float32)
+    if teacher:
+        columns = list(map(labels.index, teacher.labels))
+        taught[:, columns], learned[columns] = teacher.probabilities, True
+    best = np.arange(len(labels)) == taught.argmax(axis=1, keepdims=True)
+
+    weights = np.array(data.weights or np.ones(len(truth)), np.float64)
+    if len(weights):
+        if not weights[~np.array(held_out)].any():
+            raise UserError("Only validation examples have a weight above 0. Give others one too.")
+        weights /= weights[weights > 0].mean()
     return {
         "labels": labels,
+        "learned": learned,
         "multilabel": multilabel,
-        "truth": truth,
+        "truth": np.r_[truth, taught >= 0.5 if multilabel else best],
         "taught": taught,
-        "importances": importances.astype(np.float32),
-        "held_out": held_out,
-        "val_labels": [document.labels for document in data.val],
+        "importances": np.r_[weights, np.ones(len(taught))].astype(np.float32),
+        "held_out": np.r_[held_out, np.zeros(len(taught))].astype(bool),
     }
-
-
-def _aligned(answers: SoftLabels, labels: list[str]) -> Floats:
-    """The teacher's probabilities of `labels`, and 0 for one that it doesn't know."""
-    columns = {label: column for column, label in enumerate(answers.labels)}
-    padded: Floats = np.c_[answers.probabilities, np.zeros(len(answers.texts))].astype(np.float32)
-    return padded[:, [columns.get(label, -1) for label in labels]]
-
-
-def _indicators(documents: Sequence[Document], labels: list[str]) -> Truth:
-    index = {label: i for i, label in enumerate(labels)}
-    cells = [
-        (row, index[label])
-        for row, document in enumerate(documents)
-        for label in document.labels
-        if label in index
-    ]
-    truth = np.zeros((len(documents), len(labels)), bool)
-    truth[tuple(np.transpose(cells))] = True
-    return truth

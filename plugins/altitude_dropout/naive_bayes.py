@@ -1,27 +1,30 @@
 """Multinomial naive Bayes, to which the dropout classifier tends as δ → 1."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
+from altitude_dropout import validation, weighting
 from altitude_dropout.classifier import LinearClassifier
-from altitude_dropout.corpus import Corpus
-from altitude_dropout.paper import recalibration as calibration
-from altitude_dropout.paper.objectives import MAX_DENSE_WEIGHTS, Counts
+from altitude_dropout.corpus import Corpus, Solution, labels_of
+from altitude_dropout.paper.recalibration import recalibrated_intercepts
 from altitude_dropout.saving import packing
-from altitude_dropout.solution import Calibration, Rule, calibrated
 from altitude_dropout.text.features import VERSION, Features
-from altitude_dropout.text.kernels import Ints
-from framework import Document, Run, SelectingLearner, TrainingData
+from framework import Cost, Document, Run, SelectingLearner, TrainingData
 
-Choices = tuple[Counts, Calibration]
+MAX_WEIGHTS = 20_000_000  # features times classes
+
+Selection = tuple[Corpus, validation.Calibration]
 
 
-@dataclass
-class NaiveBayesLearner(SelectingLearner[Document, Choices]):
+@dataclass(config=ConfigDict(coerce_numbers_to_str=True))
+class NaiveBayesLearner(SelectingLearner[Document, Selection]):
     """Trains `model=naive_bayes`. conf/model/dropout.yaml says what the settings mean."""
+
+    takes_weights: ClassVar[bool] = True
+    fit_cost: ClassVar[Cost] = Cost(0.01, 5e-6, 2e-8, 2e-7)
 
     smoothing: PositiveFloat
     recalibrate: bool
@@ -30,35 +33,37 @@ class NaiveBayesLearner(SelectingLearner[Document, Choices]):
     char_ngrams: Annotated[int, Field(ge=0, le=12)]
     counts: bool
     min_count: PositiveInt
+    class_weight: Literal["balanced", "none"] | dict[str, PositiveFloat] = "balanced"
 
-    def select(self, data: TrainingData[Document], run: Run) -> tuple[LinearClassifier, Choices]:
+    def select(self, data: TrainingData[Document], run: Run) -> tuple[LinearClassifier, Selection]:
+        run.on_cpu("Naive Bayes")
         features = Features(self.word_ngrams, self.char_ngrams, 0, self.counts, version=VERSION)
-        classes = len({label for document in data.train for label in document.labels})
-        corpus = Corpus.of(data, run, features, self.min_count, MAX_DENSE_WEIGHTS // classes)
-        counts = Counts(corpus)
-        rule = self._count(counts, corpus.train_rows)
-        scores = corpus.scores(rule.weights, corpus.val_rows) + rule.intercepts
-        scaling = calibrated(corpus, scores, self.calibrate)
-        return packing.classifier(corpus, rule, scaling, self.calibrate), (counts, scaling)
+        max_features = MAX_WEIGHTS // len(labels_of(data))
+        corpus = Corpus.of(data, run, features, self.min_count, max_features)
+        solution = self._count(corpus)
+        calibration = validation.calibration(corpus, corpus.val_scores(solution), self.calibrate)
+        model = packing.classifier(corpus, solution, calibration, self.calibrate)
+        return model, (corpus, calibration)
 
-    def retrain(self, data: TrainingData[Document], run: Run, choices: Choices) -> LinearClassifier:
-        counts, scaling = choices
-        rule = self._count(counts, counts.corpus.all_rows)
-        return packing.classifier(counts.corpus, rule, scaling, self.calibrate)
+    def retrain(
+        self, data: TrainingData[Document], run: Run, choices: Selection
+    ) -> LinearClassifier:
+        corpus, calibration = choices[0].for_refit(data), choices[1]
+        return packing.classifier(corpus, self._count(corpus), calibration, self.calibrate)
 
-    def _count(self, counts: Counts, rows: Ints) -> Rule:
+    def _count(self, corpus: Corpus) -> Solution:
         """w = log P(feature | class) and b = log P(class), less what all classes share."""
-        corpus = counts.corpus
-        in_class, overall = counts.totals(rows)
-        binary, used = in_class.shape[1] == 1, overall >= self.min_count
-        smoothed = (np.c_[overall - in_class, in_class] if binary else in_class) + self.smoothing
+        rows, costs = corpus.train_rows, weighting.document_weights(corpus, self.class_weight)
+        members = corpus.truth * costs[:, None]
+        used = corpus.totals(np.ones((len(members), 1))) >= self.min_count
+        smoothed = corpus.totals(members) + self.smoothing
         likelihoods = used * np.log(smoothed / (smoothed * used).sum(axis=0))
-        priors = np.log(corpus.truth[rows].mean(axis=0))
-        if binary:
+        priors = np.log(np.maximum(members[rows].mean(axis=0), 1e-30))
+        if corpus.targets.shape[1] == 1:
             weights, intercepts = np.diff(likelihoods, axis=1), np.diff(priors)
         else:
             weights, intercepts = likelihoods - likelihoods.mean(axis=1, keepdims=True), priors
         if self.recalibrate:
-            scores, ones = corpus.scores(weights, rows), np.ones(len(rows))
-            intercepts = calibration.recalibrated_intercepts(scores, corpus.targets[rows], ones)
-        return Rule(weights, intercepts, overall[:, 0])
+            scores = corpus.scores(weights, rows)
+            intercepts = recalibrated_intercepts(scores, corpus.targets[rows], costs[rows])
+        return Solution(weights, intercepts)

@@ -1,10 +1,12 @@
 """The settings of `model=dropout`, and the rules for those that are left to the data.
 
-The rules were chosen on validation data of the corpora in docs/results/classifier.md.
+The rules were chosen on validation data of the development corpora in docs/results/classifier.md.
 """
 
 import math
+import random
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -17,17 +19,6 @@ SHORT_BYTES = 400  # in UTF-8, where a Chinese character is about as long as hal
 QUERY_CHARACTERS = 70
 SMALL_CHARACTERS = 200_000
 LARGE_CHARACTERS = 12_000_000
-
-# The paper's model. Where long texts differ only in how often they use common words, term weighting
-# and n-grams bury the evidence, and this finds it.
-WORD_COUNTS = {
-    "word_ngrams": 1,
-    "char_ngrams": 0,
-    "counts": True,
-    "idf_power": 0.0,
-    "nb_power": 0.0,
-    "dropout_rate": 0.9,
-}
 
 
 @dataclass(config=ConfigDict(coerce_numbers_to_str=True), kw_only=True)
@@ -45,7 +36,7 @@ class Settings:
         0,
     )
     noise: Literal["binomial", "blankout"] = "binomial"
-    method: Literal["dual", "marginalized", "sampled"] | None = None
+    method: Literal["dual", "marginalized", "sampled"] = "dual"
     l2: NonNegativeFloat | None = None
     idf_power: NonNegativeFloat | None = None
     nb_power: NonNegativeFloat | None = None
@@ -67,12 +58,6 @@ class Settings:
     patience: PositiveInt | None = None
     hints: bool = True
 
-    @property
-    def implied_method(self) -> str:
-        """`method` if it is given. Settings written for the logistic loss keep their meaning."""
-        logistic = self.l2 is not None or self.tolerance is not None or not self.recalibrate
-        return self.method or ("marginalized" if logistic else "dual")
-
 
 def _are_short(texts: Sequence[str]) -> bool:
     """Whether the mean of `texts` is a few sentences at most."""
@@ -81,9 +66,20 @@ def _are_short(texts: Sequence[str]) -> bool:
     return size < SHORT_BYTES * len(sample)
 
 
-def worth_counting(texts: Sequence[str]) -> bool:
-    """Whether `texts` are long enough for `WORD_COUNTS` to matter, and few enough to try it."""
-    return not _are_short(texts) and sum(map(len, texts)) <= LARGE_CHARACTERS
+def _are_bags_of_words(texts: Sequence[str]) -> bool:
+    """Whether shuffling the words of `texts` leaves about as many repeated bigrams.
+
+    In prose it leaves about half. In counts written out as text, every phrase is noise.
+    """
+    sample = [text[:2000].split() for text in texts[:: max(1, len(texts) // 100)]]
+    rng = random.Random(0)
+
+    def repeats(documents: list[list[str]]) -> int:
+        bigrams = [bigram for words in documents for bigram in pairwise(words)]
+        return len(bigrams) - len(set(bigrams))
+
+    by_chance = repeats([rng.sample(words, len(words)) for words in sample])
+    return by_chance > 100 and repeats(sample) < 1.15 * by_chance
 
 
 def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str) -> dict[str, Any]:
@@ -91,15 +87,16 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
     characters = sum(map(len, texts))
     short, large = _are_short(texts), characters > LARGE_CHARACTERS
     # Parts of words help wherever they are affordable, and most where a text has few words.
-    spelled = characters <= LARGE_CHARACTERS * (4 if short else 1)
+    subwords = characters <= LARGE_CHARACTERS * (4 if short else 1)
     features = {
-        "method": method,
-        "word_ngrams": 2 if spelled else 3,
-        "char_ngrams": 5 if spelled else 0,
+        "word_ngrams": 2 if subwords else 3,
+        "char_ngrams": 5 if subwords else 0,
         # In a query of a few words, those that go together tell much, such as `card` and `lost`.
         "pair_window": 8 if characters < QUERY_CHARACTERS * len(texts) and not large else 0,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + large,
     }
+    if not short and _are_bags_of_words(texts):
+        features |= {"word_ngrams": 1, "char_ngrams": 0}
     if method == "dual":
         return features | {
             "edges": short,
@@ -115,7 +112,7 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
         "edges": False,
         "counts": False,
         "dropout_rate": 0.6 if short else 0.5,
-        "l2": 0.11 * math.sqrt(len(texts) / classes),
+        "l2": round(0.11 * math.sqrt(len(texts) / classes), 3),
         "idf_power": 0.0,
         "nb_power": 1.0,
         "class_weight": "none" if multilabel else "balanced",

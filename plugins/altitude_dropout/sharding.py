@@ -1,11 +1,10 @@
-"""Dealing documents out to the processes of a distributed run, and adding up what they find."""
+"""Sharing documents among the processes of a distributed run, and adding up what they find."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from altitude_dropout.text.kernels import Ints
@@ -43,6 +42,8 @@ class Shard:
     def summed(self, array: Array) -> Array:
         """The contiguous `array`, after the other processes' have been added to it in place."""
         if self.size > 1:
+            import torch  # naive Bayes does without
+
             torch.distributed.all_reduce(torch.from_numpy(array))
         return array
 

@@ -1,4 +1,4 @@
-"""Term and class weighting for the default method.
+"""Term and class weighting.
 
 To multiply a feature by s is to divide its L2 penalty by s², and dropout doesn't see a feature's
 scale at all. So terms are weighted through their penalties: the matrix keeps its whole counts,
@@ -6,16 +6,15 @@ and a saved model needs no table of scales.
 """
 
 import functools
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.dual import kernels as dual_kernels
 from altitude_dropout.simd.blocks import Blocks
-from altitude_dropout.text.kernels import FAMILY_MASK, Family, Floats, Ints
-from framework import UserError
+from altitude_dropout.text.kernels import FAMILY_MASK, Family, Floats
+from framework import UserError, compiled
 
 # A word has a dozen character n-grams and as many pairs, which together shouldn't drown it out.
 FAMILY_SCALES = {
@@ -27,90 +26,79 @@ FAMILY_SCALES = {
 }
 
 
-class Usage(NamedTuple):
-    """How the training documents use each feature.
-
-    Attributes:
-        frequencies: How many documents have it.
-        squares: Σ (value · the document's length factor)².
-    """
-
-    frequencies: Floats
-    squares: Floats
-
-
-def usage(corpus: Corpus, rows: Ints) -> Usage:
-    """The features' use in the `rows` of `corpus`."""
-    table = np.zeros((2 * len(corpus.ranks), 1), np.float32)
-    _add_up(corpus, rows, np.ones_like(corpus.factors), corpus.factors**2, table)
-    return Usage(*table.reshape(-1, 2).T.copy())
-
-
-def squared_scales(
-    corpus: Corpus, rows: Ints, used: Usage, min_count: int, idf_power: float, nb_power: float
-) -> Floats:
+def term_weights(corpus: Corpus, settings: Mapping[str, Any]) -> Floats:
     """s², shape (features,), for s = family's scale · idf^`idf_power` · |log ratio|^`nb_power`.
 
-    s is 0 for a feature in fewer than `min_count` of the `rows` of `corpus`. The scales leave the
-    matrix's norm as it is, given how the features are `used`.
+    s is 0 for a feature in fewer than `min_count` training documents of `corpus`. The scales leave
+    the matrix's norm as it is. Those three names are among the `settings`.
     """
+    frequencies, squares = corpus.usage
     families = np.empty(len(corpus.ranks), np.int8)
     families[corpus.ranks] = corpus.featurizer.vocabulary & FAMILY_MASK
     scales = np.array([FAMILY_SCALES[family] for family in Family], np.float32)[families]
-    scales *= idf(used.frequencies, len(rows)) ** idf_power
-    if nb_power:
-        scales *= log_ratios(corpus, rows, used.frequencies) ** nb_power + 0.01
-    known = used.frequencies >= min_count
+    idf = 1 + np.log((1 + len(corpus.train_rows)) / (1 + frequencies))  # as in scikit-learn
+    scales *= idf ** settings["idf_power"]
+    if settings["nb_power"]:
+        scales *= _log_ratios(corpus) ** settings["nb_power"] + 0.01
+    known = frequencies >= settings["min_count"]
     squared = scales**2 * known
-    norm = (squared * used.squares).sum(dtype=np.float64)
-    return squared * np.float32(used.squares[known].sum(dtype=np.float64) / max(norm, 1e-30))
+    norm = (squared * squares).sum(dtype=np.float64)
+    return np.asarray(squared * np.float32(squares[known].sum(dtype=np.float64) / max(norm, 1e-30)))
 
 
-def idf(frequencies: Floats, documents: int) -> Floats:
-    """1 + log((1 + `documents`) / (1 + `frequencies`)), as in scikit-learn."""
-    return np.asarray(1 + np.log((1 + documents) / (1 + frequencies)))
+def class_weights(corpus: Corpus, setting: str | dict[str, float]) -> Floats:
+    """The weight of each label of `corpus`, under the `setting` of `class_weight`."""
+    if isinstance(setting, dict):
+        for label in setting.keys() - set(corpus.labels):
+            raise UserError(f"model.class_weight names {label!r}, which is no class of the data.")
+        return np.array([setting.get(label, 1) for label in corpus.labels], np.float32)
+    sizes = np.maximum(corpus.truth[corpus.train_rows].sum(axis=0), 1)
+    weights = sizes.mean() / sizes if setting == "balanced" else np.ones(len(sizes))
+    return np.asarray(weights, np.float32)
 
 
-def log_ratios(corpus: Corpus, rows: Ints, frequencies: Floats) -> Floats:
+def document_weights(corpus: Corpus, setting: str | dict[str, float]) -> Floats:
+    """Each document's own weight, times the mean of its labels' `class_weights`."""
+    weights, labels = class_weights(corpus, setting), corpus.truth.sum(axis=1)
+    means = np.where(labels > 0, corpus.truth @ weights / np.maximum(labels, 1), 1.0)
+    return np.asarray(means * corpus.importances, np.float32)
+
+
+def _log_ratios(corpus: Corpus) -> Floats:
     """The size of each feature's naive Bayes log-count ratio, for the class where it is largest.
 
     r = log (p / ‖p‖₁) − log (q / ‖q‖₁), for the smoothed number p of a class's documents that have
-    the feature, and q of the others (Wang and Manning, 2012). `frequencies` are p + q, unsmoothed,
-    in the `rows` of `corpus`.
+    the feature, and q of the others (Wang and Manning, 2012).
     """
-    shard, labels = corpus.shard, len(corpus.labels)
+    shard, rows, frequencies = corpus.shard, corpus.train_rows, corpus.usage.frequencies
     sizes = shard.assembled(np.diff(corpus.matrix.offsets), np.arange(len(corpus.texts)))[rows]
-    smoothing = 2 / labels**0.5  # the more classes, the smaller the counts in each
+    smoothing = 2 / len(corpus.labels) ** 0.5  # the more classes, the smaller the counts in each
     pseudocounts = smoothing * len(frequencies)
-    blocks = Blocks(len(frequencies), labels, in_order=shard.size > 1)
+    blocks = Blocks(len(frequencies), len(corpus.labels), in_order=shard.size > 1)
 
     def largest(block: int, table: Floats) -> Floats:
         members, ratios = blocks.columns(corpus.truth, block), np.ones_like(frequencies)
         inside = (sizes[:, None] * members[rows]).sum(axis=0)
         odds = (inside + pseudocounts) / (sizes.sum() - inside + pseudocounts)
-        _add_up(corpus, rows, members, members, table)
-        compiled(dual_kernels.raise_ratios)(table, frequencies, odds, smoothing, ratios)
+        corpus.add_up(members, members, table)
+        compiled(_raise_ratios)(table, frequencies, odds, smoothing, ratios)
         return ratios
 
     ratios: Floats = functools.reduce(np.maximum, blocks.map(largest))
     return np.log(ratios)
 
 
-def class_weights(corpus: Corpus, rows: Ints, setting: str | dict[str, float]) -> Floats:
-    """Each label's weight under the `setting` of `class_weight`, for the `rows` of `corpus`."""
-    if isinstance(setting, dict):
-        for label in setting.keys() - set(corpus.labels):
-            raise UserError(f"model.class_weight names {label!r}, which is no class of the data.")
-        return np.array([setting.get(label, 1) for label in corpus.labels], np.float32)
-    sizes = np.maximum(corpus.truth[rows].sum(axis=0), 1)
-    weights = sizes.mean() / sizes if setting == "balanced" else np.ones(len(sizes))
-    return np.asarray(weights, np.float32)
+def _raise_ratios(
+    table: Floats, frequencies: Floats, odds: Floats, smoothing: float, ratios: Floats
+) -> None:
+    """Raise each feature's entry of `ratios` to its largest naive Bayes ratio in this block.
 
-
-def _add_up(corpus: Corpus, rows: Ints, firsts: Floats, seconds: Floats, table: Floats) -> None:
-    """Fill a table as `dual_kernels.add_up` does: `firsts` where x > 0, and `seconds` times x²."""
-    matrix, shard, lanes = corpus.matrix, corpus.shard, (0,) * table.shape[1]
-    presence = tuple(matrix._replace(values=np.ones_like(matrix.values)))
-    add_up, own = compiled(dual_kernels.add_up), rows[shard.holds(rows)]
-    add_up(presence, matrix.values**2, own, shard.size, firsts, seconds, table, lanes)
-    shard.summed(table)
+    The table's first rows count the documents of each class that have the feature, and `odds` are
+    the classes' own. A ratio below 1 counts as its inverse, and a class without the feature not.
+    """
+    for feature, frequency in enumerate(frequencies):
+        for k in range(len(odds)):
+            inside = table[2 * feature, k]
+            if inside > 0:
+                ratio = (inside + smoothing) / (frequency - inside + smoothing) / odds[k]
+                ratios[feature] = max(ratios[feature], ratio, 1 / ratio)

@@ -1,50 +1,19 @@
-"""The inner loops of `dual.py`, which has the mathematics. They serve one block of scores.
+"""The inner loops of `problem.py`, which has the mathematics. They serve one block of scores.
 
-A block's `table` has two rows for each feature, which lie side by side in memory: its weights, and
-the inverses of their penalties. `rows` are numbers among all documents, and every `stride`-th
-document is in the matrix. Arrays of documents have shape (documents, lanes).
+Here a feature's two rows of the `table` hold its weights, and the inverses of their penalties.
+`rows`, `stride` and the arrays of documents are as for `blocks.add_up`.
 """
 
 import numpy as np
 
+from altitude_dropout.simd.blocks import AHEAD, Lanes, Matrix
 from altitude_dropout.simd.lanes import add_scaled, divide, filled, load, multiply, prefetch, store
 from altitude_dropout.text.kernels import Floats, Ints
 
-Lanes = tuple[int, ...]
-Matrix = tuple[Ints, ...]  # the fields of `Rows`
-
 FULLY_ACTIVE = 255  # an activity, from 0 to 1, is kept in a byte
-AHEAD = np.uint64(24)  # by so many entries, the table is read into the cache before it is needed
-
-
-def add_up(
-    matrix: Matrix,
-    spreads: Floats,
-    rows: Ints,
-    stride: int,
-    firsts: Floats,
-    seconds: Floats,
-    table: Floats,
-    lanes: Lanes,
-) -> None:
-    """Add Xᵀ·`firsts` to the table's first rows, and Vᵀ·`seconds` to its second.
-
-    An entry of V is `spreads`[its count]. A document whose `seconds` are all 0 is passed over.
-    """
-    counts, columns, offsets, values = matrix
-    last = np.uint64(len(columns) - 1)
-    for row in rows:
-        if not seconds[row].any():
-            continue
-        first, second, own = load(firsts, row, lanes), load(seconds, row, lanes), row // stride
-        # Unsigned indices spare Numba's test for wrapping round.
-        for entry in range(np.uint64(offsets[own]), np.uint64(offsets[own + 1])):
-            ahead = 2 * len(lanes) * columns[min(entry + AHEAD, last)]
-            prefetch(table, ahead)
-            prefetch(table, ahead + len(lanes))
-            at, count = 2 * columns[entry], counts[entry]
-            store(table, at, add_scaled(load(table, at, lanes), values[count], first))
-            store(table, at + 1, add_scaled(load(table, at + 1, lanes), spreads[count], second))
+# A step pushes a score beyond its radius, which widens other documents' radii. Under heavy dropout
+# that would run away within an epoch, before the penalties catch up. Optimal radii are smaller.
+MAX_RADIUS = np.float32(2.5)
 
 
 def solve_weights(table: Floats, penalties: Floats, lanes: Lanes) -> None:
@@ -131,13 +100,14 @@ def sweep(
             elif shortfall > -radius:
                 loss += cost * (shortfall + radius) ** 3 / (12 * radius)
 
-            # Solve α = cost·L′(u), where u = unaided − q·α is the shortfall after the step.
+            # Solve α = cost·L′(u), where u = without_own − q·α is the shortfall after the step.
+            radius = min(radius, MAX_RADIUS)
             q = stride * (factor * factor * sums[2, k] + intercept_ease)
-            unaided = shortfall + q * sign * duals[row, k]
-            if unaided >= radius * (1 + cost * q):
-                dual, share = cost * unaided / (1 + cost * q), 1.0
+            without_own = shortfall + q * sign * duals[row, k]
+            if without_own >= radius * (1 + cost * q):
+                dual, share = cost * without_own / (1 + cost * q), 1.0
             else:
-                reached = max(unaided / radius + 1, 0)
+                reached = max(without_own / radius + 1, 0)
                 share = reached / (1 + np.sqrt(1 + cost * q * reached))
                 dual = cost * radius * share**2
             activities[row, k] = np.ceil(FULLY_ACTIVE * min(share**2 * (3 - 2 * share), 1))
@@ -162,36 +132,20 @@ def sweep(
 
 
 def strong_weights(
-    table: Floats, scores: int, frequencies: Floats, cutoff: float
+    table: Floats, scores: int, frequencies: Floats, cutoff: float, whole: int
 ) -> tuple[Floats, Ints, Ints]:
-    """The CSR form of the first `scores` lanes' weights whose w²·`frequencies` is over `cutoff`."""
-    starts = np.zeros(len(frequencies) + 1, np.int32)
-    for feature, frequency in enumerate(frequencies):
-        size = 0
-        for k in range(scores):
-            size += table[2 * feature, k] ** 2 * frequency > cutoff
-        starts[feature + 1] = starts[feature] + size
-    values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
-    for feature, frequency in enumerate(frequencies):
-        entry = starts[feature]
-        for k in range(scores if starts[feature + 1] > entry else 0):
-            if table[2 * feature, k] ** 2 * frequency > cutoff:
-                values[entry], columns[entry] = table[2 * feature, k], k
-                entry += 1
-    return values, columns, starts
+    """The CSR form of the first `scores` lanes' weights whose w²·`frequencies` is over `cutoff`.
 
-
-def raise_ratios(
-    table: Floats, frequencies: Floats, odds: Floats, smoothing: float, ratios: Floats
-) -> None:
-    """Raise each feature's entry of `ratios` to its largest naive Bayes ratio in this block.
-
-    The table's first rows count the documents of each class that have the feature, and `odds` are
-    the classes' own. A ratio below 1 counts as its inverse, and a class without the feature not.
+    The first `whole` features keep all their weights.
     """
+    # What isn't filled of these is never touched, and so takes no memory.
+    values = np.empty(len(frequencies) * scores + 1, np.float32)
+    columns = np.empty(len(values), np.int32)
+    starts, size = np.zeros(len(frequencies) + 1, np.int32), 0
     for feature, frequency in enumerate(frequencies):
-        for k in range(len(odds)):
-            inside = table[2 * feature, k]
-            if inside > 0:
-                ratio = (inside + smoothing) / (frequency - inside + smoothing) / odds[k]
-                ratios[feature] = max(ratios[feature], ratio, 1 / ratio)
+        least = cutoff if feature >= whole else -1.0
+        for k in range(scores):
+            values[size], columns[size] = table[2 * feature, k], k
+            size += values[size] ** 2 * frequency > least
+        starts[feature + 1] = size
+    return values[:size].copy(), columns[:size].copy(), starts

@@ -26,21 +26,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse
-import torch
-from pytorch_lightning import LightningModule
-from torch import Tensor
 
-from altitude_dropout.compiling import compiled
-from altitude_dropout.corpus import Corpus
-from altitude_dropout.dual import kernels as dual_kernels
+from altitude_dropout.corpus import Corpus, Solution
+from altitude_dropout.dual import kernels
 from altitude_dropout.dual.kernels import FULLY_ACTIVE
-from altitude_dropout.simd.blocks import Blocks
+from altitude_dropout.simd.blocks import Blocks, add_up
 from altitude_dropout.text.kernels import Floats, Ints
+from framework import compiled
 
 Result = TypeVar("Result")
 
 MAX_WEIGHTS = 10_000_000  # a model with more keeps about this many, as a sparse matrix
 SAMPLED_FEATURES = 20_000  # to find where to cut
+WHOLE_SHARE = 0.3  # of them go to the most frequent features, as whole rows, which predict faster
 INTERCEPT_EASE = 0.15  # the inverse of the intercept's penalty, which draws it to the label's mean
 LOGIT_SCALE = 4.0  # a margin of 1 is about this much in log odds
 
@@ -65,33 +63,36 @@ class Problem:
 
     Attributes:
         corpus: The documents.
-        rows: Those to learn from.
         dropout_rate: δ.
         tolerance: Stop when an epoch moves α by less than this share of its norm.
         noise: "binomial" or "blankout".
         penalties: λ, shape (features,). An infinite one leaves its feature out.
         document_costs: Shape (documents,).
         positive_costs: By how much more a document counts for its own class, shape (scores,).
+        score_factors: Each trained score is multiplied by its entry of these,
+        score_offsets: and then moved by its entry of these.
         allowed: If given, a sparse matrix whose entries are the only weights that may be used.
     """
 
     corpus: Corpus
-    rows: Ints
     dropout_rate: float
     tolerance: float
     noise: str
     penalties: Floats
     document_costs: Floats
     positive_costs: Floats
+    score_factors: Floats
+    score_offsets: Floats
     allowed: scipy.sparse.csc_array | None = None
 
     def __post_init__(self) -> None:
-        corpus = self.corpus
+        corpus, rows = self.corpus, self.corpus.train_rows
         self.blocks = Blocks(len(self.penalties), corpus.targets.shape[1], corpus.shard.size > 1)
-        self.own_rows = self.rows[corpus.shard.holds(self.rows)]
+        self.own_rows = rows[corpus.shard.holds(rows)]
         self.costs = np.zeros((len(corpus.texts), 1), np.float32)
-        self.costs[self.rows, 0] = self.document_costs[self.rows]
-        self.priors = 2 * corpus.targets[self.rows].mean(axis=0, dtype=np.float32) - 1
+        self.costs[rows, 0] = self.document_costs[rows]
+        importances = corpus.importances[rows]
+        self.priors = 2 * (importances @ corpus.targets[rows]) / importances.sum() - 1
         values, rate = corpus.matrix.values, self.dropout_rate
         thins_counts = self.noise == "binomial" and corpus.featurizer.features.counts is True
         self.spreads = np.float32(rate / (1 - rate)) * (values if thins_counts else values**2)
@@ -103,19 +104,19 @@ class Problem:
         activities = np.stack(blocks) * np.uint8(FULLY_ACTIVE)
         return State(np.zeros(activities.shape, np.float32), activities, activities.copy())
 
-    def epoch(self, state: State, order: Ints, watched: Ints) -> tuple[float, float, Floats]:
+    def epoch(self, state: State, order: Ints) -> tuple[float, float, Floats]:
         """Step once on each of this process's documents in `order`, changing `state`.
 
         Returns:
-            The mean loss, how far α moved as a share of its norm, and the scores of `watched`.
+            The mean loss, how far α moved as a share of its norm, and the validation scores.
         """
-        corpus, shard = self.corpus, self.corpus.shard
-        matrix, own_watched = tuple(corpus.matrix), watched[shard.holds(watched)]
+        corpus, shard, val_rows = self.corpus, self.corpus.shard, self.corpus.val_rows
+        matrix, own_val_rows = tuple(corpus.matrix), val_rows[shard.holds(val_rows)]
         state.activities[:] = state.measured
 
         def swept(block: int, table: Floats, costs: Floats) -> tuple[Any, Floats]:
             duals = state.duals[block]
-            sums = compiled(dual_kernels.sweep)(
+            sums = compiled(kernels.sweep)(
                 matrix=matrix,
                 spreads=self.spreads,
                 rows=order,
@@ -134,43 +135,40 @@ class Problem:
             if shard.size > 1:
                 for array in (duals, state.measured[block]):
                     shard.share(array)
-                if len(watched):  # each process has moved its weights `size` times too far
+                if len(val_rows):  # each process has moved its weights `size` times too far
                     np.divide(shard.summed(table), shard.size, out=table)
-            product = compiled(dual_kernels.product)
+            product = compiled(kernels.product)
             found = shard.assembled(
-                product(matrix, own_watched, shard.size, table, self.blocks.lanes), watched
+                product(matrix, own_val_rows, shard.size, table, self.blocks.lanes), val_rows
             )
-            return sums, found * corpus.factors[watched] + self._intercepts(block, duals)
+            return sums, found * corpus.factors[val_rows] + self._intercepts(block, duals)
 
         sums, scores = zip(*self._each_block(state, swept), strict=True)
         loss, moved, size = shard.summed(np.sum(sums, axis=0)).tolist()
         change = (moved / size) ** 0.5 if size else 0.0
-        return (
-            loss / len(self.rows),
-            change,
-            LOGIT_SCALE * np.hstack(scores)[:, : self.blocks.scores],
-        )
+        return loss / len(corpus.train_rows), change, self._log_odds(np.hstack(scores))
 
-    def rule(self, state: State, frequencies: Floats) -> tuple[Any, Floats]:
-        """The weights and intercepts that `state` stands for, scaled to about log odds.
-
-        Of too many weights, those stay that add most to the scores, given the features' document
-        `frequencies`.
-        """
-        share = MAX_WEIGHTS / (len(self.penalties) * self.blocks.scores)
+    def solution(self, state: State) -> Solution:
+        """The weights and intercepts that `state` stands for, scaled to about log odds."""
+        features, scores = len(self.penalties), self.blocks.scores
+        share = MAX_WEIGHTS / (features * scores)
+        factors = (LOGIT_SCALE * self.score_factors * np.ones(scores)).astype(np.float32)
+        dense = np.empty((features if share >= 1 else 0, scores), np.float32)
 
         def weights_of(block: int, table: Floats, _: Floats) -> Any:
-            scores = len(self.blocks.span(block))
-            if share < 1:
-                return _strongest(table, scores, frequencies, share)
-            return table[::2, :scores].copy()
+            span = self.blocks.span(block)
+            own = slice(span.start, span.stop)
+            if share >= 1:
+                return np.multiply(table[::2, : len(span)], factors[own], out=dense[:, own])
+            part = _strongest(table, len(span), self.corpus.usage.frequencies, share)
+            part.data *= factors[own][part.indices]
+            return part
 
         parts = list(self._each_block(state, weights_of))
         self.blocks.free()
-        weights = scipy.sparse.hstack(parts, format="csr") if share < 1 else np.hstack(parts)
-        weights *= np.float32(LOGIT_SCALE)
+        weights = dense if share >= 1 else scipy.sparse.hstack(parts, format="csr")
         intercepts = np.hstack([self._intercepts(*each) for each in enumerate(state.duals)])
-        return weights, LOGIT_SCALE * intercepts[: self.blocks.scores]
+        return Solution(weights, self._log_odds(intercepts), state)
 
     def _each_block(
         self, state: State, function: Callable[[int, Floats, Floats], Result]
@@ -181,7 +179,7 @@ class Problem:
         def with_weights(block: int, table: Floats) -> Result:
             costs, duals = self._costs(block), state.duals[block] * corpus.factors
             curvatures = np.abs(costs) * state.activities[block] * corpus.factors**2 / FULLY_ACTIVE
-            compiled(dual_kernels.add_up)(
+            compiled(add_up)(
                 tuple(corpus.matrix),
                 self.spreads,
                 self.own_rows,
@@ -191,7 +189,7 @@ class Problem:
                 table,
                 blocks.lanes,
             )
-            compiled(dual_kernels.solve_weights)(shard.summed(table), self.penalties, blocks.lanes)
+            compiled(kernels.solve_weights)(shard.summed(table), self.penalties, blocks.lanes)
             if self.allowed is not None:
                 span = blocks.span(block)
                 allowed = self.allowed[:, span.start : span.stop].toarray()
@@ -210,11 +208,16 @@ class Problem:
     def _margins(self, block: int) -> Floats:
         """1, but a teacher's probability p asks for a score of only 2p − 1."""
         margins = np.ones((len(self.costs), self.blocks.width), np.float32)
-        if (taught := self.corpus.soft_targets) is not None:
+        if len(taught := self.corpus.taught[:, -self.blocks.scores :]):
             scores = 2 * self.blocks.columns(taught, block) - 1
             targets = self.blocks.columns(self.corpus.targets[-len(taught) :], block, bool)
             margins[-len(taught) :] = np.where(targets, scores, -scores)
         return margins
+
+    def _log_odds(self, scores: Floats) -> Floats:
+        """`scores`, less the spare lanes, corrected and scaled as the finished model's are."""
+        corrected = scores[..., : self.blocks.scores] * self.score_factors + self.score_offsets
+        return np.asarray(LOGIT_SCALE * corrected)
 
     def _intercepts(self, block: int, duals: Floats) -> Floats:
         sums = np.ones(len(duals), np.float32) @ duals
@@ -223,66 +226,10 @@ class Problem:
 
 def _strongest(table: Floats, scores: int, frequencies: Floats, share: float) -> Any:
     """About `share` of a block's weights, as a CSR array: those with the largest w²·frequency."""
+    whole = int(WHOLE_SHARE * share * len(frequencies))  # the columns are sorted by frequency
     step = max(1, len(frequencies) // SAMPLED_FEATURES)
-    energies = table[:: 2 * step, :scores] ** 2 * frequencies[::step, None]
-    cutoff = float(np.quantile(energies, 1 - share))
-    parts = compiled(dual_kernels.strong_weights)(table, scores, frequencies, cutoff)
+    energies = table[2 * whole :: 2 * step, :scores] ** 2 * frequencies[whole::step, None]
+    share_of_rest = (share * len(frequencies) - whole) / (len(frequencies) - whole)
+    cutoff = float(np.quantile(energies, 1 - share_of_rest))
+    parts = compiled(kernels.strong_weights)(table, scores, frequencies, cutoff, whole)
     return scipy.sparse.csr_array(parts, shape=(len(frequencies), scores))
-
-
-class DualModule(LightningModule):
-    """An epoch is one step, whose batch is the numbers of all documents. It runs on the CPU.
-
-    Args:
-        problem: What to minimize.
-        start: The state to start from.
-        seed: For the documents' order.
-        watched: The validation documents, if any.
-        judge: Gives the F1 of their scores.
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        start: State,
-        seed: int,
-        watched: Ints,
-        judge: Callable[[Floats], float],
-    ) -> None:
-        super().__init__()
-        self.problem, self.seed = problem, seed
-        self.watched, self.judge = watched, judge
-        self.automatic_optimization = False
-        for name, array in start._asdict().items():
-            self.register_buffer(name, torch.from_numpy(array))
-        # Lightning counts steps through an optimizer, and both that and DDP want a parameter.
-        self.placeholder = torch.nn.Parameter(torch.zeros(1))
-
-    def state(self) -> State:
-        """The buffers as NumPy arrays, which share their memory where they can."""
-        duals, *activities = (self.get_buffer(name).cpu() for name in State._fields)
-        return State(duals.float().numpy(), *(each.numpy() for each in activities))
-
-    def training_step(self, rows: Ints) -> None:
-        order = np.random.default_rng([self.seed, self.current_epoch]).permutation(rows)
-        state = self.state()
-        loss, change, self.scores = self.problem.epoch(state, order, self.watched)
-        for name, array in state._asdict().items():
-            self.get_buffer(name).copy_(torch.from_numpy(array))
-        self.optimizers().step()  # type: ignore[union-attr]
-        self.log_dict({"train/loss": loss, "train/change": change}, batch_size=1)
-        self.trainer.should_stop |= change < self.problem.tolerance
-
-    def validation_step(self, _: Any) -> None:
-        if not self.trainer.sanity_checking:
-            self.log("val/f1", self.judge(self.scores), batch_size=1)
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return _ExactSteps([self.placeholder], {"lr": 1.0})
-
-
-class _ExactSteps(torch.optim.Optimizer):
-    """The kernels take whole, exact steps, so nothing is left for the optimizer to do."""
-
-    def step(self, closure: Callable[[], Tensor] | None = None) -> Any:  # type: ignore[override]
-        return closure and closure()

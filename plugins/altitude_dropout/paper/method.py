@@ -1,98 +1,108 @@
-"""The paper's methods, `marginalized` and `sampled`: the expected logistic loss under dropout."""
+"""Training as in the paper: learn on thinned documents, then refit the intercept on whole ones."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from altitude_dropout.corpus import Corpus
-from altitude_dropout.paper import objectives
-from altitude_dropout.paper import recalibration as calibration
-from altitude_dropout.paper.modules import Batch, DropoutModule, Marginalized, Sampled
-from altitude_dropout.paper.objectives import Counts
-from altitude_dropout.solution import Rule, validation_f1
-from altitude_dropout.text.kernels import Floats, Ints
+from altitude_dropout import validation, weighting
+from altitude_dropout.corpus import Corpus, Solution
+from altitude_dropout.paper.modules import Batch, DropoutModule, Marginalized, Objective, Sampled
+from altitude_dropout.paper.products import Sparse
+from altitude_dropout.paper.recalibration import recalibrated_intercepts
+from altitude_dropout.text.kernels import Floats
 from framework import Run
 
+MAX_WEIGHTS = 20_000_000  # features times scores; L-BFGS holds some twenty such arrays
+CURVATURE = 0.1  # a typical p(1 − p) near the optimum, for two classes
 
-@dataclass
-class Logistic:
-    """Fits rules to a `corpus`, with the `settings` of `model=dropout`."""
 
-    corpus: Corpus
-    settings: Mapping[str, Any]
+def fit(
+    corpus: Corpus, settings: Mapping[str, Any], run: Run, stage: str, earlier: Solution | None
+) -> Solution:
+    """Train the `stage` of `run` on `corpus`, starting from an `earlier` solution if given."""
+    rows, shard, matrix = corpus.train_rows, corpus.shard, corpus.sparse()
+    costs = weighting.document_weights(corpus, settings["class_weight"])
+    objective = _objective(corpus, settings)
+    start = earlier.warm_start if earlier else _log_odds(corpus, costs)
 
-    def fit(
-        self, run: Run, stage: str, rate: float, earlier: Rule | None, *, validates: bool
-    ) -> Rule:
-        """Train one stage. `run`, `stage`, `rate`, `earlier` and `validates` are as for `Hinge`."""
-        corpus, settings, shard = self.corpus, self.settings, self.corpus.shard
-        rows = corpus.train_rows if validates else corpus.all_rows
-        objective = objectives.objective(self._counts, rows, rate, settings)
-        costs = objectives.document_weights(corpus, rows, settings["class_weight"])
-        start = earlier.solution if earlier else self._prior(rows, costs)
+    def finished(module: DropoutModule) -> Solution:
+        with torch.no_grad(), torch.autocast(module.device.type, enabled=False):
+            weights, intercepts = (part.cpu().float().numpy() for part in module.coefficients())
+        if settings["recalibrate"]:
+            # The weights aren't rescaled, so whole documents score further out than thinned ones.
+            scores = corpus.scores(weights, rows)
+            intercepts = recalibrated_intercepts(scores, corpus.targets[rows], costs[rows])
+        return Solution(weights, intercepts, module.unscaled().detach())
 
-        def rule(module: DropoutModule) -> tuple[Floats, Any]:
-            with torch.no_grad(), torch.autocast(module.device.type, enabled=False):
-                weights, intercepts = (part.cpu().float().numpy() for part in module.rule())
-            if settings["recalibrate"]:
-                # The weights aren't rescaled, so whole documents score further out than thinned.
-                scores, targets = corpus.scores(weights, rows), corpus.targets[rows]
-                intercepts = calibration.recalibrated_intercepts(scores, targets, costs[rows])
-            return weights, intercepts
+    def validate(module: DropoutModule) -> dict[str, float]:
+        return validation.metrics(corpus, corpus.val_scores(finished(module)))
 
-        def judge(module: DropoutModule) -> float:
-            weights, intercepts = rule(module)
-            scores = corpus.scores(weights, corpus.val_rows) + intercepts
-            return validation_f1(corpus, scores, settings["calibrate"])
+    # Pad the indices, so that all processes get equally many batches.
+    own = rows[shard.holds(rows)]
+    padded = range(max(shard.gather(len(own))))
 
-        # Processes need equally many batches, so an item is a place among a process's documents,
-        # which some leave empty.
-        own = rows[shard.holds(rows)]
-        places = max(shard.gather(len(own)))
-        module: DropoutModule
-        if settings["method"] == "marginalized":
-            module, batch_size = Marginalized(objective, start, judge, settings["tolerance"]), None
-        else:
-            batch_size = math.ceil(settings["batch_size"] / shard.size)
-            steps = settings["epochs"] * math.ceil(places / batch_size)
-            module = Sampled(objective, start, judge, settings["learning_rate"], steps)
-        run.fit(
-            module,
-            range(places),
-            range(1) if validates else None,  # one batch, in which `judge` scores all
-            collate=lambda items: self._batch(own[[i for i in items if i < len(own)]], costs),
-            batch_size=batch_size,
-            epochs=settings["epochs"],
-            patience=settings["patience"],
-            stage=stage,
-            sharded=True,
-        )
-        return Rule(*rule(module), self._counts.frequencies(), module.solution().detach())
+    module: DropoutModule
+    if settings["method"] == "marginalized":
+        module, batch_size = Marginalized(objective, start, validate, settings["tolerance"]), None
+    else:
+        batch_size = math.ceil(settings["batch_size"] / shard.size)
+        steps = settings["epochs"] * math.ceil(len(padded) / batch_size)
+        module = Sampled(objective, start, validate, settings["learning_rate"], steps)
 
-    @cached_property
-    def _counts(self) -> Counts:
-        return Counts(self.corpus)
-
-    def _batch(self, rows: Ints, costs: Floats) -> Batch:
-        corpus, counts, local = self.corpus, self._counts, self.corpus.shard.local(rows)
-        blanks_counts = objectives.noise_of(self.settings) == "blankout" and self.settings["counts"]
+    def collate(indices: list[int]) -> Batch:
+        chosen = own[[i for i in indices if i < len(own)]]
+        counts = matrix[shard.local(chosen)]
         return Batch(
-            counts=counts.plain[local],
-            squares=counts.squares[local] if blanks_counts else None,
-            factors=torch.tensor(corpus.factors[rows]),
-            signs=torch.tensor(2.0 * corpus.targets[rows] - 1, dtype=torch.float32),
-            weights=torch.tensor(costs[rows], dtype=torch.float32),
+            counts=Sparse.of(counts),
+            transpose=None if batch_size else Sparse.of(counts.T.tocsr()),
+            factors=_tensor(corpus.factors[chosen]),
+            signs=_tensor(2.0 * corpus.targets[chosen] - 1),
+            weights=_tensor(costs[chosen]),
         )
 
-    def _prior(self, rows: Ints, costs: Floats) -> torch.Tensor:
-        """No weights, and each class's log odds."""
-        targets = self.corpus.targets[rows]
-        start = torch.zeros(len(self.corpus.ranks) + 1, targets.shape[1])
-        odds = (costs[rows] @ targets + 0.5) / (costs[rows] @ ~targets + 0.5)
-        start[-1] = torch.from_numpy(np.log(odds))
-        return start
+    run.fit(
+        module,
+        padded,
+        range(1) if len(corpus.val_rows) else None,  # one batch, in which `validate` scores all
+        collate=collate,
+        batch_size=batch_size,
+        epochs=settings["epochs"],
+        patience=settings["patience"],
+        stage=stage,
+        sharded=True,
+    )
+    return finished(module)
+
+
+def _objective(corpus: Corpus, settings: Mapping[str, Any]) -> Objective:
+    rate, documents = settings["dropout_rate"], len(corpus.train_rows)
+    term_weights = weighting.term_weights(corpus, settings)[:, None]
+    used = term_weights > 0
+    penalties = settings["l2"] / np.where(used, term_weights, 1)
+    sums, squares = (corpus.totals(corpus.importances[:, None], power) for power in (1, 2))
+
+    # The parameters are scaled by the inverse root of an estimate of the Hessian's diagonal.
+    curvature = CURVATURE * 2 / len(corpus.labels)
+    spread = (1 - rate) * np.maximum(squares - sums**2 / documents, 0) + rate * sums
+    diagonal = np.r_[penalties + curvature * (1 - rate) * spread + 1e-2, [[curvature * documents]]]
+    scales = np.r_[used, [[True]]] / np.sqrt(diagonal)
+
+    # The logarithm of a count can't be thinned, only deleted whole.
+    noise = "blankout" if settings["counts"] == "log" else settings["noise"]
+    means = sums[:, 0] / documents
+    return Objective(rate, noise, _tensor(penalties), _tensor(means), _tensor(scales), documents)
+
+
+def _log_odds(corpus: Corpus, costs: Floats) -> torch.Tensor:
+    """The start: no weights, and each class's log odds as its intercept."""
+    targets, costs = corpus.targets[corpus.train_rows], costs[corpus.train_rows]
+    start = torch.zeros(len(corpus.ranks) + 1, targets.shape[1])
+    start[-1] = _tensor(np.log((costs @ targets + 0.5) / (costs @ ~targets + 0.5)))
+    return start
+
+
+def _tensor(array: Any) -> torch.Tensor:
+    return torch.as_tensor(array, dtype=torch.float32)

@@ -1,33 +1,33 @@
-"""The logistic methods as LightningModules: on the marginalized loss, or by sampling."""
+"""Two ways to minimize the expected loss, as LightningModules: marginalizing and sampling."""
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from altitude_dropout.paper.lbfgs import LBFGS
 from altitude_dropout.paper.losses import expected_logistic_loss, thin
-from altitude_dropout.paper.products import SparseRows
+from altitude_dropout.paper.products import Sparse, product
 
 ITERATIONS = 3  # of L-BFGS, in an epoch
+EVALUATIONS = 30  # of the loss, in an epoch at most
+HISTORY = 6
 
-Judge = Callable[["DropoutModule"], float]
+Validate = Callable[["DropoutModule"], dict[str, float]]
 
 
-@dataclasses.dataclass
-class Batch:
-    counts: SparseRows
-    squares: SparseRows | None  # of the counts, where blankout's variance needs them
+class Batch(NamedTuple):
+    counts: Sparse  # (documents, features)
+    transpose: Sparse | None  # of the counts, for the marginalized loss's gradient
     factors: Tensor  # (documents, 1): w·x is multiplied by these
     signs: Tensor  # (documents, scores): +1 for a document's own class, else −1
     weights: Tensor  # (documents,)
 
 
-@dataclasses.dataclass
+@dataclass
 class Objective:
     """Σᵢ weightᵢ · E loss(w·x̃ᵢ + b) + ½ Σⱼ penaltyⱼ·wⱼ², for each score. b isn't penalized."""
 
@@ -40,91 +40,110 @@ class Objective:
 
 
 class DropoutModule(LightningModule):
+    """What both ways share.
+
+    Args:
+        objective: What to minimize.
+        start: The weights and, in the last row, the intercepts of the centred scores.
+        validate: Gives the module's metrics on validation data, as the finished model would score.
+    """
+
     penalties: Tensor
     means: Tensor
     scales: Tensor
 
-    def __init__(self, objective: Objective, start: Tensor, judge: Judge) -> None:
-        """`start` holds the weights and, in its last row, the intercepts of the centred scores.
-
-        `judge` gives the module's F1 on validation data, as the finished model would score.
-        """
+    def __init__(self, objective: Objective, start: Tensor, validate: Validate) -> None:
         super().__init__()
-        self.objective, self.judge = objective, judge
+        self.objective, self.validate = objective, validate
         for name in ("penalties", "means", "scales"):
             self.register_buffer(name, getattr(objective, name), persistent=False)
-        self.coordinates = torch.nn.Parameter(torch.where(self.scales > 0, start / self.scales, 0))
+        self.scaled = torch.nn.Parameter(torch.where(self.scales > 0, start / self.scales, 0))
 
-    def solution(self) -> Tensor:
-        return self.coordinates * self.scales
+    def unscaled(self) -> Tensor:
+        """The parameter, in the form of `start`."""
+        return self.scaled * self.scales
 
-    def rule(self) -> tuple[Tensor, Tensor]:
+    def coefficients(self) -> tuple[Tensor, Tensor]:
         """w and b, such that a thinned document's score is w·x̃ + b."""
-        weights, (centred,) = self.solution().split([len(self.means), 1])
+        weights, (centred,) = self.unscaled().split([len(self.means), 1])
         return weights, centred - (1 - self.objective.dropout_rate) * (self.means @ weights)
 
-    def total(self, losses: Tensor, batch: Batch, squared_weights: Tensor, share: float) -> Tensor:
-        """The objective for each document, from a batch that is `share` of the data.
+    def total(self, losses: Tensor, batch: Batch, squared: Tensor, share: Tensor | float) -> Tensor:
+        """The objective per document, from a `batch` that is `share` of the data.
 
-        DDP averages gradients, so each process scales its own losses by the number of processes.
+        DDP averages gradients, so each process scales its own `losses` by the number of processes.
         """
         data = batch.weights @ losses.sum(dim=1) * self.trainer.world_size / share
-        return (data + (self.penalties.T @ squared_weights).sum() / 2) / self.objective.documents
+        return (data + (self.penalties.T @ squared).sum() / 2) / self.objective.documents
 
-    def validation_step(self, _: Batch) -> None:
-        self.log("val/f1", self.judge(self), batch_size=1)
+    def validation_step(self, _: Any) -> None:
+        self.log_dict(self.validate(self), batch_size=1, sync_dist=True)
 
 
 class Marginalized(DropoutModule):
     """A deterministic loss over all the data, minimized until it stops falling."""
 
-    def __init__(self, objective: Objective, start: Tensor, judge: Judge, tolerance: float) -> None:
-        super().__init__(objective, start, judge)
+    def __init__(
+        self, objective: Objective, start: Tensor, validate: Validate, tolerance: float
+    ) -> None:
+        super().__init__(objective, start, validate)
         self.tolerance = tolerance
+        self.losses: list[Tensor] = []  # this epoch's: L-BFGS calls `training_step` several times
 
     def training_step(self, batch: Batch) -> Tensor:
-        rate, (weights, intercepts) = self.objective.dropout_rate, self.rule()
-        squared = weights * weights
-        if batch.squares is None:
-            sums, spreads = (batch.counts @ torch.cat([weights, squared], dim=1)).chunk(2, dim=1)
+        assert batch.transpose
+        rate, (weights, intercepts) = self.objective.dropout_rate, self.coefficients()
+        counts, transpose, squared = batch.counts, batch.transpose, weights * weights
+        if self.objective.noise == "binomial":  # one pass gives both
+            sums, spreads = product(counts, transpose, torch.cat([weights, squared], 1)).chunk(2, 1)
         else:
-            sums, spreads = batch.counts @ weights, batch.squares @ squared
+            sums = product(counts, transpose, weights)
+            spreads = product(counts.squared(), transpose.squared(), squared)
         mean = (1 - rate) * batch.factors * sums + intercepts
         variance = rate * (1 - rate) * batch.factors**2 * spreads
-        losses = expected_logistic_loss(mean, variance, batch.signs)
-        loss = self.total(losses, batch, squared, share=1)
-        # Every process must take the same turns in the line search, so all see the same value.
+        loss = self.total(expected_logistic_loss(mean, variance, batch.signs), batch, squared, 1)
+        # The line search must take the same steps in every process, so all see the same value.
         agreed: Tensor = self.trainer.strategy.reduce(loss.detach().clone(), reduce_op="mean")
+        self.losses.append(agreed)
         return (loss - loss.detach()) + agreed
 
     def on_train_batch_end(self, *_: Any) -> None:
-        if self.optimizer.progress < self.tolerance:
-            self.trainer.should_stop = True
+        before, after = self.losses[0], torch.stack(self.losses).min()
+        self.trainer.should_stop |= bool(before - after <= self.tolerance * after)
+        self.losses.clear()
 
-    def configure_optimizers(self) -> LBFGS:
-        self.optimizer = LBFGS(self.coordinates, ITERATIONS, first_step=self.objective.documents)
-        return self.optimizer
+    def configure_optimizers(self) -> torch.optim.LBFGS:
+        return torch.optim.LBFGS(
+            self.parameters(),
+            max_iter=ITERATIONS,
+            max_eval=EVALUATIONS,
+            history_size=HISTORY,
+            line_search_fn="strong_wolfe",
+            tolerance_grad=1e-12,  # these two are absolute, and `tolerance` is relative
+            tolerance_change=1e-12,
+        )
 
 
 class Sampled(DropoutModule):
     """The reference: every step sees its documents thinned afresh."""
 
     def __init__(
-        self, objective: Objective, start: Tensor, judge: Judge, learning_rate: float, steps: int
+        self,
+        objective: Objective,
+        start: Tensor,
+        validate: Validate,
+        learning_rate: float,
+        steps: int,
     ) -> None:
-        super().__init__(objective, start, judge)
+        super().__init__(objective, start, validate)
         self.learning_rate, self.steps = learning_rate, steps
 
     def training_step(self, batch: Batch) -> Tensor:
-        objective, (weights, intercepts) = self.objective, self.rule()
-
-        def thinned(counts: Tensor) -> Tensor:
-            return thin(counts, objective.dropout_rate, objective.noise)
-
-        sums = batch.counts.times(weights, transposed=False, values=thinned)
-        scores = batch.factors * sums + intercepts
-        documents = self.trainer.strategy.reduce(scores.new_tensor(len(scores)), reduce_op="sum")
-        share = float(documents) / objective.documents
+        objective, (weights, intercepts) = self.objective, self.coefficients()
+        thinned = thin(batch.counts.values, objective.dropout_rate, objective.noise)
+        scores = batch.factors * batch.counts._replace(values=thinned).times(weights) + intercepts
+        documents = self.trainer.strategy.reduce(batch.signs[:, 0].abs().sum(), reduce_op="sum")
+        share = documents / objective.documents
         return self.total(softplus(-batch.signs * scores), batch, weights * weights, share)
 
     def configure_optimizers(self) -> Any:

@@ -1,4 +1,7 @@
-"""Refitting the intercepts on whole documents. Scores have shape (documents, scores)."""
+"""Refitting the intercepts on whole documents, as the paper does.
+
+Scores have shape (documents, scores).
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -3,6 +3,7 @@
 A compressed model keeps half of each feature's key, and a byte for each weight.
 """
 
+import json
 from typing import Any
 
 import numpy as np
@@ -14,35 +15,32 @@ from altitude_dropout.text.kernels import Floats, Ints
 from framework import UserError
 
 KEY_BYTES = 4
-# Generous bounds on the rest of a model's folder.
-FIXED_BYTES = 5_000  # settings, and the files' headers
-LABEL_BYTES = 600  # a label's top features, intercept and threshold
-ANSWER_BYTES = 9  # a held-out answer, which the framework keeps for abstaining
-CROSS_VALIDATED_DOCUMENTS = 3_000  # up to here, every document may give such an answer
+HEADER_BYTES = 1_500  # a bound on the classifier's small fields, and on its files' headers
+LABEL_BYTES = 40  # a label's intercept, step and threshold
+NAME_BYTES, COMPRESSED_NAME_BYTES = 800, 120  # a label's top features
+LEAST_BYTES = 1_000
 
 
 def budget(megabytes: float, corpus: Corpus) -> int:
     """How many bytes of `megabytes` are left for the keys and weights of a model of `corpus`."""
-    small = len(corpus.texts) <= CROSS_VALIDATED_DOCUMENTS
-    answers = (corpus.truth if small else corpus.truth[corpus.val_rows]).sum()
-    names = sum(len(label.encode("unicode_escape")) for label in corpus.labels)
-    rest = FIXED_BYTES + characters.to_runs(corpus.featurizer.table).nbytes
-    rest += LABEL_BYTES * len(corpus.labels) + 3 * names
-    rest += ANSWER_BYTES * int(answers) * (3 if corpus.multilabel else 1)
-    if megabytes * 1e6 < rest + 1_000:
+    names = len(json.dumps(corpus.labels))  # in `labels`, and again in `top_features`
+    rest = 18_000 + 30 * len(corpus.labels) + characters.packed(corpus.featurizer.table).nbytes
+    rest += HEADER_BYTES + 2 * names + (LABEL_BYTES + COMPRESSED_NAME_BYTES) * len(corpus.labels)
+    if megabytes * 1e6 < rest + LEAST_BYTES:
         raise UserError(
-            f"model.max_megabytes={megabytes:g} leaves no room for weights: this model's tokenizer "
-            f"and labels may take {rest / 1e6:.3f} MB. Allow more."
+            f"model.max_megabytes={megabytes:g} leaves no room for weights: this model's labels "
+            f"and metadata may take {rest / 1e6:.3f} MB. Allow more."
         )
     return int(megabytes * 1e6) - rest
 
 
-def plain_bytes(weights: Any) -> int:
-    """What the dense or CSR `weights` and their keys take, uncompressed."""
+def plain_bytes(weights: Any, corpus: Corpus) -> int:
+    """How much of the `budget` the dense or CSR `weights` of `corpus` take, uncompressed."""
+    names = (NAME_BYTES - COMPRESSED_NAME_BYTES) * len(corpus.labels)
     if isinstance(weights, np.ndarray):
-        return int(np.count_nonzero(weights.any(axis=1)) * (8 + 4 * weights.shape[1]))
-    index = index_type(weights.shape[1]).itemsize
-    return int(np.count_nonzero(np.diff(weights.indptr)) * (8 + index) + weights.nnz * (4 + index))
+        return names + int(np.count_nonzero(weights.any(axis=1)) * (8 + 4 * weights.shape[1]))
+    index, features = index_type(weights.shape[1]).itemsize, np.diff(weights.indptr) > 0
+    return names + int(features.sum() * (8 + index) + weights.nnz * (4 + index))
 
 
 def index_type(scores: int) -> np.dtype[Any]:

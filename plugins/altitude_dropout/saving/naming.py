@@ -1,48 +1,76 @@
-"""Each class's strongest features, in words. A feature is a hash, so it takes a text to name it."""
+"""Each class's strongest features, in words. A feature is a hash, so it takes a text to name it.
 
+These names are the only plain text that a model keeps of its training data.
+"""
+
+import functools
+import json
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from altitude_dropout.compiling import compiled
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.solution import Rule
 from altitude_dropout.text.features import chunks, phrase
 from altitude_dropout.text.kernels import FAMILY_MASK, Family, Ints
+from framework import compiled
 
 TOP_FEATURES = 12
 CANDIDATES = 20_000  # the most frequent words and phrases; a rarer one says little about a class
 SEARCHED_CHARACTERS = 20_000  # of a text
+COMMON_DOCUMENTS = 10  # a phrase in fewer may be a name or a password
 
 
-def top_features(corpus: Corpus, rule: Rule) -> dict[str, list[tuple[str, float]]]:
-    """For each label of `corpus`, the words and phrases that do most for it under `rule`.
+def top_features(
+    corpus: Corpus, weights: Any, labels: list[str], size: int
+) -> dict[str, list[tuple[str, float]]]:
+    """For each of `labels`, the words and phrases of `corpus` that do most for it under `weights`.
 
-    They are ranked by weight · √frequency, and come with their weights.
+    They are ranked by weight · √frequency, and come with their weights. A rare phrase is left out,
+    unless it is made of dictionary words. A label's list takes at most `size` bytes as JSON.
     """
-    families = corpus.featurizer.vocabulary & FAMILY_MASK
-    columns = np.sort(corpus.ranks[np.isin(families, (Family.WORD, Family.PHRASE))])[:CANDIDATES]
-    weights = rule.weights[columns]
-    if weights.shape[1] == 1:
-        weights = (np if isinstance(weights, np.ndarray) else scipy.sparse).hstack(
-            [-weights, weights]
-        )
-    speaking = scipy.sparse.csc_array(weights * (weights > 0))
-    strengths = speaking.data * np.sqrt(rule.frequencies[columns])[speaking.indices]
-    best = []
-    for start, end in zip(speaking.indptr, speaking.indptr[1:], strict=False):
-        entries = start + _largest(strengths[start:end], TOP_FEATURES)
-        best.append((columns[speaking.indices[entries]], speaking.data[entries].astype(float)))
-    names = _names(corpus, np.concatenate([found for found, _ in best]))
-    return {
-        label: [
-            (names[column], round(weight, 4))
-            for column, weight in zip(found.tolist(), values.tolist(), strict=True)
-            if column in names
-        ]
-        for label, (found, values) in zip(corpus.labels, best, strict=True)
+    families, frequencies = corpus.featurizer.vocabulary & FAMILY_MASK, corpus.usage.frequencies
+    columns = np.sort(corpus.ranks[families <= Family.PHRASE])[:CANDIDATES]
+    weights = weights[columns]
+    weights = (weights.toarray() if scipy.sparse.issparse(weights) else weights).T
+    weights = np.r_[-weights, weights] if len(weights) == 1 else weights
+    best = [_largest(own * np.sqrt(frequencies[columns]), 2 * TOP_FEATURES) for own in weights]
+    names = {
+        column: name
+        for column, name in _names(corpus, columns[np.concatenate(best)]).items()
+        if frequencies[column] >= COMMON_DOCUMENTS or all(map(_is_word, name.split()))
     }
+    return {
+        label: _shortened(
+            size,
+            [
+                (names[column], round(weight, 4))
+                for column, weight in zip(columns[found].tolist(), own[found].tolist(), strict=True)
+                if column in names and weight > 0
+            ],
+        )
+        for label, own, found in zip(labels, weights, best, strict=True)
+    }
+
+
+def _shortened(size: int, features: list[tuple[str, float]]) -> list[tuple[str, float]]:
+    kept = features[:TOP_FEATURES]
+    while len(json.dumps(kept, separators=(",", ":"))) > size:
+        kept.pop()
+    return kept
+
+
+def _is_word(token: str) -> bool:
+    """Whether `token` is an English word, or a mark or emoji, which are tokens of one character."""
+    return (len(token) == 1 and not token.isalnum()) or token in _dictionary()
+
+
+@functools.cache
+def _dictionary() -> Container[str]:
+    from simplemma.strategies import DefaultDictionaryFactory
+
+    return DefaultDictionaryFactory().get_dictionary("en")
 
 
 def _largest(values: Any, count: int) -> Ints:

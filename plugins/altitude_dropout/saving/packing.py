@@ -1,49 +1,61 @@
-"""From a rule over a corpus's columns to a classifier that stands alone."""
+"""From a solution over a corpus's columns to a classifier that stands alone."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from altitude_dropout.classifier import LinearClassifier
-from altitude_dropout.corpus import Corpus
+from altitude_dropout.corpus import Corpus, Solution
 from altitude_dropout.saving import compression
 from altitude_dropout.saving.naming import top_features
-from altitude_dropout.solution import Calibration, Rule
 from altitude_dropout.text import characters
+from altitude_dropout.validation import Calibration
 
 
 def classifier(
-    corpus: Corpus, rule: Rule, calibration: Calibration, calibrates: bool, quantize: bool = False
+    corpus: Corpus,
+    solution: Solution,
+    calibration: Calibration,
+    calibrates: bool,
+    quantize: bool = False,
 ) -> LinearClassifier:
-    """Make the classifier, without the features that have no weight.
+    """Make the classifier, without the features that have no weight or classes that had no example.
 
     Args:
-        corpus: What `rule` was learned from.
-        rule: The weights and intercepts.
+        corpus: What `solution` was learned from.
+        solution: The weights and intercepts.
         calibration: The temperature and thresholds.
-        calibrates: Whether a cross-validation may set the temperature anew.
+        calibrates: Whether held-out scores may set the temperature anew.
         quantize: Whether to keep a byte of each weight, and half of each key.
     """
-    weights = scipy.sparse.csr_array(rule.weights) if quantize else rule.weights
+    (weights, intercepts, _), labels, thresholds = solution, corpus.labels, calibration.thresholds
+    if 2 <= corpus.learned.sum() < len(labels):
+        weights, intercepts = weights[:, corpus.learned], intercepts[corpus.learned]
+        labels = list(compress(labels, corpus.learned))
+        thresholds = thresholds and list(compress(thresholds, corpus.learned))
+    name_bytes = compression.COMPRESSED_NAME_BYTES if quantize else compression.NAME_BYTES
+    named = top_features(corpus, weights, labels, name_bytes)
+    if quantize:
+        weights = scipy.sparse.csr_array(weights)
+        weights.eliminate_zeros()
     dense = isinstance(weights, np.ndarray)
     used = (weights.any(axis=1) if dense else np.diff(weights.indptr) > 0)[corpus.ranks]
     vocabulary, weights = corpus.featurizer.vocabulary[used], weights[corpus.ranks[used]]
-    stored = (
-        {"weights": weights.astype(np.float32, copy=False)} if dense else _sparse(weights, quantize)
-    )
+    stored = {"weights": np.asarray(weights, "f4", "C")} if dense else _sparse(weights, quantize)
     return LinearClassifier(
-        labels=corpus.labels,
-        thresholds=calibration.thresholds,
-        character_runs=characters.to_runs(corpus.featurizer.table),
+        labels=labels,
+        thresholds=thresholds,
+        character_runs=characters.packed(corpus.featurizer.table),
         features=corpus.featurizer.features._asdict(),
         typical_length=corpus.typical_length,
         length_power=corpus.length_power,
         vocabulary=(vocabulary >> 32).astype(np.int32) if quantize else vocabulary,
-        intercepts=rule.intercepts.astype(np.float32),
+        intercepts=intercepts.astype(np.float32),
         temperature=calibration.temperature,
         calibrates=calibrates,
-        top_features=top_features(corpus, rule),
+        top_features=named,
         **stored,
     )
 

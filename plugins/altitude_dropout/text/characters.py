@@ -6,20 +6,26 @@ that a later Python, with a later Unicode, doesn't change the model's answers.
 
 import functools
 import unicodedata
+import zlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+Ints = NDArray[Any]
 
 SPACE = 0
 LETTER = 1  # runs of these make a word
 SINGLE = 2  # a token on its own: punctuation, emoji, and scripts written without spaces
 APOSTROPHE = 3  # part of a word between letters, else a token on its own
-INVISIBLE = 4  # passed over: soft hyphens, variation selectors, skin tones, optional vowel marks
-JOINER = 5  # makes one token of the emoji on its two sides, and is passed over elsewhere
+INVISIBLE = 4  # skipped: soft hyphens, variation selectors, skin tones, optional vowel marks
+JOINER = 5  # makes one token of the emoji on its two sides, and is skipped elsewhere
 FLAG_HALF = 6  # a regional indicator: two of them make one token
+DIGIT = 7  # part of a word, like a letter. Tables from before version 3 have none
 
 KIND_BITS = 3
+KIND_MASK = (1 << KIND_BITS) - 1
 TABLE_SIZE = 0x20000  # later planes hold only ideographs, tags and private use: all SINGLE
 
 _UNSPACED_SCRIPTS = (
@@ -68,6 +74,7 @@ def character_table(turkic: bool = False) -> NDArray[np.int32]:
         kinds[major == category] = kind
     for first, last in _UNSPACED_SCRIPTS:
         kinds[first : last + 1] = SINGLE
+    kinds[categories == "Nd"] = DIGIT
     kinds[(categories == "Cc") | (categories == "Cs")] = SPACE
     kinds[categories == "Cf"] = INVISIBLE
     kinds[0xFE00:0xFE10] = INVISIBLE
@@ -99,12 +106,14 @@ def normalized(text: str, version: int) -> str:
     return text
 
 
-def to_runs(table: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Run-length form of a table, shape (2, runs): values, and how often each repeats."""
+def packed(table: Ints) -> Ints:
+    """`table` as it is saved: its runs' values and lengths, compressed."""
     starts = np.flatnonzero(np.r_[True, table[1:] != table[:-1]])
-    return np.stack([table[starts], np.diff(starts, append=len(table))]).astype(np.int32)
+    runs = np.stack([table[starts], np.diff(starts, append=len(table))]).astype("<i4")
+    return np.frombuffer(zlib.compress(runs.tobytes()), np.uint8)
 
 
-def from_runs(runs: NDArray[np.int32]) -> NDArray[np.int32]:
-    """The table whose run-length form is `runs`."""
-    return np.repeat(runs[0], runs[1])
+def unpacked(saved: Ints) -> Ints:
+    """The table that was `saved`. Models of formats 1 and 2 hold the runs uncompressed."""
+    runs = np.frombuffer(zlib.decompress(saved.tobytes()), "<i4") if saved.ndim == 1 else saved
+    return np.repeat(*runs.reshape(2, -1))

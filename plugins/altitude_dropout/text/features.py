@@ -7,14 +7,13 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from altitude_dropout.compiling import runnable
-from altitude_dropout.text import characters, kernels
-from altitude_dropout.text.kernels import Floats, Ints
-from framework import thread_map
+from altitude_dropout.text import characters, kernels, masking
+from altitude_dropout.text.kernels import Floats, Ints, runnable
+from framework import check_cancelled, thread_map
 
 Result = TypeVar("Result")
 
-VERSION = 2  # of the tokenizer and the hashes. A saved model keeps the one it was trained with
+VERSION = 3  # of the masking, tokens and hashes. A saved model keeps the one it was trained with
 CHUNK_CHARACTERS = 100_000  # a chunk's arrays stay in the cache, and are reused by the allocator
 INTERPRETED_CHARACTERS = 4_000  # fewer are done before Numba would have been imported
 
@@ -59,6 +58,20 @@ class Rows(NamedTuple):
     values: Floats
 
 
+class Chunk(NamedTuple):
+    """Some texts' features.
+
+    Attributes:
+        matrix: Those that the vocabulary has.
+        lengths: How many features each text has, known or not.
+        unknown: How many of those the vocabulary lacks.
+    """
+
+    matrix: Rows
+    lengths: Ints
+    unknown: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Featurizer:
     """A feature is an n-gram's 64-bit hash: no strings are made, and in practice none collide.
@@ -73,28 +86,26 @@ class Featurizer:
     features: Features
     vocabulary: Ints
 
-    def blocks(
-        self, texts: Sequence[str], transform: Callable[[Rows, Ints], Result], compiled: bool = True
+    def map(
+        self, texts: Sequence[str], transform: Callable[[Chunk], Result], compiled: bool = True
     ) -> Iterator[Result]:
-        """Featurize `texts` in chunks, and yield `transform(matrix, lengths)` for each.
+        """Featurize `texts` in chunks, and yield `transform(chunk)` for each.
 
-        A text's length is its number of features, known or not. Unless `compiled`, the kernels are
-        interpreted.
+        Unless `compiled`, the kernels are interpreted.
         """
 
-        def block(chunk: Sequence[str]) -> Result:
-            keys, offsets = self.keys(chunk, compiled)
+        def transformed(part: Sequence[str]) -> Result:
+            keys, offsets = self.keys(part, compiled)
             ids = self._positions(keys, compiled)
-            counts, columns, rows = runnable(kernels.count, compiled)(ids, offsets)
+            counts, columns, rows, unknown = runnable(kernels.count, compiled)(ids, offsets)
             counts = self.features.capped(counts)
             matrix = Rows(counts, columns, rows, self.features.values(counts))
-            return transform(matrix, np.diff(offsets))
+            return transform(Chunk(matrix, np.diff(offsets), unknown))
 
-        parts = list(chunks(texts))
-        if len(parts) == 1:
-            return map(block, parts)
+        if sum(map(len, texts)) + len(texts) <= CHUNK_CHARACTERS:
+            return map(transformed, chunks(texts))
         _ = self._index  # built once, before the threads need it
-        return thread_map(block, parts)
+        return thread_map(transformed, chunks(texts))
 
     def keys(self, texts: Sequence[str], compiled: bool = True) -> tuple[Ints, Ints]:
         """The keys of the features of `texts`, `compiled` or not, and each text's offset."""
@@ -118,9 +129,9 @@ class Featurizer:
         keys = keys.astype(np.int64) << 32 if keys.itemsize == 4 else keys
         bits = max(len(keys).bit_length(), 2)
         sizes = np.bincount((keys >> 64 - bits) + (1 << bits - 1), minlength=1 << bits)
-        buckets = np.zeros(len(sizes) + 1, np.int32)
-        np.cumsum(sizes, out=buckets[1:])
-        return keys, buckets
+        buckets = np.zeros(len(sizes), np.int32)
+        np.cumsum(sizes[:-1], out=buckets[1:])
+        return np.append(keys, kernels.SENTINELS), buckets
 
     def _positions(self, keys: Ints, compiled: bool) -> Ints:
         keys = keys >> 32 << 32 if self.vocabulary.itemsize == 4 else keys
@@ -130,6 +141,8 @@ class Featurizer:
         texts = [characters.normalized(text, self.features.version) for text in texts]
         codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
         ends = np.cumsum([len(text) for text in texts])
+        if self.features.version >= 3:
+            codes = runnable(masking.mask, compiled)(codes, ends, self.table)
         return runnable(kernels.tokenize, compiled)(codes, ends, self.table)
 
     def _hashed(
@@ -144,8 +157,8 @@ def phrase(tokens: str, span: Sequence[int]) -> str:
     """A `span` of `tokens`: a character n-gram reads as its word, a pair as `first … second`."""
     start, end, second_start, second_end = span
     if second_start > end + 1:
-        return f"{tokens[start:end]} … {tokens[second_start:second_end]}"
-    return tokens[start : max(end, second_end)]
+        return f"{tokens[start:end]} … {tokens[second_start:second_end]}".translate(masking.NAMES)
+    return tokens[start : max(end, second_end)].translate(masking.NAMES)
 
 
 def length_factors(lengths: Ints, typical_length: float, power: float) -> Any:
@@ -163,6 +176,7 @@ def chunks(texts: Sequence[str], characters: int = CHUNK_CHARACTERS) -> Iterator
     for end, text in enumerate(texts, 1):
         size += len(text) + 1
         if size >= characters or end == len(texts):
+            check_cancelled()
             yield texts[start:end]
             start, size = end, 0
 

@@ -4,30 +4,37 @@ Importing Numba and loading its cache takes longer than interpreting a few lines
 same functions serve both ways. Their results are part of the saved-model format.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from altitude_dropout.text.characters import (
     APOSTROPHE,
+    DIGIT,
     FLAG_HALF,
     INVISIBLE,
     JOINER,
     KIND_BITS,
+    KIND_MASK,
     LETTER,
     SINGLE,
     SPACE,
 )
+from framework import compiled
 
 Ints = NDArray[Any]
 Floats = NDArray[np.float32]
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 BLANK = 32
 FAMILY_MASK = 7
 EDGE_WORDS = 3  # the longest n-gram that is marked as a text's opening
 UNSPACED_LETTERS = 5  # the longest n-gram in an alphabet that is written without spaces
+SENTINELS = (2**63 - 1,) * 2  # greater than any key, so that a search needs no test for the end
+_ONE = np.uint64(1)  # unsigned indices spare Numba's test for negative ones
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _WORD_SEED = 0x1B873593CC9E2D51
 _CHARACTER_SEED = 0x27D4EB2F165667C5
@@ -49,6 +56,11 @@ class Family(IntEnum):
 _WORD, _PHRASE, _PAIR, _CHARACTERS, _EDGE = map(int, Family)
 
 
+def runnable(kernel: Kernel, compile_it: bool) -> Kernel:
+    """The `kernel`, compiled or interpreted. Hashing overflows by design."""
+    return compiled(kernel) if compile_it else np.errstate(over="ignore")(kernel)
+
+
 def tokenize(codes: Ints, ends: Ints, table: Ints) -> tuple[Ints, Ints]:
     """Rewrite each document as its lower-cased tokens with a blank on both sides of every one.
 
@@ -65,10 +77,10 @@ def tokenize(codes: Ints, ends: Ints, table: Ints) -> tuple[Ints, Ints]:
         in_word, previous = False, SPACE
         for i in range(start, end):
             entry = table[codes[i]] if codes[i] < len(table) else SINGLE
-            kind = entry & (1 << KIND_BITS) - 1
+            kind = LETTER if entry & KIND_MASK == DIGIT else entry & KIND_MASK
             if kind == APOSTROPHE:
                 inside = in_word and i + 1 < end and codes[i + 1] < len(table)
-                inside = inside and table[codes[i + 1]] & (1 << KIND_BITS) - 1 == LETTER
+                inside = inside and table[codes[i + 1]] & KIND_MASK in (LETTER, DIGIT)
                 kind = LETTER if inside else SINGLE
             if kind == JOINER and previous == SINGLE and i + 1 < end:
                 following = codes[i + 1]
@@ -183,86 +195,51 @@ def hash_ngrams(
 def find(keys: Ints, vocabulary: Ints, buckets: Ints) -> Ints:
     """Each key's position in the sorted `vocabulary`, or -1.
 
-    Keys are uniform, so their leading bits say where to look: `buckets`, of shape (2^k + 1,), holds
-    the position at which each value of the leading k bits starts.
+    Keys are uniform, so their leading bits say where to look: `buckets`, of shape (2^k,), holds
+    the position at which each value of the leading k bits starts. `vocabulary` ends in `SENTINELS`.
     """
     bits = int(np.log2(len(buckets)))
-    ids = np.full(len(keys), -1, np.int32)
-    starts, ends, firsts = np.empty(256, np.int64), np.empty(256, np.int64), np.empty(256, np.int64)
-    for block in range(0, len(keys) if len(vocabulary) else 0, 256):
-        size = min(256, len(keys) - block)
+    ids, positions = np.empty(len(keys), np.int32), np.empty(256, np.uint64)
+    for start in range(0, len(keys), len(positions)):
+        wanted, found = keys[start : start + len(positions)], ids[start:]
         # Nearly every read misses the cache. In loops without branches, many are under way at once.
-        for i in range(size):
-            bucket = (keys[block + i] >> 64 - bits) + (1 << bits - 1)
-            starts[i], ends[i] = buckets[bucket], buckets[bucket + 1]
-        for i in range(size):
-            firsts[i] = vocabulary[min(starts[i], len(vocabulary) - 1)]
-        for i in range(size):
-            position, found = starts[i], firsts[i]
-            while found < keys[block + i] and position + 1 < ends[i]:
-                position += 1
-                found = vocabulary[position]
-            ids[block + i] = position if found == keys[block + i] else -1
+        for i, key in enumerate(wanted):
+            positions[i] = buckets[np.uint64((key >> 64 - bits) + (1 << bits - 1))]
+        for i, key in enumerate(wanted):
+            first, second = vocabulary[positions[i]], vocabulary[positions[i] + _ONE]
+            positions[i] += np.uint64(first < key) + np.uint64(second < key)
+        for i, key in enumerate(wanted):
+            position = positions[i]
+            while vocabulary[position] < key:  # few buckets have more than two keys
+                position += _ONE
+            known = (vocabulary[position] == key) & (key != SENTINELS[0])
+            found[i] = np.int64(position) | np.int64(known) - 1
     return ids
 
 
-def count(ids: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints]:
-    """Collapse each document's ids, less the negative ones, into a CSR row of counts."""
-    counts = np.empty(len(ids), np.int32)
-    columns = np.empty(len(ids), np.int32)
-    rows = np.zeros(len(offsets), np.int64)
+def count(ids: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Collapse each document's ids into a CSR row of counts, and count the negative ones apart."""
+    counts = np.empty(len(ids) + 1, np.int32)
+    columns = np.empty(len(ids) + 1, np.int32)
+    rows, unknown = np.zeros(len(offsets), np.int64), np.zeros(len(offsets) - 1, np.int64)
+    # A hash table for one document stays in the cache, where an array by id wouldn't.
     longest = np.diff(offsets).max()
-    seen = np.empty(4 << int(np.log2(longest + 1)), np.int32)
-    size = 0
+    held, times = np.zeros((2, 8 << int(np.log2(longest + 1))), np.int32)
+    taken = np.empty(longest + 1, np.uint32)
+    size = np.uint64(0)
     for document in range(len(offsets) - 1):
-        # A table for this document alone stays in the cache, where one by id wouldn't.
-        mask = (4 << int(np.log2(offsets[document + 1] - offsets[document] + 1))) - 1
-        seen[: mask + 1] = -1
-        for i in range(offsets[document], offsets[document + 1]):
-            if ids[i] < 0:
-                continue
-            slot = np.int64(ids[i]) * _MULTIPLIER >> 32 & mask
-            while seen[slot] >= 0 and columns[seen[slot]] != ids[i]:
-                slot = slot + 1 & mask
-            if seen[slot] < 0:
-                seen[slot], columns[size], counts[size] = size, ids[i], 0
-                size += 1
-            counts[seen[slot]] += 1
-        rows[document + 1] = size
-    return counts[:size], columns[:size], rows
-
-
-def dense_product(
-    counts: Ints, columns: Ints, offsets: Ints, values: Floats, rows: Ints, weights: Floats
-) -> Floats:
-    """X[rows]·W, where an entry of X is `values`[its count]."""
-    product = np.zeros((len(rows), weights.shape[1]), np.float32)
-    for i, row in enumerate(rows):
-        sums = product[i]
-        for entry in range(offsets[row], offsets[row + 1]):
-            value, column = values[counts[entry]], columns[entry]
-            for score in range(len(sums)):
-                sums[score] += value * weights[column, score]
-    return product
-
-
-def sparse_product(
-    counts: Ints,
-    columns: Ints,
-    offsets: Ints,
-    values: Floats,
-    rows: Ints,
-    weights: Floats,
-    scores: Ints,
-    starts: Ints,
-    width: int,
-) -> Floats:
-    """As `dense_product`, for a W of `width` columns in CSR form: `weights`, `scores`, `starts`."""
-    product = np.zeros((len(rows), width), np.float32)
-    for i, row in enumerate(rows):
-        sums = product[i]
-        for entry in range(offsets[row], offsets[row + 1]):
-            value, column = values[counts[entry]], columns[entry]
-            for k in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-                sums[scores[k]] += value * weights[k]
-    return product
+        own = ids[offsets[document] : offsets[document + 1]]
+        mask, distinct = np.uint64((8 << int(np.log2(len(own) + 1))) - 1), np.uint64(0)
+        # Whether an id is new, or known, can't be predicted. So both are added, not branched on.
+        for id_ in own:
+            slot = np.uint64(np.int64(id_) * _MULTIPLIER >> 32 & 0x7FFFFFFF) & mask
+            while (np.int64(held[slot]) ^ id_) * times[slot]:  # another id's
+                slot = slot + _ONE & mask
+            held[slot], taken[distinct] = id_, slot
+            distinct += np.uint64(times[slot] == 0)
+            times[slot] += 1
+        for slot in taken[:distinct]:
+            columns[size], counts[size], times[slot] = held[slot], times[slot], 0
+            size += np.uint64(held[slot] >= 0)
+        rows[document + 1], unknown[document] = size, (own < 0).sum()
+    return counts[:size], columns[:size], rows, unknown

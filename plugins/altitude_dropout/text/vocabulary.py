@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from altitude_dropout.compiling import compiled
 from altitude_dropout.sharding import Shard
-from altitude_dropout.text.features import Featurizer, Rows, chunks
+from altitude_dropout.text.features import Chunk, Featurizer, chunks
 from altitude_dropout.text.kernels import Ints
-from framework import thread_map
+from framework import compiled, thread_map
 
 RANGE_BITS = 7  # keys are counted in ranges, by their leading bits, so that a table fits the cache
 RANGES = 2**RANGE_BITS
-PART_CHARACTERS = 250_000  # of text, whose keys a thread deals out at once
+PART_CHARACTERS = 250_000  # of text, whose keys a thread partitions at once
 # Holding every occurrence's key takes more memory than the matrix will. Beyond this many keys the
 # texts are hashed several times, and each pass keeps a share of the ranges.
 ONE_PASS_KEYS = 35_000_000
@@ -45,14 +44,15 @@ def learn(
     ranks = np.empty(len(vocabulary), np.int32)
     ranks[np.argsort(-frequencies, kind="stable")] = np.arange(len(vocabulary), dtype=np.int32)
 
-    def ranked(block: Rows, lengths: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-        return block.counts, ranks.take(block.columns), np.diff(block.offsets), lengths
+    def ranked(chunk: Chunk) -> tuple[Ints, Ints, Ints, Ints]:
+        counts, columns, offsets, _ = chunk.matrix
+        return counts, ranks.take(columns), np.diff(offsets), chunk.lengths
 
     # What isn't filled of these is never touched, and so takes no memory.
     columns = np.empty(room, np.int32)
     counts = np.empty(room, blank.features.capped(columns[:0]).dtype)
     sizes, lengths, end = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)], 0
-    for block in replace(blank, vocabulary=vocabulary).blocks(texts, ranked):
+    for block in replace(blank, vocabulary=vocabulary).map(texts, ranked):
         start, end = end, end + len(block[0])
         counts[start:end], columns[start:end] = block[:2]
         sizes.append(block[2])
@@ -124,17 +124,17 @@ def _occurrences(
     def by_range(part: Sequence[str]) -> tuple[Ints, Ints]:
         keys = np.concatenate([blank.keys(chunk)[0] for chunk in chunks(part)])
         ends = compiled(_range_sizes)(keys)[first:last].cumsum()
-        dealt = np.empty(ends[-1], np.int64)
-        compiled(_deal)(keys, first, ends.copy(), dealt)
-        return dealt, ends
+        partitioned = np.empty(ends[-1], np.int64)
+        compiled(_partition)(keys, first, ends.copy(), partitioned)
+        return partitioned, ends
 
     free = np.empty(int(1.5 * expected), np.int64)
     parts = [[free[:0]] * (last - first)]
-    for dealt, ends in thread_map(by_range, chunks(texts, PART_CHARACTERS)):
-        if len(dealt) <= len(free):
-            free[: len(dealt)] = dealt
-            dealt, free = free[: len(dealt)], free[len(dealt) :]
-        parts.append(np.split(dealt, ends[:-1]))
+    for partitioned, ends in thread_map(by_range, chunks(texts, PART_CHARACTERS)):
+        if len(partitioned) <= len(free):
+            free[: len(partitioned)] = partitioned
+            partitioned, free = free[: len(partitioned)], free[len(partitioned) :]
+        parts.append(np.split(partitioned, ends[:-1]))
     return zip(*parts, strict=True)
 
 
@@ -155,13 +155,13 @@ def _range_sizes(keys: Ints) -> Ints:
     return sizes
 
 
-def _deal(keys: Ints, first: int, ends: Ints, dealt: Ints) -> None:
-    """Put the `keys` of each range from `first` on into `dealt`, before its entry of `ends`."""
+def _partition(keys: Ints, first: int, ends: Ints, partitioned: Ints) -> None:
+    """Put the `keys` of each range from `first` on into `partitioned`, before its `ends`."""
     for key in keys:
         number = (key >> 64 - RANGE_BITS) + RANGES // 2 - first
         if 0 <= number < len(ends):
             ends[number] -= 1
-            dealt[ends[number]] = key
+            partitioned[ends[number]] = key
 
 
 def _tally(keys: Ints, min_count: int) -> tuple[Ints, Ints]:

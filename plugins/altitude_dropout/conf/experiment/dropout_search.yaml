@@ -5,8 +5,6 @@ defaults:
   - override /sweeper: optuna
 
 test: false
-model:
-  method: dual
 hydra:
   sweeper:
     params:

@@ -1,12 +1,11 @@
-# null: chosen from the method, the data's size and the length of its texts. docs/how-to/classify.md has the rules.
+# null: chosen from the method, the data's size and the length of its texts. docs/explanation/dropout.md has the rules.
 _target_: altitude_dropout.learner.DropoutLearner
 task: classification
 
 dropout_rate: null  # δ, the probability of deleting a word; 0: no dropout; auto: search
 dropout_path: [0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0.0]  # what auto tries
 noise: binomial     # or blankout, which deletes all of a word's occurrences together
-method: null        # dual: squared hinge loss; marginalized or sampled: the paper's logistic loss.
-                    # null: dual, but marginalized if you set l2, tolerance or recalibrate
+method: dual        # squared hinge loss; or marginalized or sampled: the paper's logistic loss
 l2: null            # the penalty beside the summed loss, like scikit-learn's 1 / C
 idf_power: null     # penalize a feature less, the rarer it is; 0: all alike
 nb_power: null      # penalize a feature less, the more naive Bayes makes of it; 0: all alike
@@ -25,7 +24,7 @@ length_power: 0.5  # scores are divided by this power of a text's length; 0: not
 max_megabytes: null  # prune and quantize the model until its folder is no larger; null: no limit
 
 epochs: 100          # at most; a marginalized epoch is three iterations of L-BFGS
-tolerance: null      # stop at this relative change: in the dual variables, or the marginalized loss
+tolerance: null      # stop at this relative change: in the dual variables, or the marginalized loss, in an epoch
 patience: null       # stop after this many epochs without gain on validation
 learning_rate: 0.03  # sampled
 batch_size: 256      # sampled

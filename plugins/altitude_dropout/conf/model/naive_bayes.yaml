@@ -3,6 +3,7 @@ _target_: altitude_dropout.naive_bayes.NaiveBayesLearner
 task: classification
 
 smoothing: 1.0
+class_weight: balanced
 recalibrate: false
 calibrate: true
 
