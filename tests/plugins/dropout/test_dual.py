@@ -27,7 +27,7 @@ def counted(examples):
     return counts, list(vectorizer.get_feature_names_out())
 
 
-def rule(examples, words, settings, **options):
+def trained(examples, words, settings, **options):
     settings = dict(word.split("=") for word in f"{PLAIN} {settings}".split())
     overrides = [f"model.{name}={value}" for name, value in settings.items()]
     model = framework.fit(overrides, examples, examples[:4], **options)
@@ -45,7 +45,7 @@ def svm(features, examples, l2, sample_weight=None, **options):
 def test_no_dropout_is_a_linear_svm_with_the_same_sample_weights():
     examples, weights = topics(2, 100), np.tile([0.5, 0.5, 1.5, 1.5], 25)
     counts, words = counted(examples)
-    found, intercept = rule(examples, words, "dropout_rate=0 l2=3", weights=weights)
+    found, intercept = trained(examples, words, "dropout_rate=0 l2=3", weights=weights)
     reference = svm(counts, examples, 3, weights)
     np.testing.assert_allclose(found.T, reference.coef_, atol=2e-3)
     np.testing.assert_allclose(intercept, reference.intercept_, atol=2e-3)
@@ -57,7 +57,7 @@ def test_idf_in_the_penalty_is_idf_in_the_features():
     idf = TfidfTransformer().fit(counts).idf_
     squares = np.asarray(counts.power(2).sum(axis=0))[0]
     scales = idf * np.sqrt(squares.sum() / (squares @ idf**2))
-    found, _ = rule(examples, words, "dropout_rate=0 l2=3 idf_power=1")
+    found, _ = trained(examples, words, "dropout_rate=0 l2=3 idf_power=1")
     reference = svm(counts.toarray() * scales, examples, 3)
     np.testing.assert_allclose(found.T, reference.coef_ * scales, atol=2e-3)
 
@@ -73,7 +73,7 @@ def test_idf_in_the_penalty_is_idf_in_the_features():
 )
 def test_it_minimizes_the_loss_of_thinned_documents(examples, noise):
     counts, words = counted(examples)
-    ours = rule(examples, words, f"dropout_rate=0.4 l2=2 noise={noise}")
+    ours = trained(examples, words, f"dropout_rate=0.4 l2=2 noise={noise}")
     labels = np.array([example.label for example in examples])
     signs = torch.tensor(2.0 * (labels[:, None] == np.unique(labels)[-len(ours[1]) :]) - 1).float()
     torch.manual_seed(0)
@@ -95,7 +95,7 @@ def test_it_minimizes_the_loss_of_thinned_documents(examples, noise):
     optimizer.step(step)
     reached, without_dropout = (
         loss(*(torch.tensor(part).float() for part in each)).item()
-        for each in (ours, rule(examples, words, "dropout_rate=0 l2=2"))
+        for each in (ours, trained(examples, words, "dropout_rate=0 l2=2"))
     )
     assert reached < 1.04 * loss(*best).item() < without_dropout
 

@@ -10,12 +10,12 @@ from scipy import stats
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.utils.class_weight import compute_sample_weight
 
 import framework
 from altitude_corpora import poisson
-from altitude_dropout.paper import products
 from altitude_dropout.paper.losses import expected_logistic_loss, thin
-from altitude_dropout.paper.products import CountMatrix
+from altitude_dropout.paper.products import Sparse, product
 from altitude_dropout.paper.recalibration import recalibrated_intercepts
 from support import documents
 
@@ -26,7 +26,7 @@ COUNTS = CountVectorizer(vocabulary=WORDS).transform(TEXTS)
 NO_VALIDATION = "+trainer.limit_val_batches=0"
 
 
-def rule(*settings, corpus=CORPUS):
+def trained(*settings, corpus=CORPUS):
     words = ["experiment=dropout_paper", "model.tolerance=1e-7", *(f"model.{s}" for s in settings)]
     intercept, *scores = framework.fit([*words, NO_VALIDATION], corpus, corpus[:4]).scores(
         ["", *WORDS]
@@ -39,7 +39,7 @@ def cosine(first, second):
 
 
 def test_no_dropout_is_logistic_regression():
-    weights, intercept = rule("dropout_rate=0", "l2=2")
+    weights, intercept = trained("dropout_rate=0", "l2=2")
     reference = LogisticRegression(C=1 / 2, tol=1e-9, max_iter=5000).fit(COUNTS, LABELS)
     np.testing.assert_allclose(weights, reference.coef_[0], atol=3e-3)
     assert intercept == pytest.approx(reference.intercept_[0], abs=0.05)
@@ -47,7 +47,7 @@ def test_no_dropout_is_logistic_regression():
 
 def test_the_weights_turn_toward_naive_bayes_as_dropout_grows():
     bayes = np.diff(MultinomialNB(alpha=1e-3).fit(COUNTS, LABELS).feature_log_prob_, axis=0)[0]
-    cosines = [cosine(rule(f"dropout_rate={rate}")[0], bayes) for rate in (0.1, 0.9, 0.999)]
+    cosines = [cosine(trained(f"dropout_rate={rate}")[0], bayes) for rate in (0.1, 0.9, 0.999)]
     assert cosines == sorted(cosines)
     assert cosines[0] < 0.9 < 0.99 < cosines[-1]
 
@@ -55,7 +55,7 @@ def test_the_weights_turn_toward_naive_bayes_as_dropout_grows():
 @pytest.mark.parametrize("noise", ["binomial", "blankout"])
 def test_the_fast_path_finds_what_sampling_finds(noise):
     shared = ["dropout_rate=0.5", "l2=1", f"noise={noise}"]
-    fast, sampled = rule(*shared)[0], rule(*shared, "method=sampled", "epochs=300")[0]
+    fast, sampled = trained(*shared)[0], trained(*shared, "method=sampled", "epochs=300")[0]
     assert cosine(fast, sampled) > 0.98
     assert np.linalg.norm(fast) == pytest.approx(np.linalg.norm(sampled), rel=0.15)
 
@@ -82,36 +82,17 @@ def test_both_losses_against_exact_enumeration(noise, rate):
     assert np.logaddexp(0, -draws @ weights).mean() == pytest.approx(exact, rel=0.01)
 
 
-def test_gradients_match_finite_differences():
-    rows = CountMatrix(scipy.sparse.csr_array(COUNTS[:, :12], dtype=np.float32))[
-        np.array([4, 1, 7])
-    ]
+def test_the_product_is_the_dense_one_and_its_gradients_match_finite_differences():
+    counts = scipy.sparse.csr_array(COUNTS[:3, :12], dtype=np.float32)
+    matrices = Sparse.of(counts), Sparse.of(counts.T.tocsr())
 
     def loss(weights):
-        return expected_logistic_loss(
-            0.5 * (rows @ weights), 0.25 * (rows @ weights**2), torch.tensor(-1.0)
-        )
+        mean, variance = 0.5 * product(*matrices, weights), 0.25 * product(*matrices, weights**2)
+        return expected_logistic_loss(mean, variance, torch.tensor(-1.0))
 
-    start = torch.linspace(-1, 1, 36, dtype=torch.float64).view(12, 3).requires_grad_()
-    assert torch.autograd.gradcheck(loss, start)
-
-
-@pytest.mark.parametrize(("compiled_from", "factor"), [(0, 1), (0, 300), (10**9, 1)])
-@pytest.mark.parametrize("columns", [1, 2, 5])
-def test_sparse_products_match_dense_ones(columns, compiled_from, factor, monkeypatch):
-    monkeypatch.setattr(products, "COMPILED_ENTRIES", compiled_from)
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    counts = scipy.sparse.csr_array(COUNTS * factor, dtype=np.float32)  # 300 overflows a byte
-    chosen, dense = np.arange(1, 300, 2), torch.tensor(counts.toarray())
-    assert len(chosen) >= products.COMPILED_SHARE * len(dense)
-    weights = (torch.linspace(-1, 1, 500 * columns).view(500, columns) / factor).requires_grad_()
-    ours = CountMatrix(counts)[chosen] @ weights
-    theirs = dense[chosen] @ weights
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
-    gradients = (
-        torch.autograd.grad(product.tanh().sum(), weights)[0] / factor for product in (ours, theirs)
-    )
-    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+    start = torch.linspace(-1, 1, 36, dtype=torch.float64).view(12, 3)
+    np.testing.assert_allclose(product(*matrices, start), counts.toarray() @ start.numpy())
+    assert torch.autograd.gradcheck(loss, start.requires_grad_())
 
 
 def test_the_intercept_is_recalibrated_on_whole_documents():
@@ -119,7 +100,9 @@ def test_the_intercept_is_recalibrated_on_whole_documents():
     skewed, ones = [CORPUS[i] for i in rows], sum(LABELS[i] == "1" for i in rows)
 
     def expected_ones(recalibrate):
-        weights, intercept = rule("dropout_rate=0.99", f"recalibrate={recalibrate}", corpus=skewed)
+        weights, intercept = trained(
+            "dropout_rate=0.99", f"recalibrate={recalibrate}", corpus=skewed
+        )
         return stats.logistic.cdf(COUNTS[rows] @ weights + intercept).sum()
 
     assert expected_ones(True) == pytest.approx(ones, abs=0.05)
@@ -139,7 +122,8 @@ def test_naive_bayes_matches_scikit_learn(examples):
     texts, labels = zip(*examples, strict=True)
     counts = CountVectorizer(token_pattern=r"\S+").fit_transform(texts)
     ours = framework.fit(["model=naive_bayes", "model.calibrate=false"], examples, examples[:4])
-    expected = MultinomialNB().fit(counts, labels).predict_proba(counts)
+    balanced = compute_sample_weight("balanced", labels)
+    expected = MultinomialNB().fit(counts, labels, balanced).predict_proba(counts)
     np.testing.assert_allclose(ours.probabilities(texts), expected, atol=1e-4)
 
 
