@@ -34,6 +34,7 @@ from .formats.reading.source import Source as Source
 from .formats.reading.source import read_text as read_text
 from .formats.writing.tables import write_table as write_table
 from .inference.suggesting import representatives as representatives
+from .inference.suggesting import suggest as suggest
 from .serving.server import LocalServer as LocalServer
 from .storage.saved import load as load
 from .storage.saved import save as save
