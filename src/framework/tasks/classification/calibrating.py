@@ -4,6 +4,7 @@ The final model may have learned from those texts, so it is never asked about th
 scores of the models that didn't.
 """
 
+import json
 import math
 import random
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from framework.core.errors import UserError
 from framework.tasks.base import Fold, HeldOut
 from framework.tasks.classification import drift
-from framework.tasks.classification.abstaining import HELD_OUT, Answers
+from framework.tasks.classification.abstaining import HELD_OUT, LEVELS_SAVED, Answers
 from framework.tasks.classification.calibration import Floats, Truth, best_thresholds
 from framework.tasks.classification.classifier import MARGIN_SCALING, NOVELTY_RANGE, Classifier
 from framework.tasks.classification.confidence import MarginScaling, NoveltyRange
@@ -29,6 +30,7 @@ from framework.tasks.classification.documents import (
 
 THRESHOLD_FOLDS = 5
 POOL_SAMPLE = 2_000
+MANIFEST_BYTES = 7_000  # with the settings, the run's record and the arrays' headers
 # Lower accuracy on the newest rows counts if it is this large, and unlikely to be chance.
 LEAST_DECLINE, DECLINE_Z = 0.02, 1.96
 
@@ -105,6 +107,13 @@ def calibrate(model: Classifier, held_out: HeldOut[Document, Classifier]) -> Cal
     profile = drift.profile(held_out.texts, model.labels, usual.predicted, **figures)
     model.saved_metadata[drift.PROFILE] = profile
     return Calibration(usual, newest, declined=reference is not usual)
+
+
+def metadata_bytes(labels: Sequence[str]) -> int:
+    """At most what is saved beside the own fields of a classifier of these `labels`."""
+    held_out, profile = (8 + 4 + 4) * LEVELS_SAVED, 2 * drift.COMMON_WORDS
+    per_label = sum(len(json.dumps(label)) + 8 + 8 + 4 for label in labels)  # indent, cut, count
+    return MANIFEST_BYTES + held_out + profile + per_label
 
 
 def pooled(folds: Folds, labels: list[str]) -> Scores:
