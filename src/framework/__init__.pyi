@@ -41,6 +41,7 @@ from .storage.saved import save as save
 from .tasks.base import Fold as Fold
 from .tasks.base import HeldOut as HeldOut
 from .tasks.base import Task as Task
+from .tasks.classification.calibrating import metadata_bytes as metadata_bytes
 from .tasks.classification.calibration import best_thresholds as best_thresholds
 from .tasks.classification.calibration import fit_temperature as fit_temperature
 from .tasks.classification.calibration import to_probabilities as to_probabilities
