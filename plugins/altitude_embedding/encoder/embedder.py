@@ -5,15 +5,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from altitude_embedding.encoder.loading import encoder_of
-from altitude_embedding.encoder.model import Vectors, pool
+from altitude_embedding.encoder.model import GPU_BATCH_TOKENS, Vectors, pool
 from altitude_embedding.encoder.pretrained import locate
 from framework import Run, progress
-
-GPU_BATCH_TOKENS = 16_384
-MIXED_PRECISIONS = {"16-mixed": torch.float16, "bf16-mixed": torch.bfloat16}
 
 
 class Embedder:
@@ -44,9 +40,12 @@ class Embedder:
 
     def with_torch(self, texts: list[str], device: str, precision: str) -> Vectors:
         """The vectors of `texts`, from the unquantized weights on `device` at `precision`."""
-        from altitude_embedding.encoder.conversion import TokenStates  # which needs the extra
+        import torch
 
-        model, dtype = TokenStates(self.source).to(device), MIXED_PRECISIONS.get(precision)
+        from altitude_embedding.encoder.conversion import TokenStates
+
+        model = TokenStates(self.source).to(device)
+        dtype = {"16-mixed": torch.float16, "bf16-mixed": torch.bfloat16}.get(precision)
         mixed = torch.autocast(torch.device(device).type, dtype, enabled=dtype is not None)
         vectors: dict[str, Vectors] = {}
         with progress(desc="Embedding", total=len(texts), unit=" texts", leave=False) as bar:

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from altitude_embedding.encoder.pretrained import LICENCE_FILES, MODEL_CARD, Pretrained
 
-# The credit and the licence of the default encoders, whose copy here may lack its model card.
+# The credit and the licence of the default models, whose copy here may lack its model card.
 _SENTENCE_BERT = (
     "By the Sentence Transformers project: Reimers and Gurevych, 'Sentence-BERT: Sentence "
     "Embeddings using Siamese BERT-Networks', EMNLP 2019.",
@@ -18,6 +18,11 @@ _KNOWN = {
         "Copyright (c) Microsoft Corporation. Wang et al., 'Text Embeddings by Weakly-Supervised "
         "Contrastive Pre-training', 2022.",
         "mit",
+    ),
+    "distilbert-base-uncased": (
+        "By Hugging Face: Sanh, Debut, Chaumond and Wolf, 'DistilBERT, a distilled version of "
+        "BERT', 2019.",
+        "apache-2.0",
     ),
 }
 _TEXTS = files(__package__) / "licence_texts"

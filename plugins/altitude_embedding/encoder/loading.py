@@ -53,7 +53,7 @@ def encoder_of(source: Pretrained, max_tokens: int) -> Encoder:
             revision=source.revision,
             licence_notice=licences.notice(source),
         )
-        encoder.embed(["A text of another length than the one that was traced."])
+        _ = encoder.shape  # which runs the graph once
     except (ImportError, UserError):
         raise
     except Exception as error:  # each of four libraries has its own ways to reject a model

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from altitude_embedding import extras
 from altitude_embedding.encoder import runtime
-from framework import Predictor, available_cores, mask, progress, thread_map
+from framework import Predictor, available_cores, check_cancelled, mask, progress, thread_map
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -26,6 +26,7 @@ GRAPH, TOKENIZER, SETTINGS = "encoder.onnx", "tokenizer.json", "encoder.json"
 SENTENCE = -2  # among a text's poolings, the last layer's mean: the usual sentence vector
 CHARACTERS_PER_TOKEN = 40  # a generous bound, which spares tokenizing all of a very long text
 BATCH_TOKENS = 512  # more would spill from the processor's cache
+GPU_BATCH_TOKENS = 16_384
 PROGRESS_TEXTS = 512
 
 
@@ -45,6 +46,7 @@ class Encoder(Predictor):
 
     task: ClassVar[str] = "embedding"
     requirements: ClassVar[tuple[str, ...]] = extras.FOR_PREDICTING
+    uses_device: ClassVar[bool] = True
 
     graph: bytes
     tokenizer_json: str
@@ -75,12 +77,16 @@ class Encoder(Predictor):
     def embed(self, texts: Sequence[str]) -> Vectors:
         """The pooled vectors of one or more `texts`, shape (texts, poolings, width)."""
         new = [text for text in dict.fromkeys(texts) if text not in self.known]
-        batches = list(self.batches(new, BATCH_TOKENS))
-        session = self._session  # made here, and not by several threads at once
+        if new and self.device not in self._sessions:
+            self._sessions[self.device] = runtime.session(self.graph, self.device)
+        batches = list(
+            self.batches(new, BATCH_TOKENS if self.device == "cpu" else GPU_BATCH_TOKENS)
+        )
         spread = thread_map if len(batches) > 1 and available_cores() > 1 else map
-        pooled = spread(lambda batch: pool(_run(session, batch[1])), batches)
+        pooled = spread(lambda batch: pool(_run(self._sessions[self.device], batch[1])), batches)
         vectors: dict[str, Vectors] = {}
         for (members, _), block in zip(batches, pooled, strict=True):
+            check_cancelled()
             vectors.update(zip(members, block, strict=True))
         return np.stack([vectors[text] if text in vectors else self.known[text] for text in texts])
 
@@ -109,6 +115,11 @@ class Encoder(Predictor):
             return text[: max((end for _, end in spans), default=0)]
         kept, half = self._ends(spans), self.max_tokens // 2
         return f"{text[: kept[half - 1][1]]} {text[kept[half][0] :]}"
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """Of a text's vectors: (poolings, width)."""
+        return self.embed(["A text of another length than the one that was traced."]).shape[1:]
 
     @cached_property
     def known(self) -> dict[str, Vectors]:
@@ -162,8 +173,9 @@ class Encoder(Predictor):
         return Tokenizer.from_str(self.tokenizer_json)
 
     @cached_property
-    def _session(self) -> "InferenceSession":
-        return runtime.session(self.graph)
+    def _sessions(self) -> dict[str, "InferenceSession"]:
+        """By their device."""
+        return {}
 
 
 def pool(states: States) -> Vectors:

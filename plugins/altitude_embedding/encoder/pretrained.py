@@ -121,19 +121,22 @@ def _cached(name: str, revision: str | None) -> tuple[Path, Path] | None:
 
 
 def _downloaded(name: str, revision: str | None) -> tuple[Path, Path]:
-    from huggingface_hub import model_info, snapshot_download
+    from huggingface_hub import hf_hub_download, model_info
 
     files = model_info(name, revision=revision, files_metadata=True).siblings or []
     sizes = {file.rfilename: file.size or 0 for file in files}
-    kind = next((kind for kind in WEIGHTS if kind in sizes), None)
-    if kind:
-        patterns = [kind, WEIGHTS[kind]]
-        wanted = [file for file in sizes if any(fnmatch(file, each) for each in patterns)]
-        _check_size(name, sum(sizes[file] for file in wanted))
-        wanted += [*SMALL_FILES, *LICENCE_FILES, MODEL_CARD]
-        folder = Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
-        if weights := _weights_in(folder):
-            return folder, weights
+
+    def matching(*patterns: str) -> list[str]:
+        return [file for file in sizes if any(fnmatch(file, each) for each in patterns)]
+
+    if kind := next((kind for kind in WEIGHTS if kind in sizes), None):
+        large = matching(kind, WEIGHTS[kind])
+        _check_size(name, sum(sizes[file] for file in large))
+        # The weights come last, so that a download that was cut off doesn't look complete.
+        for file in [*matching(*SMALL_FILES, *LICENCE_FILES, MODEL_CARD), *large]:
+            hf_hub_download(name, file, revision=revision)
+        if found := _cached(name, revision):
+            return found
     raise UserError(
         f"{name} can't be used as an encoder: it lacks config.json, a tokenizer, or weights in "
         "safetensors, torch's format or ONNX. Give a text encoder of the Transformers library."

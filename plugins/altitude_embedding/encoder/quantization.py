@@ -45,6 +45,26 @@ def quantized(model: onnx.ModelProto) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def dequantized(serialized: bytes) -> bytes:
+    """A `quantized` model with products in floating point, since CUDA lacks its integer one."""
+    model = onnx.load_from_string(serialized)
+    graph = model.graph
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    sources = {
+        node.output[0]: node.input[0] for node in graph.node if node.op_type == "QuantizeLinear"
+    }
+    for node in graph.node:
+        if node.op_type == "MatMulIntegerToFloat":
+            integers, columns, _, scales, _ = node.input
+            weights = numpy_helper.to_array(constants[columns]) * numpy_helper.to_array(
+                constants[scales]
+            )
+            name = f"{node.output[0]}/weights"
+            graph.initializer.append(numpy_helper.from_array(weights, name))
+            node.CopyFrom(helper.make_node("MatMul", [sources[integers], name], list(node.output)))
+    return bytes(model.SerializeToString())
+
+
 def rounded(
     matrix: NDArray[np.float32], axis: int, levels: int
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
