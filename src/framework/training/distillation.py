@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,17 @@ import numpy as np
 from framework.core import console
 from framework.core.data import SoftLabels, TrainingData
 from framework.core.errors import UserError, excerpt
-from framework.core.learner import Capabilities, Learner, WrappingLearner
+from framework.core.learner import Capabilities, Cost, Learner, WrappingLearner
 from framework.core.predictor import Predictor
 from framework.core.run import Run
 from framework.storage import saved
 from framework.tasks.classification.classifier import Classifier
-from framework.tasks.classification.documents import Document
+from framework.tasks.classification.documents import Document, indicator_matrix
 from framework.tasks.copies import text_key
 
 BATCH_TEXTS = 2048
 LABELS_LISTED = 5
+CALIBRATION_TEXTS = 5000
 
 
 def with_teacher(
@@ -57,11 +59,15 @@ class TaughtByModel(WrappingLearner[Document]):
         super().__init__(student)
         self.pool, self.teacher = pool, teacher
 
+    @property
+    def capabilities(self) -> Capabilities:
+        return _of_student(self.inner, self.pool, zero_shot=True)
+
     def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
-        return self.inner.fit(self._taught(data), run)
+        return _fit(self.inner, data, self.teacher, self._answers, run)
 
     def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
-        return self.inner.refit(self._taught(data), run)
+        return self.inner.refit(_with_answers(data, self.inner, self.teacher, self._answers), run)
 
     def validation_notes(self) -> list[str]:
         """What a reader of the validation scores should know."""
@@ -71,10 +77,9 @@ class TaughtByModel(WrappingLearner[Document]):
             "both models in one run with experiment=distilled."
         ]
 
-    def _taught(self, data: TrainingData[Document]) -> TrainingData[Document]:
-        if "answers" not in vars(self):
-            self.answers = _label(self.teacher, self.pool)
-        return _with_answers(data, self.inner, self.teacher, self.answers)
+    @cached_property
+    def _answers(self) -> SoftLabels:
+        return _label(self.teacher, self.pool)
 
 
 class TaughtByLearner(WrappingLearner[Document]):
@@ -88,21 +93,52 @@ class TaughtByLearner(WrappingLearner[Document]):
 
     @property
     def capabilities(self) -> Capabilities:
-        student, teacher = self.inner.capabilities, self.teacher.capabilities
-        cost = student.fit_cost + teacher.fit_cost
-        return replace(student, zero_shot=teacher.zero_shot, fit_cost=cost)
+        teacher = self.teacher.capabilities
+        student = _of_student(self.inner, self.pool, teacher.zero_shot)
+        return replace(student, fit_cost=student.fit_cost + teacher.fit_cost)
 
     def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
-        self.fitted = self.teacher.fit(replace(data, unlabelled=self.pool), run.scope("teacher"))
-        return self.inner.fit(self._taught(data, self.fitted), run)
+        teacher = self.teacher.fit(replace(data, unlabelled=self.pool), run.scope("teacher"))
+        assert isinstance(teacher, Classifier)
+        self.fitted = teacher
+        return _fit(self.inner, data, teacher, _label(teacher, self.pool), run)
 
     def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
         refitted = self.teacher.refit(replace(data, unlabelled=self.pool), run.scope("teacher"))
-        return self.inner.refit(self._taught(data, refitted or self.fitted), run)
-
-    def _taught(self, data: TrainingData[Document], teacher: Predictor) -> TrainingData[Document]:
+        teacher = refitted or self.fitted
         assert isinstance(teacher, Classifier)
-        return _with_answers(data, self.inner, teacher, _label(teacher, self.pool))
+        answers = _label(teacher, self.pool)
+        return self.inner.refit(_with_answers(data, self.inner, teacher, answers), run)
+
+    def validation_notes(self) -> list[str]:
+        return [*self.teacher.validation_notes(), *self.inner.validation_notes()]
+
+
+def _of_student(student: Learner[Document], pool: list[str], zero_shot: bool) -> Capabilities:
+    """The capabilities of `student`, each of whose fits learns from the `pool` too."""
+    own = student.capabilities
+    seconds = own.fit_cost.seconds(len(pool), sum(map(len, pool)), classes=2)
+    return replace(own, zero_shot=zero_shot, fit_cost=own.fit_cost + Cost(fixed=seconds))
+
+
+def _fit(
+    student: Learner[Document],
+    data: TrainingData[Document],
+    teacher: Classifier,
+    answers: SoftLabels,
+    run: Run,
+) -> Predictor:
+    """Train `student`. With no true label to calibrate it by, it becomes as sure as its teacher."""
+    model = student.fit(_with_answers(data, student, teacher, answers), run)
+    if not data.val and teacher.thresholds is None and isinstance(model, Classifier):
+        random = np.random.default_rng(run.seed)
+        rows = random.permutation(len(answers.texts))[:CALIBRATION_TEXTS]
+        cumulative = answers.probabilities[rows].cumsum(axis=1)
+        drawn = (cumulative[:, :-1] < random.random((len(rows), 1))).sum(axis=1)
+        documents = [Document("", answers.labels[column]) for column in drawn]
+        scores = model.uncalibrated_scores([answers.texts[row] for row in rows])
+        model.calibrate_on_folds(scores, indicator_matrix(documents, model.labels))
+    return model
 
 
 def _pool(data: TrainingData[Document]) -> list[str]:
@@ -130,7 +166,7 @@ def _load_teacher(path: Path, data: TrainingData[Document]) -> Classifier:
     teacher = saved.load(path)
     if not isinstance(teacher, Classifier):
         raise UserError(f"The teacher {path} is a model for {teacher.task}. Give a classifier.")
-    ours = {label for document in data.examples for label in document.labels}
+    ours = {*data.classes, *(label for document in data.examples for label in document.labels)}
     theirs = set(teacher.labels)
     if ours != theirs:
         sides = {"the teacher": theirs - ours, "the data": ours - theirs}
@@ -139,7 +175,7 @@ def _load_teacher(path: Path, data: TrainingData[Document]) -> Classifier:
             f"The teacher {path} has other labels than the training data. {found} "
             "Give a teacher that was trained on the same labels."
         )
-    if data.examples[0].multilabel != (teacher.thresholds is not None):
+    if any(d.multilabel != (teacher.thresholds is not None) for d in data.examples[:1]):
         gives, has = ("one label", "several") if teacher.thresholds is None else ("several", "one")
         raise UserError(
             f"The teacher {path} gives a text {gives}, but the training data gives it {has}. "
@@ -170,12 +206,19 @@ def _with_answers(
     answers: SoftLabels,
 ) -> TrainingData[Document]:
     """`data` with the teacher's probabilities, or else with its decisions as further examples."""
-    if student.capabilities.teachable:
-        return replace(data, soft_labels=answers, unlabelled=())
-    decisions = teacher.decide(answers.probabilities)
-    labels = [label if isinstance(label, str) else tuple(label) for label in decisions]
+    # Each class is an example of itself, so that the student has those that the pool lacks.
+    added = [
+        Document(f"{name} {description}", name if teacher.thresholds is None else (name,))
+        for name, description in data.classes.items()
+    ]
+    is_teachable = student.capabilities.teachable
+    if not is_teachable:
+        decisions = teacher.decide(answers.probabilities)
+        labels = [label if isinstance(label, str) else tuple(label) for label in decisions]
+        added += map(Document, answers.texts, labels)
     return TrainingData(
-        examples=[*data.examples, *map(Document, answers.texts, labels)],
-        held_out=data.held_out + [False] * len(labels),
-        weights=data.weights and data.weights + [1.0] * len(labels),
+        examples=data.examples + added,
+        held_out=data.held_out + [False] * len(added),
+        weights=data.weights and data.weights + [1.0] * len(added),
+        soft_labels=answers if is_teachable else None,
     )
