@@ -1,89 +1,144 @@
 """The encoder's half of the model: kernel ridge regression from its vectors to the labels."""
 
-from dataclasses import dataclass
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_embedding.encoder.model import Encoder
+from altitude_embedding.encoder.model import Encoder, Vectors
+from altitude_embedding.head.kernel import TINY, Floats, Regression
 from framework import Classifier, to_probabilities
 
-Floats = NDArray[np.float32]
+Scores = NDArray[np.float64]
 
 BLOCK_TEXTS = 2048
-TINY = 1e-6
+NEIGHBOURS = 3  # a text's novelty is its distance from so many examples
+SHORTLIST = 8  # which are sought among those that the kernel finds nearest
+LEAD_WEIGHT = 0.4  # less this times the lead of its best label
+MAX_OMISSIONS = 32  # an explanation runs the encoder once for each
+# A character of Chinese or Japanese, or a run of others up to a space or punctuation.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\s!-/:-@\[-`{-~\u3000-\u9fff]+")
 
 
 @dataclass(eq=False)
 class KernelClassifier(Classifier):
-    """A label's logit is Σᵢ k(text, exampleᵢ) coefficientsᵢ + intercept.
-
-    Far from every example the kernel fades, and with it the model's confidence.
+    """A label's logit is the sum of `Regression`s: on labelled texts, names and unlabelled texts.
 
     Attributes:
         encoder: Gives a text's vectors.
-        examples: The training texts' vectors, shape (examples, poolings, width).
-        sharpness: The kernel's γ for each pooling.
-        coefficients: Shape (examples, labels).
-        intercept: Shared by the labels.
+        examples: As in `Regression`, for the labelled texts. Without any, for the names.
+        sharpness: As there.
+        coefficients: As there.
+        intercept: One for each label, or one for all.
+        scale: The logit of a perfect match, above that of none.
+        names: The fields of the `Regression` on the classes' names, if it is a further one.
+        pool: Those of the one on the unlabelled texts, if there were any.
+        pool_poolings: Which of a text's vectors the latter reads.
+        further_encoders: Their vectors follow those of `encoder`.
     """
-
-    requirements: ClassVar[tuple[str, ...]] = ("numpy",)
 
     encoder: Encoder
-    examples: NDArray[np.float16]
+    examples: Vectors
     sharpness: Floats
     coefficients: Floats
-    intercept: float
+    intercept: Floats | float
+    scale: float = 10.0
+    names: dict[str, Any] = field(default_factory=dict)
+    pool: dict[str, Any] = field(default_factory=dict)
+    pool_poolings: list[int] = field(default_factory=list)
+    further_encoders: list[Encoder] = field(default_factory=list)
 
-    def classify(self, texts: list[str]) -> NDArray[np.float64]:
-        return to_probabilities(self.uncalibrated_scores(texts), self.thresholds is not None)
+    def classify(self, texts: list[str]) -> Scores:
+        return self.classify_with_novelty(texts)[0]
 
-    def uncalibrated_scores(self, texts: list[str]) -> NDArray[np.float64]:
+    def classify_with_novelty(self, texts: list[str]) -> tuple[Scores, Scores]:
+        logits, novelty = self.logits_with_novelty(texts)
+        return to_probabilities(logits, self.thresholds is not None), novelty
+
+    def uncalibrated_scores(self, texts: list[str]) -> Scores:
         """The logits of `texts`, shape (texts, labels)."""
-        starts = range(0, len(texts), BLOCK_TEXTS)
-        blocks = (self.encoder.embed(texts[start : start + BLOCK_TEXTS]) for start in starts)
-        return np.concatenate([self.logits(vectors) for vectors in blocks])
+        return self.logits_with_novelty(texts)[0]
 
-    def logits(self, vectors: NDArray[np.float16]) -> NDArray[np.float64]:
+    def logits_with_novelty(self, texts: list[str]) -> tuple[Scores, Scores]:
+        """The logits of `texts`, and how unlike the labelled examples each is."""
+        logits, novelty = [], []
+        for start in range(0, len(texts), BLOCK_TEXTS):
+            vectors = self.embed(texts[start : start + BLOCK_TEXTS])
+            kernel = self._labelled.kernel(vectors)
+            logits.append(self._logits(vectors, kernel))
+            lead = (logits[-1].max(axis=1) - logits[-1].mean(axis=1)) / self.scale
+            novelty.append(self._distances(vectors, kernel) - LEAD_WEIGHT * lead)
+        return np.concatenate(logits), np.concatenate(novelty)
+
+    def logits(self, vectors: Vectors) -> Scores:
         """The logits of the texts that have `vectors`, shape (texts, labels)."""
-        centre, examples = self._seen_from_centre
-        kernel = similarities(directions(vectors, centre), examples, self.sharpness)
-        return (kernel @ self.coefficients).astype(np.float64) + self.intercept
+        return self._logits(vectors, self._labelled.kernel(vectors))
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """The vectors of `texts` by all its encoders."""
+        encoders = [self.encoder, *self.further_encoders]
+        return np.concatenate([encoder.embed(texts) for encoder in encoders], axis=1)
+
+    def evidence(self, text: str, label: str, count: int) -> list[tuple[str, float]]:
+        return strongest(self.omissions(text, label), count)
+
+    def omissions(self, text: str, label: str) -> list[tuple[str, float]]:
+        """What each word adds to the logit of `label`. A long text is cut into phrases instead."""
+        read = self.encoder.part_read(text)
+        words = [match.span() for match in _WORD.finditer(read)]
+        size = math.ceil(len(words) / MAX_OMISSIONS) or 1
+        phrases = (words[start : start + size] for start in range(0, len(words), size))
+        spans = [(phrase[0][0], phrase[-1][1]) for phrase in phrases]
+        logits = self.uncalibrated_scores([read, *(read[:i] + read[j:] for i, j in spans)])
+        if self.thresholds is None:  # a softmax ignores what all labels share
+            logits -= logits.mean(axis=1, keepdims=True)
+        whole, *without = logits[:, self.labels.index(label)].tolist()
+        return [(read[i:j].lower(), whole - s) for (i, j), s in zip(spans, without, strict=True)]
+
+    def _logits(self, vectors: Vectors, kernel: Floats) -> Scores:
+        logits = (kernel @ self.coefficients).astype(np.float64) + self.intercept
+        if self.names:
+            logits += self._named(vectors)
+        if self.pool:
+            logits += self._unlabelled(vectors[:, self.pool_poolings])
+        return logits
+
+    def _distances(self, vectors: Vectors, kernel: Floats) -> Floats:
+        """The cosine distance to the nearest examples, over that between two examples.
+
+        It isn't taken from the examples' centre, from where even junk points toward some of them.
+        """
+        size = min(SHORTLIST, kernel.shape[1])
+        nearest = self.examples[np.argpartition(kernel, -size, axis=1)[:, -size:]]
+        products = np.einsum("tpw,tnpw->tn", vectors, nearest, dtype=np.float32)
+        cosines = np.sort(products, axis=1)[:, -NEIGHBOURS:].mean(axis=1) / vectors.shape[1]
+        usual = 1 - np.square(self._labelled.centre).sum(axis=1).mean()
+        distances: Floats = (1 - cosines) / max(usual, TINY)
+        return distances
 
     @cached_property
-    def _seen_from_centre(self) -> tuple[Floats, Floats]:
-        centre = centre_of(self.examples)
-        return centre, directions(self.examples, centre)
+    def _labelled(self) -> Regression:
+        return Regression(self.examples, self.sharpness, self.coefficients)
+
+    @cached_property
+    def _named(self) -> Regression:
+        return Regression(**self.names)
+
+    @cached_property
+    def _unlabelled(self) -> Regression:
+        return Regression(**self.pool)
 
 
-def centre_of(vectors: NDArray[np.float16]) -> Floats:
-    """The mean of `vectors`, shape (poolings, width)."""
-    centre: Floats = vectors.mean(axis=0, dtype=np.float32)
-    return centre
-
-
-def directions(vectors: NDArray[np.floating[Any]], centre: Floats) -> Floats:
-    """Unit vectors from `centre` toward `vectors`, shape (texts, poolings, width).
-
-    An encoder's vectors all lie in a narrow cone, and only seen from its middle do angles differ.
-    """
-    offsets = vectors - centre
-    unit: Floats = offsets / np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True), TINY)
-    return unit
-
-
-def similarities(first: Floats, second: Floats, sharpness: Floats) -> Floats:
-    """The Gaussian kernel k(a, b) = exp Σₚ γₚ (aₚ·bₚ − 1), shape (first, second).
-
-    Args:
-        first: Unit vectors, shape (texts, poolings, width).
-        second: The same, of other texts.
-        sharpness: γ for each pooling.
-    """
-    scaled = (first * sharpness[:, None]).reshape(len(first), -1)
-    kernel: Floats = scaled @ second.reshape(len(second), -1).T
-    kernel -= sharpness.sum()
-    return np.exp(kernel, out=kernel)
+def strongest(weights: Sequence[tuple[str, float]], count: int) -> list[tuple[str, float]]:
+    """Up to `count` phrases whose summed `weights` are positive, the greatest first."""
+    totals: dict[str, float] = defaultdict(float)
+    for phrase, weight in weights:
+        totals[phrase] += weight
+    ranked = sorted(totals.items(), key=lambda item: -item[1])[:count]
+    return [(phrase, weight) for phrase, weight in ranked if weight > 0]

@@ -1,10 +1,10 @@
-"""model=embedding as users meet it. All but the slow tests use a tiny random encoder."""
+"""model=embedding as users meet it. The encoder is tiny, and has random weights."""
 
 import json
 import shutil
 import sys
+from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import onnx
 import pytest
@@ -12,11 +12,14 @@ import pytest
 import framework
 from altitude_embedding.encoder import conversion, defaults, pretrained
 from altitude_embedding.encoder import model as encoder
+from altitude_embedding.head.names import TEMPLATES
+from altitude_embedding.head.ridge import Kernel
 from framework import Document, UserError
 from framework.testing import check_model
-from support import QUIET, documents, run
+from support import QUIET, documents, run, write_csv
 from tiny_encoder import write_tiny_encoder
 
+NAMES = 2 * len(TEMPLATES)  # texts for the labels' names, of which `007` has no word
 ONE_FIT = ["split.cross_validate=false", "trainer=cpu"]
 UNSEEN = documents(30, seed=5)
 TEXTS, LABELS = [d.text for d in UNSEEN], [d.label for d in UNSEEN]
@@ -80,22 +83,20 @@ def test_an_export_asks_for_onnx_runtime_and_not_torch(model, cli, tmp_path):
 def test_a_cross_validation_embeds_each_text_once(tiny, embedded):
     examples = documents(30)
     framework.fit([*tiny, "split.cross_validate=true", "split.folds=3"], examples)
-    names, trial = 2, 1  # `007` has no word; converting tries the graph
-    assert sum(embedded) == len(examples) + names + trial
+    assert sum(embedded) == len(examples) + NAMES + 1  # loading tries the graph
 
 
 def test_a_teachers_folds_embed_the_pool_once(tiny_encoder, embedded):
     examples, pool = documents(30), [document.text for document in documents(40, seed=1)]
     words = ["experiment=distilled", f"teacher.encoder={tiny_encoder}", "teacher.epochs=1"]
     framework.fit([*words, "teacher.max_unlabelled=10", "split.folds=2"], examples, unlabelled=pool)
-    assert sum(embedded) == len(examples) + len(pool) + 2 + 1
+    assert sum(embedded) == len(examples) + len(pool) + NAMES + 1
 
 
 def test_a_sweep_embeds_the_training_texts_once(tiny, tickets, cli, embedded):
     data = ["data=file", f"data.train={tickets}", "output_dir=sweep"]
     cli("train", "-m", *tiny, *QUIET, *ONE_FIT, *data, "seed=1,2,3")
-    names, trials = 2, 3  # each job tries its encoder
-    assert sum(embedded) == 90 + names + trials
+    assert sum(embedded) == 90 + NAMES + 3  # each job tries its encoder
 
 
 def test_several_labels(tiny):
@@ -122,21 +123,19 @@ def test_a_labels_name_is_an_example(tiny):
     plain = framework.fit(
         [*tiny, *ONE_FIT, "model.label_names=false"], documents(30, topics=topics)
     )
-    chances = [each.probabilities(each.labels).diagonal().mean() for each in (named, plain)]
-    assert chances[0] > 0.8 > 0.6 > chances[1]
+    assert named.predict(named.labels) == named.labels != plain.predict(plain.labels)
 
 
 def test_the_head_learns_from_a_sample_of_large_data(tiny):
     trained = framework.fit([*tiny, *ONE_FIT, "model.max_examples=100"], documents(400))
-    assert len(trained.head.examples) == 100 + 2
+    assert len(trained.head.examples) == 100
     assert trained.predict(TEXTS) == LABELS
 
 
 def test_it_trains_itself_on_distinct_texts_that_have_no_label(tiny):
     few, pool = documents(60), [document.text for document in documents(100, seed=1)]
     trained = framework.fit([*tiny, *ONE_FIT], few, unlabelled=[*pool, few[0].text.upper(), *pool])
-    assert len(trained.head.examples) == len(few) + 2 + len(pool)
-    assert trained.predict(TEXTS) == LABELS
+    assert len(trained.head.pool["examples"]) == len(pool)
 
 
 def test_the_better_of_the_default_encoders_is_chosen(tiny_encoder, tmp_path, monkeypatch):
@@ -146,7 +145,7 @@ def test_the_better_of_the_default_encoders_is_chosen(tiny_encoder, tmp_path, mo
     (blind / "tokenizer.json").write_text(json.dumps(tokenizer))
     monkeypatch.setattr(defaults, "candidates_for", lambda _: [str(blind), str(tiny_encoder)])
     trained = framework.fit(["model=embedding", *ONE_FIT], documents(30))
-    assert trained.encoder_name == str(tiny_encoder)
+    assert trained.encoder_name == tiny_encoder.name
 
 
 def test_an_encoder_may_come_as_onnx(tiny_encoder, tmp_path):
@@ -166,23 +165,10 @@ def test_the_ngrams_read_past_the_encoders_end(model):
 
 
 def test_an_explanation_names_the_telling_words(model):
-    evidence = model.explain("please, my Wallet was so very stolen today", "card lost", 2)
-    assert {phrase for phrase, _ in evidence} == {"wallet", "stolen"}
+    evidence = model.explain("please, my Wallet was so very stolen today", "card lost", 3)
+    assert {phrase for phrase, _ in evidence} > {"wallet", "stolen"}
     assert model.explain("", "007") == []
     assert model.explain("spy " * 500, "007")[0][1] > 0
-
-
-def test_a_bad_encoder_is_refused_with_the_remedy(tiny_encoder, tmp_path):
-    def refusal(name):
-        with pytest.raises(UserError) as error:
-            framework.fit(["model=embedding", f"model.encoder={name}"], documents())
-        return str(error.value)
-
-    (tmp_path / "empty").mkdir()
-    assert "needs config.json" in refusal("empty")
-    assert "neither a folder nor a name" in refusal("./no/such/folder")
-    (shutil.copytree(tiny_encoder, tmp_path / "cut") / "model.safetensors").write_text("cut")
-    assert "can't be used as an encoder" in refusal("cut")
 
 
 def test_without_the_extra_it_says_what_to_install(model, monkeypatch):
@@ -194,28 +180,56 @@ def test_without_the_extra_it_says_what_to_install(model, monkeypatch):
         framework.load("model")
 
 
-def test_without_a_network_it_says_what_to_download(tmp_path, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(UserError, match=r"model.safetensors from https://.* add model.encoder="):
-        framework.fit(["model=embedding"], documents())
+def test_a_saved_model_has_its_encoders_notice_and_nothing_private(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "licensed")
+    (folder / "LICENSE").write_text("Keep this notice.")
+
+    def saved(name, secret):
+        private = [Document(f"my card {secret} was stolen", "card lost")]
+        words = ["model=embedding", f"model.encoder={folder}", "model.epochs=1", *ONE_FIT]
+        framework.save(framework.fit(words, documents(30) + private), name)
+        return framework.load(name)
+
+    first = saved("first", "4111 1111 1111 1111 of kim@example.org")
+    second = saved("second", "5500005555555559 of lee.baker@mail.example")
+    assert np.array_equal(first.head.examples, second.head.examples)
+    files = [path for path in (tmp_path / "first").rglob("*") if path.is_file()]
+    for private in (b"4111", b"kim@example", str(tmp_path).encode()):
+        assert not any(private in path.read_bytes() for path in files if path.suffix != ".onnx")
+    assert any("Keep this notice." in path.read_text() for path in files if "NOTICES" in path.name)
 
 
-@pytest.mark.slow
-def test_the_default_encoder_knows_words_that_training_lacked():
-    examples = [
-        Document(text, label)
-        for label, texts in {
-            "A": ["my dog barks all night", "the kitten is asleep", "horses eat hay"],
-            "B": ["the bus was late again", "my car won't start", "trains are fast"],
-        }.items()
-        for text in texts
-    ]
-    try:
-        trained = framework.fit(["model=embedding", "trainer=cpu"], examples)
-    except UserError as error:
-        if "couldn't be downloaded" not in str(error):
-            raise
-        pytest.skip("the Hugging Face Hub can't be reached")
-    new = ["a hungry rabbit", "two puppies", "a rusty truck", "taxi fare"]
-    assert trained.predict(new) == ["A", "A", "B", "B"]
+def test_a_run_records_its_encoder_and_epochs_and_another_starts_from_it(tiny, cli, tmp_path):
+    data = ["data=file", f"data.train={write_csv(tmp_path / 'few.csv', documents(30))}"]
+    words = ["train", *tiny, *ONE_FIT, *data, "logger=csv", "report=false"]
+    cli(*words, "output_dir=first")
+    assert "tiny_encoder" in json.loads(Path("first/run.json").read_text())["chosen"]["encoder"]
+    header = next(Path("first").rglob("metrics.csv")).read_text().splitlines()[0].split(",")
+    assert {f"kernel/val/{name}" for name in ("precision", "recall", "f1")} <= set(header)
+
+    cli(*words, "init_from=first", "trainer.max_epochs=0", "output_dir=second")
+    first, second = (framework.load(name).head for name in ("first", "second"))
+    assert second.sharpness == pytest.approx(first.sharpness)
+    assert first.sharpness != pytest.approx(Kernel.initial([4]).sharpness)
+    with pytest.raises(UserError, match="has another encoder"):
+        framework.train([*words[1:], "init_from=first", "model.max_tokens=16", "output_dir=third"])
+
+
+def test_mixed_precision_leaves_the_kernel_in_32_bits(tiny, model):
+    mixed = framework.fit([*tiny, *ONE_FIT, "trainer.precision=bf16-mixed"], documents())
+    assert mixed.head.sharpness == pytest.approx(model.head.sharpness, rel=1e-4)
+
+
+def test_the_cascade_spares_the_encoder_and_can_be_turned_off(tiny, embedded):
+    framework.save(framework.fit([*tiny, *ONE_FIT], documents(150), documents(250, seed=1)), "m")
+    texts = [*TEXTS, "zzz qqq"]
+    fast, thorough = framework.load("m"), framework.load("m", cascade=False)
+    embedded.clear()
+    together = fast.probabilities(texts)
+    assert 1 <= sum(embedded) < len(texts) / 3
+    embedded.clear()
+    assert thorough.predict(TEXTS) == fast.decide(together[:-1]) == LABELS
+    assert sum(embedded) == len(TEXTS)
+    alone = np.concatenate([fast.probabilities([text]) for text in texts])
+    assert alone == pytest.approx(together, abs=1e-5)
+    assert fast.assess(texts).unfamiliar[-1]

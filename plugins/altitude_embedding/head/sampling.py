@@ -1,39 +1,10 @@
-"""Which examples the head learns from: samples of large data, and the labels' own names."""
+"""Which texts the head learns from, where there are too many."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from framework import Document, TrainingData, text_key
-
-
-def label_names(documents: Sequence[Document]) -> list[Document]:
-    """Each label of `documents` that has a word in it, as an example of itself."""
-    labels = sorted({label for document in documents for label in document.labels})
-    multilabel = documents[0].multilabel
-    named = [Document(as_words(label), (label,) if multilabel else label) for label in labels]
-    return [name for name in named if re.search(r"[^\W\d]{2}", name.text)]
-
-
-def as_words(label: str) -> str:
-    """`lost card` for `lost_card`, `LostCard` or `LOST-CARD`."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
-    return " ".join(re.split(r"[\s_\-:/.|]+", parted)).strip().lower()
-
-
-def with_names(data: TrainingData[Document], names: list[Document]) -> TrainingData[Document]:
-    """The labelled `data`, with `names` as further training examples of the average weight."""
-    return replace(
-        data,
-        examples=data.examples + names,
-        unlabelled=(),
-        held_out=data.held_out + [False] * len(names),
-        weights=data.weights and data.weights + [float(np.mean(data.weights))] * len(names),
-    )
 
 
 def sampled(documents: Sequence[Document], limit: int, together: int = 1) -> list[int]:
