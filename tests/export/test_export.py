@@ -1,6 +1,7 @@
 import importlib
 import json
 import os
+import resource
 import shutil
 import sys
 import venv
@@ -13,7 +14,7 @@ import pytest
 import framework
 from framework.export.requirements import Requirements
 from serving_support import serving, write_plugin
-from support import SAVED, altitude, documents, run
+from support import QUIET, SAVED, altitude, documents, run
 
 TRAINING = {"torch", "pytorch-lightning", "torchmetrics", "hydra-core", "omegaconf", "wandb"}
 
@@ -105,10 +106,99 @@ def test_exporting_again_replaces_the_model_and_keeps_the_users_files(ruler, loo
     assert "://" not in requirements
 
 
+def test_an_export_keeps_its_options_until_others_are_given(classifier, cli):
+    Path("texts.txt").write_text("secret agent\nmy card is a latte\n")
+    cli("export", classifier, "out", "--threshold", 0.999999999, "--fallback", "unsure")
+    unsure = "my card is a latte"
+    assert framework.load("out").predict([unsure]) == ["unsure"]
+    assert cli("predict", "out/model", "texts.txt").splitlines()[1] == "unsure"
+    assert framework.load("out", threshold=0).predict([unsure]) != ["unsure"]
+    assert framework.load(classifier).predict([unsure]) != ["unsure"]
+
+    cli("export", "out", "again", "--min-precision", 0.5)
+    options = framework.load("again").prediction_options
+    assert (options.min_precision, options.fallback) == (0.5, "unsure")
+    for flags, message in ((["--device", "cpu"], "no device"), (["--threshold", 2], "threshold")):
+        with pytest.raises(SystemExit, match=message):
+            cli("export", classifier, "refused", *flags)
+    assert not Path("refused").exists()
+
+
+@pytest.mark.parametrize("flags", [["--dictionary", "my.tsv"], ["--set", "dictionary=my.tsv"]])
+def test_the_file_of_an_option_travels(flags, lookup, cli):
+    Path("my.tsv").write_text("zz\tsleep\n")
+    cli("export", lookup, "out", *flags)
+    Path("my.tsv").unlink()
+    assert framework.load(Path("out").rename("moved")).predict(["zz u"]) == ["sleep you"]
+
+
+def test_an_export_has_the_notices_of_the_models_inside(cli, lookup, monkeypatch):
+    model = SAVED / "dropout_preprocess" / "model"
+    with monkeypatch.context() as patch:
+        kind = type(framework.load(model).preprocess)
+        patch.setattr(kind, "notices", lambda _: {"A word list": "Its licence"})
+        cli("export", model, "out")
+    assert Path("out/NOTICES.txt").read_text() == "A word list\n\nIts licence\n"
+    cli("export", lookup, "out")
+    assert not Path("out/NOTICES.txt").exists()
+
+
+def test_an_edited_file_stops_an_export_before_it_changes_anything(classifier, lookup, cli):
+    cli("export", lookup, "out")
+    with open("out/requirements.txt", "a") as file:
+        file.write("gunicorn\n")
+    with pytest.raises(SystemExit, match=r"requirements\.txt was changed"):
+        cli("export", classifier, "out")
+    assert framework.load("out").task == "normalization"
+
+
+def test_an_earlier_releases_export_is_replaced_but_for_the_users_wheels(lookup, cli):
+    shutil.copytree(SAVED / "dropout" / "model", "out/model")
+    old, mine = "wheels/altitude_text-0.2.0+export.1a-py3-none-any.whl", "wheels/mine-1.whl"
+    Path("out/wheels").mkdir()
+    for name in (old, mine, "Dockerfile"):
+        Path("out", name).write_text("old")
+    header = "# Written by `altitude export`, which replaces this file, model/ and wheels/."
+    Path("out/requirements.txt").write_text(f"{header}\n./{old}\n")
+    cli("export", lookup, "out")
+    assert not Path("out", old).exists()
+    assert Path("out", mine).read_text() == Path("out/Dockerfile").read_text() == "old"
+    assert framework.load("out").task == "normalization"
+
+
+KILLED = """
+import os, sys
+from framework.commands import main
+
+replace, left = os.replace, iter(range(int(sys.argv[2])))
+os.replace = lambda *paths: os._exit(9) if next(left, None) is None else replace(*paths)
+main(["export", sys.argv[1], "out"])
+"""
+
+
+@pytest.mark.parametrize("renames", [0, 2, 4])
+def test_a_killed_first_export_can_be_repeated(renames, lookup, cli):
+    assert run([sys.executable, "-c", KILLED, lookup, renames], check=False).returncode == 9
+    cli("export", lookup, "out")
+    assert framework.load("out").predict(["u"]) == ["you"]
+    (wheel,) = Path("out/wheels").glob("*.whl")
+    assert wheel.name in Path("out/requirements.txt").read_text()
+
+
+def test_a_full_disk_names_the_export_and_it_can_be_repeated(lookup, cli):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    said = altitude("export", lookup, "out", preexec_fn=fill_disk, check=False).stderr
+    assert said == "Error: Can't write out: File too large. What was there is unchanged.\n"
+    cli("export", lookup, "out")
+
+
 def test_nothing_but_an_export_is_overwritten(lookup, cli):
     Path("project").mkdir()
     Path("project/requirements.txt").write_text("mine")
-    for folder in ("project", "project/requirements.txt", lookup / "export"):
+    a_run = framework.train([*QUIET, "model=lookup", "data=chat_sample"]).path
+    for folder in ("project", "project/requirements.txt", lookup / "export", a_run):
         with pytest.raises(SystemExit, match="Choose a"):
             cli("export", lookup, folder)
     assert Path("project/requirements.txt").read_text() == "mine"

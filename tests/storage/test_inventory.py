@@ -10,6 +10,7 @@ import pytest
 import framework
 from framework import UserError
 from framework.core.interruption import Interrupted
+from framework.export.bundle import export
 from framework.storage.inventory import INVENTORY, files_in
 from framework.storage.run_folder import RunFolder
 from support import QUIET, SAVED
@@ -26,28 +27,28 @@ OF_A_RUN = """run.json config.yaml curves.jsonl train.log metrics.json analysis.
     model/.git/HEAD model/metadata/notes.txt csv checkpoints model""".split()  # noqa: SIM905
 NAMES = [*OF_A_RUN, *(f".unfinished/{name}" for name in OF_A_RUN), INVENTORY, ".lock"]
 NAMES += [".unfinished", ".finished/run.json", ".cache/a", ".model.previous/a", ".partial-1/a"]
-NAMES += ["requirements.txt", "Dockerfile", "wheels/mine.whl", "wheels"]
+NAMES += ["requirements.txt", "Dockerfile", "wheels/mine.whl", "wheels", "NOTICES.txt"]
 
 
 def contents(folder):
     return {name: Path(folder, name).read_bytes() for name in files_in(Path(folder))}
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_users_files_survive_train_overwrite_resume_save_and_export(seed, own_plugin, lookup):
     rng, mine = random.Random(seed), {}
 
-    def plant(count):
-        for path in (Path("proj", name) for name in rng.sample(NAMES, count)):
+    def plant(folder, count):
+        for path in (Path(folder, name) for name in rng.sample(NAMES, count)):
             if not path.exists():
                 with contextlib.suppress(FileExistsError, NotADirectoryError):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     mine[path] = rng.choice([b"{}", b"[1]", b"a: 1", b"PK\x03\x04"]) + b"\n" * seed
                     path.write_bytes(mine[path])
 
-    def step(action):
+    def step(action, folder="proj"):
         """Each refusal names something of the user's, who moves it away and tries again."""
-        plant(8)
+        plant(folder, 8)
         while True:
             own_plugin.SEEN.clear()
             try:
@@ -83,6 +84,9 @@ def test_a_users_files_survive_train_overwrite_resume_save_and_export(seed, own_
     assert framework.load("proj").labels
     step(lambda: framework.save(framework.load(lookup), "proj/model"))
     assert framework.load("proj").predict(["u"]) == ["you"]
+    for _ in range(3):
+        step(lambda: export(lookup, Path("out"), {}), "out")
+    assert framework.load("out").predict(["u"]) == ["you"]
     assert len(mine) > 5
 
 

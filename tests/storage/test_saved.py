@@ -52,7 +52,7 @@ from altitude_lookup import LookupTable
 from framework.storage import saved
 for word in itertools.cycle(["old", "new"]):
     table = LookupTable({f"w{i}": (word, 1) for i in range(5000)}, cased=False)
-    saved.save(table, pathlib.Path("model"), settings={}, scores={})
+    saved.save(table, pathlib.Path("model"))
     print(flush=True)
 """
 
@@ -101,9 +101,7 @@ def test_a_full_disk_leaves_the_earlier_output(lookup, tmp_path):
 def test_without_an_atomic_swap_a_model_is_still_replaced_and_recovered(tmp_path, monkeypatch):
     monkeypatch.setattr("ctypes.CDLL", lambda _: object())
     for word in ("old", "new"):
-        saved.save(
-            LookupTable({"w": (word, 1)}, cased=False), tmp_path / "m", settings={}, scores={}
-        )
+        saved.save(LookupTable({"w": (word, 1)}, cased=False), tmp_path / "m")
     (tmp_path / "m").rename(tmp_path / ".m.previous")  # where a kill between two renames leaves it
     assert framework.load("m").predict(["w"]) == ["new"]
 
@@ -181,15 +179,10 @@ def test_a_manifests_settings_hold_no_address_secret_or_folder(lookup, tmp_path)
         "prompt": "Call 020 7946 0958",
     }
     harmless = {"encoder": "org/model-v1.5", "revision": "1234567" + "a" * 33, "max_tokens": 256}
-    framework.save(framework.load(lookup), "m", settings=private | harmless)
+    model = framework.load(lookup)
+    model.saved_metadata["settings"] = private | harmless
+    framework.save(model, "m")
     manifest = (tmp_path / "m/manifest.json").read_text()
     assert not [word for word in ("acme", "hunter2", "7946 ") if word in manifest]
     kept = harmless | {"word_list": "words.txt", "edited_text": "edited.txt"}
     assert json.loads(manifest)["settings"].items() >= kept.items()
-
-
-def test_a_copy_keeps_its_options_and_their_files(lookup, tmp_path):
-    (tmp_path / "mine.tsv").write_text("zz\tsleep\n")
-    saved.copy(lookup, tmp_path / "copy", {"dictionary": tmp_path / "mine.tsv"})
-    (tmp_path / "mine.tsv").unlink()
-    assert framework.load("copy").predict(["zz u"]) == ["sleep you"]

@@ -7,11 +7,13 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from framework.core.errors import UserError
+
+PARTIAL = ".partial-"  # starts the name of what a kill may leave behind
 
 
 @contextmanager
@@ -32,6 +34,7 @@ def replacing(target: Path) -> Iterator[Path]:
             _exchange(draft, target)
         else:
             os.replace(draft, target)
+        _sync_names(target.parent)
 
 
 @contextmanager
@@ -44,8 +47,8 @@ def scratch(folder: Path) -> Iterator[Path]:
 
 
 def partial_path(target: Path) -> Path:
-    """An unused name beside `target`, for something that a kill may leave behind."""
-    return target.with_name(f".partial-{secrets.token_hex(4)}")
+    """An unused name beside `target`, for something that is being written."""
+    return target.with_name(PARTIAL + secrets.token_hex(4))
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:
@@ -84,6 +87,16 @@ def _cleaning_up(draft: Path, target: Path) -> Iterator[None]:
             shutil.rmtree(draft, ignore_errors=True)
         elif draft.exists():
             draft.unlink()
+
+
+def _sync_names(folder: Path) -> None:
+    """Keep a power cut from undoing a rename in `folder`."""
+    with suppress(OSError):  # Windows and some network drives can't, and the rename is done
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _exchange(draft: Path, target: Path) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,24 +24,24 @@ def write(folder: Path, entries: dict[str, Any]) -> None:
 
 def add_options(folder: Path, given: Mapping[str, Any]) -> None:
     """Make the model in `folder` load with the `given` options. A `Path`'s file is copied in."""
-    manifest = _parsed(folder)
+    manifest, values, files = _parsed(folder), {}, {}
     for option, value in given.items():
-        entry = {"value": value}
         if isinstance(value, Path):
-            name = f"options/{option}{''.join(value.suffixes[-2:])}"
+            name = files[option] = f"options/{option}{''.join(value.suffixes[-2:])}"
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(value, folder / name)
-            manifest["files"][name], entry = digest(folder / name), {"file": name}
-        manifest.setdefault("options", {})[option] = entry
+            manifest["files"][name] = digest(folder / name)
+        else:
+            values[option] = value
+    manifest.setdefault("options", []).append({"values": values, "files": files})
     _sign(folder, manifest)
 
 
-def options(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
-    """Those that `add_options` gave the model in `folder`."""
-    return {
-        option: folder / entry["file"] if entry.get("file") in manifest["files"] else entry["value"]
-        for option, entry in manifest.get("options", {}).items()
-    }
+def options(folder: Path, manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """What each `add_options` gave the model in `folder`. A later set overrides an earlier."""
+    for given in manifest.get("options", ()):
+        files = given["files"].items()
+        yield given["values"] | {k: folder / name for k, name in files if name in manifest["files"]}
 
 
 def read(folder: Path) -> dict[str, Any]:

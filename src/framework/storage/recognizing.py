@@ -1,4 +1,4 @@
-"""Our files in a run or sweep of format 1 or 2, which has no inventory, known by their content."""
+"""Our files in a folder of format 1 or 2, which has no inventory, known by their content."""
 
 import re
 from collections.abc import Iterator
@@ -33,6 +33,7 @@ _OF_A_SWEEP = {
     "report.csv": rb"[^\n]*rank,[^\n]*,best model\r?\n",
     "report.png": rb"\x89PNG.{8}IHDR\0\0\x03\xc0\0\0\x02\x40.*?Matplotlib",  # 960 by 576
 }
+_OF_AN_EXPORT = {"requirements.txt": rb"# Written by `altitude export`, which replaces this file"}
 
 
 def run_files(folder: Path) -> Iterator[str]:
@@ -47,6 +48,14 @@ def sweep_files(folder: Path) -> Iterator[str]:
     """Those beside a sweep's jobs."""
     if any(_matching(folder, {"*/**/run.json": _RECORD})):
         yield from _matching(folder, _OF_A_SWEEP)
+
+
+def export_files(folder: Path) -> Iterator[str]:
+    """Those beside an export's model: its requirements, and the wheels that it made for them."""
+    for name in _matching(folder, _OF_AN_EXPORT):
+        listed = (folder / name).read_text("utf-8", "replace").split()
+        yield name
+        yield from (w for w in files_in(folder, "wheels/*+export.*.whl") if f"./{w}" in listed)
 
 
 def _checkpoints(folder: Path) -> Iterator[str]:

@@ -26,28 +26,19 @@ _DESCRIBED = ("id", "date", "settings", "validation_scores", "training")
 _ATTEMPTS = 20
 
 
-def save(
-    model: Predictor,
-    path: str | os.PathLike[str],
-    *,
-    settings: dict[str, Any] | None = None,
-    scores: dict[str, float] | None = None,
-) -> None:
+def save(model: Predictor, path: str | os.PathLike[str]) -> None:
     """Write a model as a folder that `load` reads. A kill leaves the old model or the new one.
 
     Args:
         model: What `fit` or `load` returned.
         path: A folder that is new or empty, or that holds a model to replace. Files that you
             have put beside that model's stay.
-        settings: For the manifest. By default, those that the model was trained with.
-        scores: Validation scores for the manifest. By default, those of its training.
     """
     target = Path(path).expanduser()
     if not isinstance(model, Predictor):
         raise UserError(f"Only a trained model can be saved, not a {type(model).__name__}.")
-    given = {"settings": settings, "validation_scores": scores}
     with _replacing(target) as folder:
-        _write(model, folder, {name: value for name, value in given.items() if value is not None})
+        _write(model, folder)
 
 
 def load(path: str | os.PathLike[str], **options: Any) -> Any:
@@ -88,6 +79,13 @@ def copy(source: Path, target: Path, options: Mapping[str, Any] | None = None) -
             manifests.add_options(folder, options)
 
 
+def write_notices(folder: Path, notices: Mapping[str, str]) -> None:
+    """Write the licence `notices` of each source into `folder`, if there are any."""
+    if notices:
+        sections = (f"{source}\n\n{text.strip()}\n" for source, text in notices.items())
+        (folder / NOTICES).write_bytes("\n\n".join(sections).encode())
+
+
 def remove(folder: Path) -> None:
     """Delete the model in `folder`, if there is one, and no other file."""
     Inventory(folder, manifests.listed).clear()
@@ -119,7 +117,7 @@ def _replacing(target: Path) -> Iterator[Path]:
             Inventory(target, manifests.listed).copy_others(folder)
 
 
-def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> None:
+def _write(predictor: Predictor, folder: Path) -> None:
     kind = type(predictor)
     plugin = discovery.providing(kind.__module__)
     if plugin is None or getattr(plugin.load(), kind.__name__, None) is not kind:
@@ -129,19 +127,17 @@ def _write(predictor: Predictor, folder: Path, described: dict[str, Any]) -> Non
         )
     folder.mkdir()
     predictor.save(folder)
-    if notices := predictor.notices():
-        sections = (f"{source}\n\n{text.strip()}\n" for source, text in notices.items())
-        (folder / NOTICES).write_bytes("\n\n".join(sections).encode())
+    write_notices(folder, predictor.notices())
 
     def write_part(part: Predictor, place: str) -> str:
-        _write(part, folder / place, {})
+        _write(part, folder / place)
         return place
 
     parts = {
         name: _map(write_part, part, name) for name, part in predictor.nested_predictors().items()
     }
     metadata = dict(predictor.saved_metadata)
-    described = {name: metadata.pop(name) for name in _DESCRIBED if name in metadata} | described
+    described = {name: metadata.pop(name) for name in _DESCRIBED if name in metadata}
     if metadata:
         (folder / METADATA).mkdir()
         state.write(folder / METADATA, metadata)
@@ -192,7 +188,7 @@ def _read(folder: Path, limits: Limits) -> Predictor:
         predictor.saved_metadata.update(state.read(folder / METADATA))
     predictor.saved_metadata.update(manifest.get("implied_metadata", {}))
     predictor.saved_metadata.update({name: manifest[name] for name in _DESCRIBED})
-    if options := manifests.options(folder, manifest):
+    for options in manifests.options(folder, manifest):
         predictor.adjust(**options)
     return predictor
 
