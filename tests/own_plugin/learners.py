@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningDataModule, LightningModule
 from torch.nn.functional import cross_entropy, dropout
@@ -132,9 +133,12 @@ class TemplateLearner(Learner):
         return Linear(self.net.weight.detach().numpy().T, labels=labels)
 
 
+@dataclass
 class NeuralLearner(TemplateLearner):
+    width: int | None
+
     def trained(self, train, val, run, stage):
-        run.record(epochs=self.epochs + 1)
+        run.record(width=np.int64(BUCKETS), documents=len(train))
         return Neural(self.net, labels=super().trained(train, val, run, stage).labels)
 
 

@@ -46,10 +46,10 @@ def test_every_form_of_data_gives_the_same_model(given, options, tmp_path, capfd
 
 
 @pytest.mark.parametrize("number", [int, float, np.int64, np.float32])
-def test_a_label_that_is_a_number_becomes_its_text(number):
+def test_a_label_that_is_a_number_is_predicted_as_one(number):
     labels = [number(sorted(set(LABELS)).index(label)) for label in LABELS]
     for data in ([TEXTS, labels], [list(map(framework.Document, TEXTS, labels))]):
-        assert framework.fit(BAYES, *data).predict(["secret agent", "latte"]) == ["0", "1"]
+        assert framework.fit(BAYES, *data).predict(["secret agent", "latte"]) == [0, 1]
 
 
 def test_pairs_train_a_normalizer():

@@ -80,6 +80,10 @@ class Predictor(ABC):
         has_module = any(map(devices.holds_module, values))
         return self.uses_device or has_module or any(part.can_use_gpu() for part in self.parts())
 
+    def chosen_settings(self) -> dict[str, Any]:
+        """The settings that calibration chose, after the learner could `Run.record` them."""
+        return {}
+
     def notices(self) -> dict[str, str]:
         """The licence notices of others' data or weights in this model, by the source's name."""
         return {}

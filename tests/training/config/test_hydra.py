@@ -171,6 +171,15 @@ def test_a_target_may_lie_in_the_current_folder(tmp_path, monkeypatch):
     assert build("model", config).anything == 7
 
 
+@pytest.mark.parametrize("program", ["altitude train", "python train.py"])
+def test_tab_completion_offers_options(program, monkeypatch, capsys):
+    monkeypatch.setenv("COMP_LINE", f"{program} model=nai")
+    monkeypatch.setattr("sys.argv", [program.removesuffix(" train").split()[-1]])
+    with pytest.raises(SystemExit):
+        framework.train(["-sc", "query=bash"])
+    assert capsys.readouterr().out.split() == ["model=naive_bayes"]
+
+
 def test_slurm_is_asked_for_a_gpu_where_the_trainer_needs_one(monkeypatch):
     class Submitted(BaseException):
         pass

@@ -16,7 +16,7 @@ from pytorch_lightning.loggers import CSVLogger, WandbLogger
 import framework
 import support
 from framework import Document, UserError
-from support import QUIET, altitude, documents, wandb_runs, wandb_summary, weights
+from support import QUIET, documents, wandb_runs, wandb_summary, weights
 
 ONE_FIT = ["model=linear", "split.cross_validate=false"]
 LINEAR = [*ONE_FIT, "data=file", "data.train=tickets.csv"]
@@ -238,7 +238,15 @@ def test_an_error_under_mixed_precision_is_the_real_one(own_plugin, monkeypatch)
 def test_wandb_gets_what_was_chosen_and_a_module_gets_lightnings_wandb_logger(own_plugin):
     run = framework.train([*LINEAR, "model=neural", "report=false"])
     config = wandb_summary(*wandb_runs(run.path))["config"]
-    assert config["model"]["epochs"] == config["chosen"]["epochs"] == 4
+    assert config["model"]["width"] == config["chosen"]["width"] == 256
+    for name in ("choices", "versions", "data_digests"):
+        assert config[name] == run.record()[name]
+    assert "width: 256" in (run.path / "config.yaml").read_text()
+    for model in (
+        framework.load(run.model),
+        framework.fit([*ONE_FIT, "model=neural"], documents()),
+    ):
+        assert model.saved_metadata["settings"]["width"] == 256
     framework.train([*LINEAR, "report=false", "model.epochs=1"])
     assert isinstance(own_plugin.SEEN["logger"], WandbLogger)
 
@@ -304,8 +312,11 @@ def test_another_ddp_strategy_shares_out_a_dataloader_and_keeps_the_config_dir(t
         "    find_unused_parameters: true\n"
     )
     words = ["data=file", "data.train=tickets.csv", "logger=csv", "split.cross_validate=false"]
-    words += ["callbacks=lr_monitor", "output_dir=run"]
-    altitude("train", "--config-dir", "my conf", "experiment=mine", *words, timeout=400)
+    words += ["callbacks=lr_monitor", "output_dir=run", "--config-dir", "my conf"]
+    (tmp_path / "framework").mkdir()  # a package of the user's, which mustn't hide ours
+    (tmp_path / "framework" / "__init__.py").touch()
+    command = [sys.executable, support.ROOT / "train.py", "experiment=mine", *words]
+    support.run(command, timeout=400)
     assert framework.load("run").predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
     with open("run/csv/metrics.csv") as file:
         steps = [row["fit_steps/step"] for row in csv.DictReader(file) if row["fit_steps/step"]]

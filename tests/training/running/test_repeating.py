@@ -96,16 +96,17 @@ def test_further_overrides_work_as_they_did_the_first_time():
 
 
 def test_a_rerun_says_what_has_changed(tmp_path, capsys):
-    first = framework.train([*LINEAR, "output_dir=run"])
+    first = framework.train([*LINEAR, "model=neural", "output_dir=run"])
     record = first.record()
     record["versions"]["numpy"] = "1.0"
     Path("run/run.json").write_text(json.dumps(record))
-    write_csv(tmp_path / "tickets.csv", documents(seed=1))
+    write_csv(tmp_path / "tickets.csv", documents(60, seed=1))
     framework.train(["rerun=run"])
     said = capsys.readouterr().err
     assert "the training data has changed" in said
     assert f"data.train has changed: {tmp_path / 'tickets.csv'}" in said
     assert "numpy was 1.0, and is 2." in said
+    assert "documents was chosen as 90 in run, and now 60" in said
 
 
 @pytest.mark.parametrize("release", ["format-1", "format-2"])

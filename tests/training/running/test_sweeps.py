@@ -9,6 +9,7 @@ import framework
 from altitude_dropout.text import vocabulary
 from framework.core.interruption import Interrupted
 from framework.storage.sweep_folder import SweepFolder
+from framework.training.lightning.wandb import Wandb
 from support import QUIET, altitude, documents, wandb_runs, wandb_summary, write_csv
 
 SMALL = ["data.train_size=100", "data.length=60", "test=false"]
@@ -23,6 +24,7 @@ def test_each_job_has_its_own_folder_and_wandb_run(tmp_path):
         (logged,) = wandb_runs(tmp_path / "my sweep" / str(job))
         assert wandb_summary(logged)["config"]["model"]["dropout_rate"] == rate
         assert b"my sweep" in next(logged.glob("*.wandb")).read_bytes()
+        assert Wandb(logged.parents[1]).arguments["name"] == f"model.dropout_rate={rate}"
 
 
 def test_jobs_featurize_once_and_the_report_pools_folds(cli, tmp_path, monkeypatch):
@@ -69,7 +71,7 @@ def test_running_a_sweep_again_runs_only_what_is_missing(tmp_path):
     framework.train([*BAYES, "model.smoothing=1,2,3,4"])
     assert trained("smoothing").keys() == {1, 2, 3, 4}
     assert trained("smoothing").items() >= before.items()
-    framework.train([*BAYES, "model.smoothing=1,2,3,4,4"])
+    framework.train([*BAYES, "model.smoothing=4,3"])
     assert sorted(path.name for path in tmp_path.glob("s/*/")) == ["0", "1", "2", "3"]
     assert SweepFolder(Path("s")).jobs()[0].record()["varied"] == ["model.smoothing=2"]
 

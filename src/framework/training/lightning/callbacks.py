@@ -174,9 +174,3 @@ class StageBar(ProgressBar):
     def on_exception(self, *_: Any) -> None:
         if self.bar is not None:
             self.bar.close()
-
-
-def build_callbacks(config: Any) -> list[Callback]:
-    from framework.training.lightning.stages import _build_callbacks
-
-    return _build_callbacks(config)

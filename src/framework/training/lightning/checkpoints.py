@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from framework.core import atomic, console
 from framework.core.errors import UserError
+from framework.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -25,21 +26,27 @@ class CheckpointFolder:
     """The checkpoints of a run's stages, which come one after another.
 
     Attributes:
-        path: The folder.
+        run: The folder of the run.
         resuming: Whether it holds an earlier attempt that the stages so far have agreed with.
         previous: The id of the latest finished stage's checkpoint. Formats 1 and 2 have none.
     """
 
-    path: Path
+    run: RunFolder
     resuming: bool
     previous: str | None = None
 
+    def final(self, stage: str) -> Path:
+        return self.run.checkpoints / f"{stage}.ckpt"
+
     def last(self, stage: str) -> Path:
-        return self.path / f"{stage}.last.ckpt"
+        return self.run.checkpoints / f"{stage}.last.ckpt"
 
     def restore(self, module: "Module", stage: str, epochs: int) -> bool:
-        """Load the stage's weights, if an earlier attempt finished it."""
-        saved = self._usable(self.path / f"{stage}.ckpt", module)
+        """Claim the stage's files, and load its weights if an earlier attempt finished it."""
+        if console.is_main_process():
+            paths = self.final(stage), self.last(stage)
+            self.run.claim(*(path.relative_to(self.run.path).as_posix() for path in paths))
+        saved = self._usable(self.final(stage), module)
         if saved is None or (not saved["stopped_early"] and saved["epochs"] < epochs):
             return False
         module.load_state_dict(saved["state_dict"])
@@ -58,7 +65,7 @@ class CheckpointFolder:
         self.previous = secrets.token_hex(8)
         if console.is_main_process():
             final = outcome | {"id": self.previous, "state_dict": module.state_dict()}
-            write(self.path / f"{stage}.ckpt", final)
+            write(self.final(stage), final)
             if outcome["stopped_early"]:
                 self.last(stage).unlink(missing_ok=True)
 

@@ -43,7 +43,6 @@ class Hardware:
     @classmethod
     def checked(cls, config: dict[str, Any], able: Capabilities, model: str) -> "Hardware":
         """Refuse a `config` that can't work here, or with what `model` is `able` to do."""
-        able = getattr(able, "capabilities", able)
         for name in config.keys() & _SET_ELSEWHERE.keys():
             raise UserError(f"trainer.{name} can't be set. {_SET_ELSEWHERE[name]}")
         config = {name: value for name, value in config.items() if not name.startswith("_")}

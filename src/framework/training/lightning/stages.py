@@ -43,6 +43,7 @@ class Stages:
         tracker: Where curves go.
         checkpoints: Where the stages are saved, if anywhere.
         cache: What folds and jobs share.
+        recorded: What learners passed to `record`, by dotted names such as `ngrams.penalty`.
         tables: Those that were shown.
         attachments: The columns and rows of those that are to be saved, by their files' names.
     """
@@ -55,6 +56,7 @@ class Stages:
     tracker: Tracker = field(default_factory=Tracker)
     checkpoints: CheckpointFolder | None = None
     cache: Cache = field(default_factory=Cache)
+    recorded: dict[str, Any] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
     attachments: dict[str, tuple[list[str], list[list[Any]]]] = field(default_factory=dict)
     _fold: str = ""
@@ -89,11 +91,6 @@ class Stages:
     @property
     def precision(self) -> str:
         return str(self.hardware.config["precision"])
-
-    @property
-    def recorded(self) -> dict[str, Any]:
-        """What learners passed to `record`, by dotted names such as `ngrams.penalty`."""
-        return self.tracker.chosen
 
     def fit(
         self,
@@ -142,7 +139,7 @@ class Stages:
                 processes=self.processes,
                 tracker=self.tracker,
                 checkpoints=saved,
-                folder=(saved.path if saved else self._scratch_folder()) / name,
+                folder=(saved.run.checkpoints if saved else self._scratch_folder()) / name,
                 notes={"stage": name, "after": after, "inherited": self._inherited},
                 is_fold=bool(self._fold),
             ).fit(module)
@@ -197,7 +194,7 @@ class Stages:
         """This run for the fold `name`, which leaves no curves, checkpoints, records or tables."""
         reseed(self.seed, name)
         fold = replace(self, _fold=f"{name}.", tracker=Tracker(), checkpoints=None)
-        return replace(fold, tables=[], attachments={}, _inherited={})
+        return replace(fold, recorded={}, tables=[], attachments={}, _inherited={})
 
     def placed(self, model: Model) -> Model:
         """`model` for scoring: a copy on this run's GPU if it can use one, and else itself."""

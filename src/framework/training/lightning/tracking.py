@@ -1,6 +1,5 @@
 """Where curves and scores go: the run's folder, and Lightning loggers that are allowed to fail."""
 
-import copy
 import json
 import os
 import sys
@@ -19,21 +18,17 @@ class Tracker:
     Attributes:
         curves: The file of JSON lines from which the report draws its curves.
         loggers: Lightning loggers. Those with `log_tables` or `log_saved_model` get those too.
-        chosen: What learners passed to `Run.record`, by dotted names such as `ngrams.penalty`.
     """
 
     def __init__(self) -> None:
         self.curves: Path | None = None
         self.loggers: list[Any] = []
-        self.chosen: dict[str, Any] = {}
-        self._config: dict[str, Any] = {}
         self._callers_run = getattr(sys.modules.get("wandb"), "run", None)
 
-    def start(self, config: dict[str, Any]) -> None:
-        """Give the loggers the run's `config`. It is the first call that they get."""
+    def configure(self, config: dict[str, Any]) -> None:
+        """Give the loggers the run's `config`: first of all, and again once it is complete."""
         if self.loggers:  # W&B would send its own telemetry and crash reports, even when offline
             os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-        self._config = config
         self._each(lambda logger: logger.log_hyperparams(config))
 
     def point(self, stage: str, epoch: float, metrics: dict[str, float], step: int) -> None:
@@ -45,10 +40,7 @@ class Tracker:
         self._each(lambda logger: logger.log_metrics(named, step))
 
     def results(self, metrics: dict[str, float], tables: list[Table], model: Path) -> None:
-        """Record what was chosen, the final scores, the report's tables and the saved model."""
-        if self.chosen:
-            config = _filled(self._config, self.chosen) | {"chosen": self.chosen}
-            self._each(lambda logger: logger.log_hyperparams(config))
+        """Record the final scores, the report's tables and the saved model."""
         self._each(lambda logger: logger.log_metrics(metrics, 0))
         self._each(lambda logger: hasattr(logger, "log_tables") and logger.log_tables(tables))
         self._each(
@@ -88,16 +80,3 @@ class Tracker:
     def _each(self, action: Callable[[Any], object]) -> None:
         for logger in self.loggers:
             self.attempt(logger, action)
-
-
-def _filled(config: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
-    """`config`, with the `chosen` values in place of the settings of those names."""
-    config = copy.deepcopy(config)
-    for name, value in chosen.items():
-        *scopes, key = name.split(".")
-        node: Any = config if scopes[:1] == ["teacher"] else config.get("model")
-        for scope in scopes:
-            node = node.get(scope) if isinstance(node, dict) else None
-        if isinstance(node, dict) and key in node:
-            node[key] = value
-    return config

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import pydantic
 
+from framework.core import atomic
 from framework.core.results import Table
-from framework.storage.run_folder import RunFolder
+from framework.storage.run_folder import WANDB_ID, RunFolder
 
-_ID_FILE = "wandb/run-id.txt"
 _OF_LABELS = ("bars", "confusion", "calibration")  # the kinds of table that quote no texts
 
 
@@ -47,7 +47,7 @@ class Wandb:
         log_texts: bool = False,
         **options: Any,
     ) -> None:
-        self.folder = RunFolder(save_dir.absolute())  # W&B's service may run in another folder
+        self.folder = RunFolder(save_dir)
         record = self.folder.record()
         self.sweep = record.get("sweep")
         place = "/".join(filter(None, [self.sweep, self.folder.name]))
@@ -60,14 +60,16 @@ class Wandb:
             ("project", "WANDB_PROJECT"): "altitude",
             ("name", "WANDB_NAME"): " ".join(record.get("varied") or [place]),
             ("group", "WANDB_RUN_GROUP"): self.sweep,
-            ("dir", "WANDB_DIR"): str(self.folder.path),
+            ("dir", "WANDB_DIR"): str(save_dir.absolute()),  # its service may run elsewhere
         }
         given = {"mode": mode, "name": name, "group": group, "project": project, **options}
         # An argument of `wandb.init` beats a variable, so only what is meant to is passed.
         self.arguments: dict[str, Any] = {
             key: value for (key, variable), value in defaults.items() if not os.getenv(variable)
         }
-        self.arguments |= {"id": earlier, "resume": "allow"} if (earlier := self._id()) else {}
+        self.folder.claim(WANDB_ID)
+        if self.folder.has(WANDB_ID):  # an earlier attempt at this job has logged
+            self.arguments |= {"id": (save_dir / WANDB_ID).read_text("utf-8"), "resume": "allow"}
         self.arguments |= {key: value for key, value in given.items() if value not in (None, [])}
         self.is_online = self.arguments.get("mode", os.getenv("WANDB_MODE")) == "online"
 
@@ -81,13 +83,12 @@ class Wandb:
         if self._experiment is None:
             if not os.access(Path.home(), os.W_OK):  # where W&B would stage tables and models
                 for variable in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
-                    os.environ.setdefault(variable, str(self.folder.path / "wandb" / "home"))
+                    os.environ.setdefault(variable, str(self.folder.path.absolute() / "wandb/home"))
             quiet = wandb.Settings(silent=True, console="off", x_disable_stats=not self.is_online)
             beside = {"reinit": "create_new"} if wandb.run is not None else {}
             arguments: dict[str, Any] = {"settings": quiet, **beside, **self.arguments}
             self._experiment = wandb.init(**arguments)
-            (self.folder.path / "wandb").mkdir(exist_ok=True)
-            (self.folder.path / _ID_FILE).write_text(self._experiment.id, "utf-8")
+            atomic.write_text(self.folder.path / WANDB_ID, self._experiment.id)
         return self._experiment
 
     @cached_property
@@ -127,13 +128,6 @@ class Wandb:
         # Left open, the run would take in the next job of a sweep.
         if self._experiment is not None and not self.is_callers:
             self._experiment.finish(exit_code=int(status != "success"))
-
-    def _id(self) -> str | None:
-        """That of the W&B run which an earlier attempt at this job logged to."""
-        if self.folder.has(_ID_FILE):
-            return (self.folder.path / _ID_FILE).read_text("utf-8")
-        logs = sorted(self.folder.path.glob("wandb/*run-*/run-*.wandb"))  # as in format 1
-        return logs[-1].stem.removeprefix("run-") if logs else None
 
 
 def _key(table: Table) -> str:

@@ -30,14 +30,6 @@ from framework.training.running.records import Record
 _LOGGER_FILES = ("hparams.yaml", "metrics.csv")  # which Lightning's loggers replace unasked
 
 
-class _Claiming(CheckpointFolder):
-    def restore(self, module: Any, stage: str, epochs: int) -> bool:
-        if console.is_main_process():
-            names = (f"checkpoints/{stage}{end}" for end in (".ckpt", ".last.ckpt"))
-            RunFolder(self.path.parent).claim(*names)
-        return super().restore(module, stage, epochs)
-
-
 @dataclass
 class Place:
     """A job's place in a sweep.
@@ -95,18 +87,15 @@ class Job:
             for warning in overlaps.values():
                 console.say(warning)
 
-            sweep = (
-                {"sweep": self.place.sweep.absolute().name, "varied": self.place.varied}
-                if self.place
-                else {}
-            )
-            record = Record(self.request, splits, plan.data, split_version=split_version, **sweep)
+            record = Record(self.request, splits, plan.data, split_version=split_version)
+            if place := self.place:
+                record.entries |= {"sweep": place.sweep.name, "varied": place.varied}
             claimed = self._claim(held, record) if processes.rank == 0 else None
             folder: RunFolder = processes.gather(claimed)[0]
             run = pipeline.stages(
                 plan,
                 processes=processes,
-                checkpoints=_Claiming(folder.checkpoints, bool(settings.resume)),
+                checkpoints=CheckpointFolder(folder, bool(settings.resume)),
                 cache=Cache(self.place.scratch if self.place else None),
             )
             with run.active(), interruption.handling_signals(interruption.interrupt):
@@ -159,7 +148,7 @@ class Job:
             try:
                 run.tracker.loggers += _loggers(self.request.settings.logger or {}, folder)
                 run.tracker.curves = folder.path / "curves.jsonl"
-                run.tracker.start(record.for_loggers())
+                run.tracker.configure(record.for_loggers())
                 yield
                 run.tracker.finish(succeeded=True)
             except interruption.Interrupted:
@@ -179,27 +168,26 @@ class Job:
         record: Record,
         test: list[Any] | None,
     ) -> dict[str, Evaluation]:
+        settings = self.request.settings
         model, val = pipeline.train(plan, run, detailed=True)
         if not all(map(math.isfinite, val.scores.values())):
             raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
         for note in plan.learner.validation_notes():
             console.say(note)
-        training = model.saved_metadata.get("training", {})
-        sizes = {
-            "val": len(plan.data.train),
-            "test": training.get("examples", len(plan.data.train)),
-        }
-        record.complete(
-            run.recorded, learned_from=sizes | {"unlabelled": len(plan.data.unlabelled)}
-        )
+        training, data = model.saved_metadata["training"], plan.data
+        sizes = {"val": len(data.train), "test": training["examples"]}
+        record.complete(run.recorded, learned_from=sizes | {"unlabelled": len(data.unlabelled)})
         record.write(folder)
-        model.saved_metadata["training"] = training | record.public()
-        saved.save(model, folder.model, settings=record.model_settings())
-        reloaded = saved.load(folder.model, limits=self.request.settings.input_limits())
+        for line in record.other_choices(RunFolder(settings.rerun)) if settings.rerun else ():
+            console.say(line)
+        run.tracker.configure(record.for_loggers())
+        training |= record.public()
+        saved.save(model, folder.model)
+        reloaded = saved.load(folder.model, limits=settings.input_limits())
         evaluations = {"val": val}
         if test:
             evaluations["test"] = pipeline.task.evaluate(run.placed(reloaded), test, detailed=False)
-        if not self.request.settings.report_full_text:
+        if not settings.report_full_text:
             labels = getattr(model, "labels", ())
             evaluations = {split: each.masked(labels) for split, each in evaluations.items()}
         for note in evaluations["test"].notes if test else ():

@@ -104,12 +104,13 @@ def _parts(examples: Iterable[Any]) -> Iterator[str]:
 
 def _requirements(distribution: str) -> Iterator[str]:
     for requirement in map(Requirement, importlib.metadata.requires(distribution) or ()):
-        marker = requirement.marker
-        optional = marker is not None and not marker.evaluate({"extra": ""})
-        if not (
-            marker and optional and any(marker.evaluate({"extra": e}) for e in _NOT_FOR_TRAINING)
-        ):
+        extras = [e for e in ("", *_NOT_FOR_TRAINING) if _applies(requirement, e)]
+        if "" in extras or not extras:
             yield requirement.name
+
+
+def _applies(requirement: Requirement, extra: str) -> bool:
+    return requirement.marker is None or requirement.marker.evaluate({"extra": extra})
 
 
 def _commit(folder: Path) -> str | None:

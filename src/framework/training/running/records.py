@@ -1,6 +1,7 @@
 """A run's config.yaml and run.json, by which it can be resumed, repeated and cited."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,11 @@ class Record:
         request: What the user asked for.
         splits: The data as it was read.
         data: What the run learns from.
-        **entries: More for run.json.
+        split_version: That of the way in which it was split.
     """
 
     def __init__(
-        self, request: Request, splits: Splits[Any], data: TrainingData[Any], **entries: Any
+        self, request: Request, splits: Splits[Any], data: TrainingData[Any], split_version: int
     ) -> None:
         self.config = request.settings.plain()
         paths = provenance.input_paths(self.config)
@@ -44,7 +45,7 @@ class Record:
             "format_version": FORMAT_VERSION,
             "overrides": request.words,
             "choices": request.choices,
-            **entries,
+            "split_version": split_version,
             "objective": asdict(tasks.named(request.settings.task).objective),
             "directory": os.getcwd(),
             "paths": paths,
@@ -63,14 +64,9 @@ class Record:
         chosen = {"chosen": settings.shareable(self.entries["chosen"])}
         return {name: self.entries[name] for name in _PUBLIC} | chosen
 
-    def model_settings(self) -> dict[str, Any]:
-        """The settings under `model`, for the manifest."""
-        return {key: value for key, value in self.config["model"].items() if key != "_target_"}
-
     def for_loggers(self) -> dict[str, Any]:
         """The config, with the `public` entries beside its keys."""
-        public = {name: self.entries[name] for name in _PUBLIC}
-        return public | dict(settings.without_secrets(self.config))
+        return self.public() | dict(settings.without_secrets(self.config))
 
     def complete(self, chosen: dict[str, Any], **entries: Any) -> None:
         """Add the settings `chosen` from the data, and `entries` that only training can tell."""
@@ -118,6 +114,13 @@ class Record:
             return "\n  ".join([f"Repeating {folder.path}, but the scores may differ:", *found])
         return f"Repeating {folder.path}, with the same data and versions."
 
+    def other_choices(self, folder: RunFolder) -> Iterator[str]:
+        """For the user: what was chosen otherwise than in `folder`, such as a newer encoder."""
+        before, now = folder.record()["chosen"], self.entries["chosen"]
+        for name in filter(before.__contains__, now):
+            if before[name] != now[name]:
+                yield f"{name} was chosen as {before[name]} in {folder.path}, and now {now[name]}."
+
     def _differences(self, folder: RunFolder) -> list[str]:
         old, new, found = folder.record(), self.entries, []
         for name in dict(old["data_digests"], **new["data_digests"]) if old["data_digests"] else ():
@@ -126,10 +129,8 @@ class Record:
         if not old["data_digests"] and old["digest"] != new["digest"]:
             found.append("the data or its split has changed")
         for key, path in new["paths"].items():
-            if old["paths"].get(key) == path and old["inputs"].get(key) not in (
-                None,
-                new["inputs"][key],
-            ):
+            before = old["inputs"].get(key) if old["paths"].get(key) == path else None
+            if before and before != new["inputs"][key]:
                 found.append(f"{key} has changed: {path}")
         if not old["versions"]:
             return [*found, "it was made by an earlier release, which recorded no versions"]

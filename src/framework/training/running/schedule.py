@@ -33,12 +33,8 @@ class Schedule:
         entry = {"digest": digest, "launch": self.scratch.name, "number": job.number}
         with FileLock(self.scratch / "index.lock"):
             index = self._index()
-            earlier = next(
-                (name for name in index if self._continues(entry, name, index[name])), None
-            )
-            name = earlier or (
-                job.subfolder if self.overwrite else self._unused(job.subfolder, index)
-            )
+            earlier = next((name for name in index if self._continues(entry, index[name])), None)
+            name = earlier or self._new(job.subfolder, index)
             atomic.write_json(self.sweep / INDEX, index | {name: entry})
         return RunFolder(self.sweep / name), earlier is not None
 
@@ -47,17 +43,15 @@ class Schedule:
         index, launch = self._index(), self.scratch.name
         return [RunFolder(self.sweep / name) for name in index if index[name]["launch"] == launch]
 
-    def _continues(self, entry: dict[str, Any], name: str, earlier: dict[str, Any]) -> bool:
+    def _continues(self, entry: dict[str, Any], earlier: dict[str, Any]) -> bool:
         if earlier == entry:  # Slurm has requeued it
             return True
-        if self.overwrite or earlier["digest"] != entry["digest"]:
-            return False
-        # A search may try the same values twice, and the first trial may still be running.
-        return earlier["launch"] != entry["launch"] or RunFolder(self.sweep / name).has(
-            "metrics.json"
-        )
+        is_same_job = earlier["digest"] == entry["digest"]
+        return is_same_job and earlier["launch"] != entry["launch"] and not self.overwrite
 
-    def _unused(self, wanted: str, index: dict[str, Any]) -> str:
+    def _new(self, wanted: str, index: dict[str, Any]) -> str:
+        if self.overwrite:
+            return wanted
         others = (str(n) if wanted.isdigit() else f"{wanted}-{n + 2}" for n in itertools.count())
         return next(
             name

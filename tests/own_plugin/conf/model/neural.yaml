@@ -3,3 +3,5 @@ defaults:
   - _self_
 
 _target_: own_plugin.learners.NeuralLearner
+
+width: null
