@@ -4,6 +4,7 @@ from .core.cancellation import check_cancelled as check_cancelled
 from .core.compiling import compiled as compiled
 from .core.console import progress as progress
 from .core.console import say as say
+from .core.console import silence as silence
 from .core.data import SoftLabels as SoftLabels
 from .core.data import Splits as Splits
 from .core.data import TrainingData as TrainingData
