@@ -11,7 +11,7 @@ import framework
 from framework import Evaluation, Table
 from support import TOPICS, documents, write_csv
 
-PRIVATE = ("kowalski@", "clinic-example.org", "4111 1111", "7946 0000")
+PRIVATE = ("kowalski", "clinic-example", "4111", "7946")
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_commands_mask_what_they_quote(command, cli, classifier, tmp_path):
     if command == "compare":
         framework.save(framework.fit(["model=naive_bayes"], documents(20)[::3] + rows), "other")
         models.append("other")
-    assert not quoted(cli(command, *models, file))
+    assert not quoted(cli(command, *models, file) + cli(command, *models, file, "--json"))
     assert "kowalski" in cli(command, *models, file, "--full-text")
 
 

@@ -51,11 +51,14 @@ def run(arguments: Namespace) -> None:
         writing.write(
             arguments, examples.table, ["old_prediction", "new_prediction", "change"], rows
         )
+    details = shown.details(comparison, examples)
+    if not arguments.full_text:
+        labels = [label for model in (old, new) for label in getattr(model, "labels", ())]
+        details = [table.masked(labels) for table in details]
     if arguments.json:
-        print(json.dumps(shown.as_json(comparison, examples), indent=2, default=str))
+        print(json.dumps(shown.as_json(comparison, len(examples), *details), indent=2, default=str))
         return
-    labels = [label for model in (old, new) for label in getattr(model, "labels", ())]
-    for table in shown.tables(comparison, examples, labels, arguments.full_text):
+    for table in shown.tables(comparison, *details):
         print(console.render(table), end="\n\n")
     print(shown.verdict(comparison, task, len(examples)))
 

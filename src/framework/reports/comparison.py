@@ -8,7 +8,7 @@ from typing import Any
 from framework.core.results import Table
 from framework.reports.run import score_name
 from framework.tasks.base import Task
-from framework.tasks.comparison import Comparison
+from framework.tasks.comparison import Comparison, Flip
 
 ROWS_SHOWN = 10
 TEXT_SHOWN = 70
@@ -16,32 +16,28 @@ TEXT_SHOWN = 70
 FLIPS_FOR_A_VERDICT = 6
 
 
-def tables(
-    comparison: Comparison, examples: Sequence[Any], labels: list[str], full_text: bool
-) -> list[Table]:
-    """The largest changes in `comparison`, some of the flipped `examples`, and last the scores.
+def details(comparison: Comparison, examples: Sequence[Any]) -> list[Table]:
+    """All of `comparison` that quotes its `examples`: the breakdown, and the flips from row 1."""
+    flips = [[flip.row + 1, *flip[1:], examples[flip.row].text] for flip in comparison.flips]
+    return [comparison.breakdown or Table("", [], []), Table("", [*Flip._fields, "text"], flips)]
 
-    Unless `full_text`, addresses and long numbers are masked in all but the models' `labels`.
-    """
-    found = []
-    if breakdown := comparison.breakdown:
-        rows, note = breakdown.rows, breakdown.note
-        if len(rows) > 2 * ROWS_SHOWN:
-            gap = ["…", *[None] * (len(breakdown.columns) - 1)]
-            note += f" --json has all {len(rows):,}."
-            rows = [*rows[:ROWS_SHOWN], gap, *rows[-ROWS_SHOWN:]]
-        found.append(replace(breakdown, rows=rows, note=note))
+
+def tables(comparison: Comparison, breakdown: Table, flips: Table) -> list[Table]:
+    """The largest changes in the `breakdown`, some of the `flips`, and last the scores."""
+    rows, note = breakdown.rows, breakdown.note
+    if len(rows) > 2 * ROWS_SHOWN:
+        gap = ["…", *[None] * (len(breakdown.columns) - 1)]
+        note += f" --json has all {len(rows):,}."
+        rows = [*rows[:ROWS_SHOWN], gap, *rows[-ROWS_SHOWN:]]
+    found = [replace(breakdown, rows=rows, note=note)]
     for change in ("broken", "fixed", "changed"):
-        flips = [flip for flip in comparison.flips if flip.change == change]
+        own = [flip for flip in _records(flips) if flip["change"] == change]
         rows = [
-            list(map(_joined, (examples[flip.row].text, flip.truth, flip.old, flip.new)))
-            for flip in flips[:ROWS_SHOWN]
+            [_cell(f[key]) for key in ("text", "truth", "old", "new")] for f in own[:ROWS_SHOWN]
         ]
-        note = "--output FILE or --json gives them all." if len(flips) > ROWS_SHOWN else ""
-        title = f"{change.capitalize()}: {len(flips):,}"
+        note = "--output FILE or --json gives them all." if len(own) > ROWS_SHOWN else ""
+        title = f"{change.capitalize()}: {len(own):,}"
         found.append(Table(title, ["text", "true", "old", "new"], rows, note))
-    found = [table if full_text else table.masked(labels) for table in found]
-    found = [replace(each, rows=[list(map(_cut, row)) for row in each.rows]) for each in found]
     return [table for table in [*found, _scores(comparison)] if table.rows]
 
 
@@ -61,22 +57,22 @@ def verdict(comparison: Comparison, task: Task[Any, Any], size: int) -> str:
     return f"{flipped}. The new model is {'better' if least > 0 else 'worse'} in {name}."
 
 
-def as_json(comparison: Comparison, examples: Sequence[Any]) -> dict[str, Any]:
-    """All of `comparison`. A flip's `row` counts the `examples` from 1."""
-    table = comparison.breakdown or Table("", [], [])
-    keys = [column.lower().replace(" ", "_") for column in table.columns]
+def as_json(comparison: Comparison, size: int, breakdown: Table, flips: Table) -> dict[str, Any]:
+    """All of `comparison` on `size` examples, with its `breakdown` and `flips`."""
     return {
-        "examples": len(examples),
+        "examples": size,
         "scores": {
             name: {"old": old, "new": new, "difference": new - old, "interval": interval}
             for name, (old, new, interval) in comparison.scores.items()
         },
-        "changes": [dict(zip(keys, row, strict=True)) for row in table.rows],
-        "flipped": [
-            flip._asdict() | {"row": flip.row + 1, "text": examples[flip.row].text}
-            for flip in comparison.flips
-        ],
+        "changes": _records(breakdown),
+        "flipped": _records(flips),
     }
+
+
+def _records(table: Table) -> list[dict[str, Any]]:
+    keys = [column.lower().replace(" ", "_") for column in table.columns]
+    return [dict(zip(keys, row, strict=True)) for row in table.rows]
 
 
 def _scores(comparison: Comparison) -> Table:
@@ -92,10 +88,7 @@ def _scores(comparison: Comparison) -> Table:
     return Table("Scores", ["", *rates, "95% interval"], rows, percent=percent)
 
 
-def _joined(value: Any) -> Any:
-    return ", ".join(map(str, value)) if isinstance(value, list) else value
-
-
-def _cut(value: Any) -> Any:
+def _cell(value: Any) -> Any:
+    value = ", ".join(map(str, value)) if isinstance(value, list) else value
     too_long = isinstance(value, str) and len(value) > TEXT_SHOWN
     return value[: TEXT_SHOWN - 1] + "…" if too_long else value
