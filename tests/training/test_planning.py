@@ -1,4 +1,4 @@
-"""Scores on the newest rows, where the data has dates."""
+"""Which rows a training scores on: the newest if there are dates, and none if they are made up."""
 
 import json
 import random
@@ -7,7 +7,9 @@ from datetime import date, datetime, timedelta
 import pytest
 
 import framework
-from framework import Document, UserError
+from framework import Document, Sentence, Splits, UserError
+from framework.training.config import jobs
+from framework.training.pipeline import Pipeline
 from framework.training.splitting import by_time
 from support import FILLER, QUIET, write_csv
 
@@ -64,3 +66,15 @@ def test_the_newest_rows_follow_all_others_and_copy_none():
     assert by_time(examples, times) == (list(range(40, 200)), list(range(1, 40)))
     assert not by_time(examples, times[:1] * 200)[1]
     assert not by_time(examples, [None] * 200)[1]
+
+
+def test_made_up_examples_are_all_learned_from_and_never_scored():
+    pipeline = Pipeline(jobs.composed(["model=lookup"]))
+    examples = [Sentence([word], [word.upper()]) for word in WORDS[:30]]
+    plan = pipeline.plan(Splits(examples, scored=False))
+    assert (plan.data.train, plan.refits, plan.folds) == (examples, False, [])
+    run = pipeline.stages(plan)
+    with run.active():
+        _, evaluation = pipeline.train(plan, run, detailed=True)
+    assert not evaluation.scores
+    assert "no validation score" in evaluation.method

@@ -52,6 +52,8 @@ class HeldOut(Generic[Example, Model]):
 
     def method(self, unit: str) -> str:
         """How the `folds` are scored, in a sentence. Their examples are called `unit`."""
+        if not self.folds:
+            return f"There is no validation score: no {unit} with true labels could be held out."
         size = f"{sum(len(fold.examples) for fold in self.folds):,}"
         if len(self.folds) > 1:
             return (
@@ -126,7 +128,8 @@ class Task(ABC, Generic[Example, Model]):
             held_out: Those examples, with models that didn't.
             detailed: Whether the scores are for a report, which also shows intervals and tables.
         """
-        folds = held_out.folds
+        if not (folds := held_out.folds):
+            return Evaluation({}, method=held_out.method(self.unit))
         first, *others = (self.evaluate(fold.model, fold.examples, detailed) for fold in folds)
         first.method = held_out.method(self.unit)
         if not others:

@@ -105,6 +105,7 @@ class Pipeline:
 
         model.limits = self.settings.input_limits()
         held_out.calibration = task.calibrate(model, held_out)
+        run.record(**model.chosen_settings())
         evaluation = task.validate(model, held_out, detailed)
         evaluation.notes += notes
         evaluation.definitions = task.definitions

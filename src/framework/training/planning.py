@@ -75,7 +75,9 @@ class Planner:
         self.given = list(splits.val or ()) if split.fold is None else []
         self.uses_all = split.fold is None and split.train_fraction == 1
         strata = list(map(task.stratum, examples))
-        if self.given and self.uses_all:  # no row is left out, so none need stay together
+        if (
+            self.given or not splits.scored
+        ) and self.uses_all:  # no row is left out, so none need stay together
             self.rows = splitting.Splitter(strata, [], seed)
         else:
             self.rows = splitting.splitter(examples, strata, splits.groups, seed, version)
@@ -83,11 +85,12 @@ class Planner:
     def first_data(self, weights: Sequence[float] | None) -> TrainingData[Any]:
         """The labelled data of the first fit, with the `weights` of the training split's rows."""
         split, train, given = self.settings.split, self.splits.train, self.given
+        scored = self.splits.scored
         if split.fold is not None:
             held = self.rows.folds(split.folds)[split.fold]
         else:
-            held = set() if given else self.rows.held_out(split.val_fraction)
-        if not (held or given or self.settings.classes):
+            held = set() if given or not scored else self.rows.held_out(split.val_fraction)
+        if scored and not (held or given or self.settings.classes):
             raise UserError(
                 f"With {len(train):,} training examples, none can be held out for validation "
                 "while all are still learned from. Add more, or give data.val."

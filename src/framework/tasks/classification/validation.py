@@ -25,7 +25,7 @@ def validate(
     calibration: Calibration = held_out.calibration
     usual, newest, declined = calibration
     if not held_out.folds:
-        return _without_labels(model, usual)
+        return _without_labels(model, usual, held_out.method("documents"))
     scored = newest if newest and declined else usual
     evaluation = score(
         model,
@@ -93,11 +93,8 @@ def _day(time: datetime) -> str:
     return f"{time.day} {time:%b %Y}"
 
 
-def _without_labels(model: Classifier, pool: Predictions) -> Evaluation:
-    method = (
-        "No labelled text could be held out, so there is no validation score, and "
-        "--min-precision needs labels."
-    )
+def _without_labels(model: Classifier, pool: Predictions, method: str) -> Evaluation:
+    method += " --min-precision needs labels."
     if not pool.documents:
         return Evaluation({}, method=f"{method} To see what each class gets: unlabelled=FILE.")
     shown = model.labels, pool.probabilities, pool.predicted
