@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Add the command's arguments to `parser`."""
     parser.add_argument("input", type=Path, metavar="FILE", help="a classifier's labelled data")
     parser.add_argument(
-        "overrides", nargs="*", metavar="KEY=VALUE", help="as for training, such as model=embedding"
+        "overrides", nargs="*", metavar="KEY=VALUE", help="as for training, such as model=NAME"
     )
     parser.add_argument("-n", type=writing.row_count, help="rows to write (default: all)")
     parser.add_argument("--group-column", metavar="NAME", help="rows that stay in one fold")

@@ -14,6 +14,7 @@ from framework.core.errors import UserError
 from framework.reports import drift as shown
 from framework.tasks.classification.classifier import Classifier
 from framework.tasks.classification.drift import FEWEST_TEXTS, PROFILE, Monitor
+from framework.tasks.copies import is_blank
 
 TEXTS_COMPARED = 10_000
 BATCH_TEXTS = 1_000
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> None:
             "or learned from class names alone. Train it again, on labelled or unlabelled texts."
         )
     task, source = tasks.named(model.task), reading.open_source(arguments, arguments.input, model)
-    texts = [text for _, _, text in task.inputs(source) if text.strip()]
+    texts = [text for _, _, text in task.inputs(source) if not is_blank(text)]
     if len(texts) < FEWEST_TEXTS:
         raise UserError(
             f"{source.name} has {len(texts)} texts, which can't show drift. Give at least "

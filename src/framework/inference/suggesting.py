@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from framework import tasks
 from framework.core.predictor import Predictor
-from framework.tasks.copies import text_key
+from framework.tasks.copies import is_blank, text_key
 from framework.tasks.similarity import similarities, trigram_vectors
 from framework.tasks.words import text_words
 
@@ -34,7 +34,7 @@ def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     """
     first_copies: dict[str, int] = {}
     for position, text in enumerate(texts):
-        if text.strip():
+        if not is_blank(text):
             first_copies.setdefault(text_key(text), position)
     if not first_copies:
         return []

@@ -47,6 +47,13 @@ def test_off_topic_text_is_withheld_and_unsure_however_confident_the_model():
     assert 0.01 < strict.predict(usual).count("") / len(usual) < 0.03
 
 
+def test_a_handful_of_held_out_texts_does_not_make_ordinary_ones_unfamiliar():
+    rng = np.random.default_rng(0)
+    models = (calibrated(Wary(labels=list("abc")), easy(rng, 6)) for _ in range(100))
+    usual = [example.text for example in easy(rng, 100)]
+    assert np.mean([model.assess(usual).unfamiliar for model in models]) < 0.04
+
+
 def test_records_say_why_an_answer_was_withheld():
     rng = np.random.default_rng(0)
     model = calibrated(Wary(labels=list("abc")), easy(rng, 500))

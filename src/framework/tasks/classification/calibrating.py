@@ -27,8 +27,10 @@ from framework.tasks.classification.documents import (
     indicator_matrix,
     label_lists,
 )
+from framework.tasks.copies import is_blank
 
 THRESHOLD_FOLDS = 5
+FEWEST_FOR_NOVELTY = 3
 POOL_SAMPLE = 2_000
 MANIFEST_BYTES = 7_000  # with the settings, the run's record and the arrays' headers
 # Lower accuracy on the newest rows counts if it is this large, and unlikely to be chance.
@@ -164,7 +166,7 @@ def _calibrated(model: Classifier, held_out: Scores) -> Predictions:
     predictions = Predictions(
         held_out.documents, probabilities, predicted, np.zeros(len(truth), bool)
     )
-    if novelty is None:
+    if novelty is None or len(novelty) < FEWEST_FOR_NOVELTY:
         return predictions
     novelty_range = NoveltyRange.fit(novelty, model.unfamiliar_share)
     model.saved_metadata[NOVELTY_RANGE] = novelty_range._asdict()
@@ -197,7 +199,7 @@ def _is_clearly_worse(newest: list[bool], usual: list[bool]) -> bool:
 
 def _without_labels(model: Classifier, pool: Sequence[str]) -> Calibration:
     """The model may have learned from the `pool`, so its confidence there is no norm for drift."""
-    texts = [text for text in pool if text.strip()]
+    texts = [text for text in pool if not is_blank(text)]
     texts = random.Random(0).sample(texts, min(POOL_SAMPLE, len(texts)))
     probabilities, unfamiliar, _ = model.assess(texts)
     predicted = model.decide(_finite(probabilities))

@@ -1,6 +1,5 @@
 """The predicting half of every classifier."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,11 +17,11 @@ from framework.tasks.classification.abstaining import Assessment
 from framework.tasks.classification.confidence import MarginScaling, NoveltyRange
 from framework.tasks.classification.documents import label_lists
 from framework.tasks.classification.options import ClassifierOptions
+from framework.tasks.copies import is_blank
 from framework.tasks.examples import texts_for
 
 # The keys of the fitted corrections in a model's metadata.
 NOVELTY_RANGE, MARGIN_SCALING = "novelty_range", "margin_scaling"
-_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -147,9 +146,8 @@ class Classifier(Predictor):
             unfamiliar = novelty > novelty_range.limit
             if self.calibrates:
                 probabilities = novelty_range.discount(probabilities, novelty, self.thresholds)
-        blank = np.array(list(map(_BLANK.fullmatch, texts)), bool)
-        is_old = "settings" in metadata and "drift" not in metadata
-        if metadata.get("answers_blank_texts", is_old) and not self.decision_rule.abstains:
+        blank = np.fromiter(map(is_blank, texts), bool, len(texts))
+        if metadata.get("answers_blank_texts") and not self.decision_rule.abstains:
             blank[:] = False  # as the release that saved it did
         return Assessment(probabilities, unfamiliar, blank)
 

@@ -22,8 +22,14 @@ class NoveltyRange(NamedTuple):
     @classmethod
     def fit(cls, novelty: NDArray[Any], share: float) -> "NoveltyRange":
         """Such that `share` of new texts is unfamiliar, if they are like those of `novelty`."""
+        from scipy.special import stdtrit
+
+        size, ranks = len(novelty), np.array([max(1 - 1.5 * share, 0), 1 - share])
         # Weibull's positions make that hold on average also in a small sample.
-        levels = np.quantile(novelty, [max(1 - 1.5 * share, 0), 1 - share], method="weibull")
+        levels = np.quantile(novelty, ranks, method="weibull")
+        if share * (size + 1) < 1:  # too many would pass even its maximum: take Student's bound
+            spread = novelty.std(ddof=1) * np.sqrt(1 + 1 / size)
+            levels = np.maximum(levels, novelty.mean() + stdtrit(size - 1, ranks) * spread)
         return cls(*levels.tolist())
 
     def discount(
