@@ -48,6 +48,8 @@ class Table:
             if not isinstance(value, list | tuple):
                 return value
             tokens = list(map(cell, value))
+            if all(isinstance(token, str) and token in kept for token in value):
+                return tokens
             if is_sensitive(" ".join(t for t in tokens if isinstance(t, str))):  # in several tokens
                 return ["[number]" if any(map(str.isdigit, str(t))) else t for t in tokens]
             return tokens

@@ -116,5 +116,8 @@ class Run(Protocol):
     def scope(self, name: str) -> "Run":
         """This run, for a learner inside another: its stages and records start with `name`."""
 
+    def unrecorded(self, name: str) -> "Run":
+        """This run for an auxiliary fit called `name`: it leaves no curves, files or records."""
+
     def gather(self, value: Any) -> list[Any]:
         """Every process's `value`, in order of rank. All processes must call it together."""

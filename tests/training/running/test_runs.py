@@ -117,6 +117,13 @@ def test_a_resumed_run_goes_on_in_its_wandb_run_with_epochs_as_the_axis():
     assert b"trainer/global_step" not in wandb_log(run)
 
 
+def test_wandb_puts_no_link_in_place_of_a_users_file():
+    Path("run/wandb").mkdir(parents=True)
+    Path("run/wandb/debug.log").write_text("mine")
+    assert wandb_runs(framework.train([*LINEAR, "report=false", "output_dir=run"]).path)
+    assert Path("run/wandb/debug.log").read_text() == "mine"
+
+
 def test_texts_and_the_model_go_to_wandb_only_when_asked_for(tmp_path):
     write_csv(tmp_path / "val.csv", [*documents(20, seed=5), ("latte sesquipedalian", "007")])
 

@@ -178,7 +178,7 @@ class Stages:
         return self.cache.get(key, compute)
 
     def show(self, table: Table) -> None:
-        console.say(console.render(table))
+        console.say(console.render(table.masked()))  # what is said is kept in train.log
         self.tables.append(table)
 
     def attach(self, name: str, columns: list[str], rows: list[list[Any]]) -> None:
@@ -191,7 +191,6 @@ class Stages:
         return self.processes.gather(value)
 
     def unrecorded(self, name: str) -> "Stages":
-        """This run for the fold `name`, which leaves no curves, checkpoints, records or tables."""
         reseed(self.seed, name)
         fold = replace(self, _fold=f"{name}.", tracker=Tracker(), checkpoints=None)
         return replace(fold, recorded={}, tables=[], attachments={}, _inherited={})

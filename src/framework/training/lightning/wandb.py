@@ -16,6 +16,7 @@ from framework.core import atomic
 from framework.core.results import Table
 from framework.storage.run_folder import WANDB_ID, RunFolder
 
+_LINKS = ("latest-run", "debug.log", "debug-internal.log")  # which W&B replaces unasked
 _OF_LABELS = ("bars", "confusion", "calibration")  # the kinds of table that quote no texts
 
 
@@ -84,7 +85,13 @@ class Wandb:
             if not os.access(Path.home(), os.W_OK):  # where W&B would stage tables and models
                 for variable in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
                     os.environ.setdefault(variable, str(self.folder.path.absolute() / "wandb/home"))
-            quiet = wandb.Settings(silent=True, console="off", x_disable_stats=not self.is_online)
+            links = [self.folder.final.path / "wandb" / name for name in _LINKS]
+            quiet = wandb.Settings(
+                silent=True,
+                console="off",
+                x_disable_stats=not self.is_online,
+                symlink=all(link.is_symlink() or not link.exists() for link in links),
+            )
             beside = {"reinit": "create_new"} if wandb.run is not None else {}
             arguments: dict[str, Any] = {"settings": quiet, **beside, **self.arguments}
             self._experiment = wandb.init(**arguments)

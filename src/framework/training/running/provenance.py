@@ -1,6 +1,7 @@
 """What a run was made from: versions, commits, and digests of its data and input files."""
 
 import contextlib
+import functools
 import importlib.metadata
 import os
 import platform
@@ -29,14 +30,10 @@ def software(config: dict[str, Any]) -> dict[str, Any]:
     targets = [value for key, value in flattened(config).items() if key.endswith("_target_")]
     plugins = filter(None, (discovery.providing(str(target)) for target in targets))
     own = {DISTRIBUTION, *(plugin.distribution.name for plugin in plugins)}
-    versions = {"python": platform.python_version()}
-    for name in sorted(own.union(*map(_requirements, own))):
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions[name] = importlib.metadata.version(name)
     plugin = discovery.providing(str(config["model"].get("_target_")))
     code = plugin.conf.parent if plugin and plugin.conf else Path.cwd()
     return {
-        "versions": versions,
+        "versions": dict(_versions(frozenset(own))),
         "commit": _commit(Path.cwd()),
         "code_commit": None if "site-packages" in code.parts else _commit(code),
     }
@@ -100,6 +97,15 @@ def _parts(examples: Iterable[Any]) -> Iterator[str]:
     for example in examples:
         for part in example:
             yield "\t".join(map(str, part)) if isinstance(part, list | tuple) else str(part)
+
+
+@functools.cache  # a sweep's jobs run the code that this process has imported
+def _versions(distributions: frozenset[str]) -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in sorted(distributions.union(*map(_requirements, distributions))):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions
 
 
 def _requirements(distribution: str) -> Iterator[str]:
