@@ -22,17 +22,20 @@ class Cost:
         per_example: Further seconds for each example.
         per_character: For each character of their texts.
         per_example_and_class: For each example, times the number of classes.
+        per_character_and_class: For each character, times that number.
     """
 
     fixed: float = 0.0
     per_example: float = 0.0
     per_character: float = 0.0
     per_example_and_class: float = 0.0
+    per_character_and_class: float = 0.0
 
     def seconds(self, examples: int, characters: int, classes: int) -> float:
         """For so many `examples`, with so many `characters` and `classes` in all."""
-        each = self.per_example + self.per_example_and_class * classes
-        return self.fixed + each * examples + self.per_character * characters
+        per_example = self.per_example + self.per_example_and_class * classes
+        per_character = self.per_character + self.per_character_and_class * classes
+        return self.fixed + per_example * examples + per_character * characters
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(**{name: value + getattr(other, name) for name, value in vars(self).items()})
