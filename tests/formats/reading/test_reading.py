@@ -245,6 +245,8 @@ def test_a_row_without_a_label_is_an_error_or_is_counted(tmp_path, capsys):
         ("a.csv", b"text,label\nok,a\none, two,b\n", "line 3 has 3 cells"),
         ("a.csv", b'text,label\n"never closed,a\nok,b\n', "line 2: a quotation mark"),
         ("a.sqlite", b"SQLite format 3\0", "SQLite files aren't read. Export"),
+        ("a.csv", (SAMPLES / "hidden.xlsx").read_bytes(), "isn't text, and looks like.*sheet"),
+        ("a.txt", AS_SAVED["rows.parquet"], "isn't text, and looks like.*parquet"),
         ("a.tar.gz", b"", ".tar files aren't read. Unpack"),
         ("a.zip", zipped({"a.csv": "", "b.csv": ""}), "holds 2 files"),
         ("a.csv.xz", lzma.compress(table().encode())[:-12], "Can't read"),
@@ -255,6 +257,7 @@ def test_a_row_without_a_label_is_an_error_or_is_counted(tmp_path, capsys):
         ("a.xlsx", b"not a workbook", "isn't a readable"),
         ("a.parquet", b"not a table", "isn't a readable"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_would_be_a_guess_is_refused_with_its_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

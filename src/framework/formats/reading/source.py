@@ -42,6 +42,7 @@ class Source:
 
     def __init__(self, path: Path | None, options: ReadOptions, name: str | None = None) -> None:
         self.path, self.options, self.encoding = path, options, options.encoding
+        self._media_type = "text/plain"
         self.name = self._unpacked_name = name or str(path or "standard input")
         if path and not path.exists():
             raise UserError(f"{self.name} doesn't exist. Check the path.")
@@ -97,10 +98,13 @@ class Source:
                     problem = f"{self.name}, line {count + 1} has {size:,} characters or more"
                     raise limits.exceeded("document_characters", problem)
         except UnicodeError as error:
+            if not self._media_type.startswith("text/"):
+                problem = f"{self.name} isn't text, and looks like {self._media_type}"
+                raise UserError(f"{problem}. Give it the ending of its true format.") from error
             line = count + 1 + getattr(error, "object", b"").count(10, 0, getattr(error, "end", 0))
             raise UserError(
-                f"{self.name}, line {line} isn't {self.encoding} text. If it is a text file, save "
-                f"it as UTF-8.{self.options.hint('Or name its encoding', 'encoding', 'NAME')}"
+                f"{self.name}, line {line} isn't {self.encoding} text. Save it as UTF-8."
+                + self.options.hint("Or name its encoding", "encoding", "NAME")
             ) from error
         if rest := "".join(pending):
             yield re.findall(r"[^\r]*\r|[^\r]+", rest)
@@ -132,7 +136,8 @@ class Source:
         # It weighs only 16 KB, which ASCII lines mustn't fill. With NULs, it may be UTF-16.
         lines = enumerate([block] if 0 in block else block.splitlines(keepends=True))
         sample = b"".join(line for number, line in lines if number < 3 or not line.isascii())
-        found = chardet.detect(sample, max_bytes=len(sample), compat_names=False)["encoding"]
+        result = chardet.detect(sample, max_bytes=len(sample), compat_names=False)
+        self._media_type, found = result["mime_type"] or "", result["encoding"]
         if found is None or found == "ascii":
             return "utf-8"
         if found not in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
