@@ -30,7 +30,7 @@ def table(classifier):
 def run_manual(word, **names):
     """The names that result from the block of the manual that holds `word`."""
     blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/how-to/serve.md").read_text(), re.DOTALL
+        r"```py(?:thon)?\n(.*?)```", (ROOT / "docs/how-to/serve.md").read_text(), re.DOTALL
     )
     (block,) = (block for block in blocks if word in block)
     exec(block, names)

@@ -50,6 +50,3 @@ def open_source(arguments: Namespace, path: Path | None, model: Predictor | None
         },
     )
     return Source(None if path == Path("-") else path, options)
-
-
-add_arguments = add_reading_arguments

@@ -2,6 +2,9 @@
 
 import io
 import itertools
+import os
+import stat
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -59,7 +62,7 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     detailed = output.format == "jsonl" or (format == "jsonl" and source.format != "jsonl")
     summary = _summary(model, source, output)
     answer = partial(task.answer, detailed=detailed or bool(summary), explain=output.explain)
-    jobs = 1 if source.is_live else jobs  # workers read ahead, which would hold answers back
+    jobs = 1 if _is_live(source) else jobs  # workers read ahead, which would hold answers back
 
     with writing.opened(output.path) as file:
         done = workers.mapped(answer, model, ((batch, batch[1]) for batch in batches), jobs)
@@ -81,6 +84,11 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
             _write_table(file, format, inputs, columns, answered, output.verbatim)
     if summary:
         writing.write_table(*summary.table(), output.summary, verbatim=output.verbatim)
+
+
+def _is_live(source: Source) -> bool:
+    """Whether more input may be long in coming, as from a keyboard or a pipe."""
+    return source.is_stream and not stat.S_ISREG(os.stat(source.path or sys.stdin.fileno()).st_mode)
 
 
 def _summary(model: Predictor, source: Source, output: Output) -> EditSummary | None:
@@ -179,7 +187,7 @@ def _write_table(
         writing.write_records(file, format, records)
         return
     # The header needs the answers' keys. A pipe isn't read ahead, or its answers would wait.
-    first = list(itertools.islice(answered, 1 if inputs.table.source.is_live else BATCH_ROWS))
+    first = list(itertools.islice(answered, 1 if _is_live(inputs.table.source) else BATCH_ROWS))
     added = dict.fromkeys(key for _, answer in first for key in answer) or {"prediction": None}
 
     def cells(row: Row, answer: dict[str, Any]) -> Row:

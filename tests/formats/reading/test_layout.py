@@ -83,6 +83,12 @@ def test_a_first_row_that_may_be_either_is_an_error(tmp_path, content):
     assert [len(read_texts("a.csv", header=header)) for header in (True, False)] == [2, 3]
 
 
+@pytest.mark.parametrize("first", ["thanks a lot", "this is about another thing"])
+def test_a_first_row_of_a_class_of_its_own_is_not_lost(tmp_path, first):
+    with pytest.raises(UserError, match=r"data\.header=false"):
+        read(write_csv(tmp_path / "a.csv", ROWS, (first, "praise")))
+
+
 def test_unusual_names_above_repeating_labels_are_a_header(tmp_path):
     assert read(write_csv(tmp_path / "a.csv", ROWS, ("Nachricht", "Abteilung"))) == ROWS
 
@@ -92,6 +98,18 @@ def test_the_further_headers_of_a_survey_are_no_data(name):
     found = read(SAMPLES / name, label_column=4 if "two" in name else "Q2")
     assert (len(found), found[0]) == (12, ("the soup was cold", "food"))
     assert read(SAMPLES / name) == found
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        [("ResponseId", "Q1", "Q2"), ("Response ID", "What should we improve?", "Which area?")],
+        [("Mood", "Your visit", "Topic"), ("Response", "Open-Ended Response", "Response")],
+    ],
+)
+def test_a_survey_with_fewer_header_rows_or_columns(tmp_path, headers):
+    rows = [headers[1], *(("ok", *row) for row in ROWS)]
+    assert read(write_csv(tmp_path / "a.csv", rows, headers[0])) == ROWS
 
 
 @pytest.mark.parametrize("skipped", [[1, 3, 4], "1,3-4", ["1", "3-4"]])

@@ -12,9 +12,9 @@ from framework.formats.reading.source import Source
 
 _USUAL = {"id", "feedback"}.union(*TEXT, *LABEL, *CLEAN)
 _TITLE_ROWS = 30
-_SENTENCE_WORDS = 4
+_NAME_WORDS, _SENTENCE_WORDS = 2, 4
 # Below their header, SurveyMonkey writes each question's type, and Qualtrics its text and its ID.
-_SURVEY_MONKEY, _QUALTRICS = {"Open-Ended Response", "Response"}, re.compile("{.ImportId.:")
+_SURVEY_CELL = re.compile('Open-Ended Response$|Response ID$|{"ImportId":')
 
 
 def count_names(row: Row, options: ReadOptions, usual: set[str] = _USUAL) -> int:
@@ -71,11 +71,12 @@ def _is_header(source: Source, rows: list[Row], start: int, end: int) -> bool:
     columns = [list(map(as_text, cells)) for cells in zip(top, *below, strict=False)]
     shapes = [(_shape(name), set(map(_shape, filter(None, cells)))) for name, *cells in columns]
     fits = [shape in kinds for shape, kinds in shapes if kinds in ({"number"}, {"code"})]
-    # So is a word that a column of repeating labels doesn't repeat.
+    # So is a word or two that a column of repeating labels doesn't repeat.
     singles = [[*Counter(cells).values()].count(1) for _, *cells in columns]
     unrepeated = len(below) >= 8 and min(singles) <= len(below) / 10
-    like_header = count_names(top, options) > 0 or unrepeated
-    like_data = any(fits) or max(map(count_words, top)) >= _SENTENCE_WORDS
+    words = max(map(count_words, top))
+    like_header = count_names(top, options) > 0 or (unrepeated and words <= _NAME_WORDS)
+    like_data = any(fits) or (words >= _SENTENCE_WORDS and not unrepeated)
     if _recurs(top, below):
         like_header, like_data = False, True
     elif not all(fits) and len(below) > 1:
@@ -94,10 +95,8 @@ def _is_header(source: Source, rows: list[Row], start: int, end: int) -> bool:
 
 def _survey_rows(below: list[Row]) -> int:
     """How many of the rows `below` a header are the further headers of a survey tool."""
-    for count, cells in enumerate(([*map(as_text, row)] for row in below if filled(row)), 1):
-        if _QUALTRICS.match(cells[0]) or (not cells[0] and _SURVEY_MONKEY.intersection(cells)):
-            return count
-    return 0
+    found = (any(_SURVEY_CELL.match(as_text(cell)) for cell in row) for row in below)
+    return max((count for count, is_header in enumerate(found, 1) if is_header), default=0)
 
 
 def _shape(cell: str) -> str:

@@ -9,7 +9,6 @@ import lzma
 import os
 import re
 import shutil
-import stat
 import sys
 import tempfile
 import zipfile
@@ -52,11 +51,6 @@ class Source:
         if self.path and self.path.is_file():
             for _ in self._blocks(only_if_packed=True):
                 pass  # unpacking is far quicker than parsing, so its limits fire first
-
-    @property
-    def is_live(self) -> bool:
-        """Whether more input may be long in coming, as from a keyboard or a pipe."""
-        return self.is_stream and not stat.S_ISREG(os.stat(self.path or sys.stdin.fileno()).st_mode)
 
     def at(self, line: int) -> str:
         """The place of the row that starts at `line`, for a message."""

@@ -22,7 +22,7 @@ from framework.tasks.classification.reading_lists import (
 from framework.tasks.examples import Examples, collect, mention_other_text, open_labelled
 
 _LOOKALIKES_SHOWN = 10
-_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(\.0+)?")
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(\.0+|,0)?")
 _TYPES: dict[str, set[type]] = {"bool": {bool}, "int": {int}, "float": {int, float, Decimal}}
 
 
