@@ -1,1 +1,1 @@
-"""A language model behind an HTTP API, as a teacher."""
+"""A language model behind an OpenAI-compatible API, as the teacher of a small classifier."""
