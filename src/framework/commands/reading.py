@@ -16,7 +16,7 @@ _SWITCH = {"yes": True, "no": False, "true": True, "false": False}
 
 
 def add_reading_arguments(parser: ArgumentParser, labelled: bool = False) -> None:
-    """Add the flags for reading a file, and if it is `labelled` those for its labels."""
+    """Add the flags for reading a file to `parser`, and if it is `labelled` those for labels."""
     group = parser.add_argument_group("reading the input (default: as in training, or as found)")
     several: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME"}
     group.add_argument("--input-format", metavar="NAME", help="csv, xlsx, jsonl, norm, lines, ...")
@@ -37,7 +37,7 @@ def add_reading_arguments(parser: ArgumentParser, labelled: bool = False) -> Non
 
 
 def open_source(arguments: Namespace, path: Path | None, model: Predictor | None = None) -> Source:
-    """The file at `path`, or standard input, to be read as `model`'s training data was."""
+    """The file at `path`, or standard input, to be read as `arguments` and `model`'s data say."""
     options = ReadOptions(
         format=arguments.input_format,
         header=_SWITCH.get(arguments.header),

@@ -82,7 +82,7 @@ class Limits:
             raise self.exceeded("compression_ratio", problem)
 
     def check_cells(self, name: str, cells: int, stored: int) -> None:
-        """Refuse a table that is so sparse that `stored` cells or bytes make far more `cells`."""
+        """Refuse the table `name` if `stored` cells or bytes make far more `cells`."""
         if cells > max(_ANY_RATIO_CELLS, self.compression_ratio * stored):
             problem = (
                 f"{name} spans {cells:,} cells, nearly all empty or alike (is there a stray value "

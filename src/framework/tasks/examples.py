@@ -72,7 +72,7 @@ class Inputs:
 
     @classmethod
     def of_parsed(cls, source: Source, texts: Iterable[tuple[int, str]]) -> Self:
-        """The `texts`, each after its line's number, that a task parsed from its own format."""
+        """The `texts` that a task parsed from its own format in `source`, each after its line."""
         source.format = "parsed"
         return cls(FileTable(source, ["text"], ((line, [text]) for line, text in texts)))
 

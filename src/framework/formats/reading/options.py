@@ -10,7 +10,10 @@ from framework.core.limits import Limits
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The settings of `data=file`. One that is left empty is found from the file.
+    """The settings of `data=file`, of which one that is left empty is found from the file:
+    `format`, `encoding`, `delimiter`, `quoted`, `sheet`, `header`, `skip_rows`, `text_column`,
+    `label_column`, `group_column`, `time_column`, `split_column`, `label_separator`,
+    `skip_unlabelled` and `limits`.
 
     Attributes:
         remembered: How the training file was read (`Examples.facts`), and under "labels" the
