@@ -50,7 +50,7 @@ class ReadOptions:
             raise UserError(f"No encoding {self.encoding}. Try utf-8 or cp1252.") from None
 
     def hint(self, lead: str, name: str, value: str | bool | list[str]) -> str:
-        """A sentence to append to a message: `lead`, and how this user sets an option."""
+        """A sentence to append to a message: `lead`, and how this user sets `name` to `value`."""
         if self.origin == "flags":
             flag = "--" + {"format": "input-format"}.get(name, name.replace("_", "-"))
             words = value if isinstance(value, list) else [value]
