@@ -7,6 +7,7 @@ Floats = NDArray[np.float64]
 Truth = NDArray[np.bool_]
 
 PRIOR_DOCUMENTS = 4  # a label with this many takes its threshold half from them, half from the pool
+LEAST_F1 = 0.1  # a label that no cut finds this well would get one that gives it to every text
 
 
 def log_probabilities(scores: Floats, multilabel: bool) -> Floats:
@@ -67,18 +68,19 @@ def best_thresholds(probabilities: Floats, truth: Truth) -> list[float]:
     probabilities = probabilities.astype(np.float64, copy=False)
     sizes, alike = truth.sum(axis=0), np.ones(len(truth))
     weights = np.tile(1 / (sizes + PRIOR_DOCUMENTS), len(truth))
-    pooled = _best_cut(probabilities.ravel(), truth.ravel(), weights)
-    own = np.array([_best_cut(*each, alike) for each in zip(probabilities.T, truth.T, strict=True)])
-    share = sizes / (sizes + PRIOR_DOCUMENTS)
+    pooled, _ = _best_cut(probabilities.ravel(), truth.ravel(), weights)
+    cuts = [_best_cut(*each, alike) for each in zip(probabilities.T, truth.T, strict=True)]
+    own, f1 = np.transpose(cuts)
+    share = np.where(f1 < LEAST_F1, 0, sizes / (sizes + PRIOR_DOCUMENTS))
     yes = own**share * pooled ** (1 - share)
     no = (1 - own) ** share * (1 - pooled) ** (1 - share)
     return [float(threshold) for threshold in yes / (yes + no)]
 
 
-def _best_cut(probabilities: Floats, truth: Truth, weights: Floats) -> float:
-    """Halfway between the two probabilities where a cut has the best weighted F1."""
+def _best_cut(probabilities: Floats, truth: Truth, weights: Floats) -> tuple[float, float]:
+    """Halfway between the two probabilities where a cut has the best weighted F1, and that F1."""
     if not truth.any():
-        return 0.5
+        return 0.5, 0
     # A cut below the least likely positive would only add errors.
     above = probabilities >= probabilities[truth].min()
     order = np.flatnonzero(above)[np.argsort(-probabilities[above])]
@@ -87,4 +89,4 @@ def _best_cut(probabilities: Floats, truth: Truth, weights: Floats) -> float:
     correct = (weights[order] * truth[order]).cumsum()
     f1 = 2 * correct / (weights[order].cumsum() + correct[-1])
     best = np.argmax(np.where(ranked > following, f1, -1))  # a cut can't separate equal scores
-    return float(np.clip((ranked[best] + following[best]) / 2, 1e-12, 1 - 1e-12))
+    return float(np.clip((ranked[best] + following[best]) / 2, 1e-12, 1 - 1e-12)), float(f1[best])
