@@ -1,10 +1,12 @@
+import unicodedata
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import framework
 from echo import Echo
-from framework import Document, Fold, HeldOut, Splits, UserError
+from framework import Document, Fold, HeldOut, Splits, UserError, text_key
 from framework.tasks.classification.task import TASK
 from framework.tasks.near_copies import near_copies
 from framework.training.config import jobs
@@ -121,3 +123,9 @@ def test_a_class_that_no_split_can_score_does_not_lower_the_macro_average():
     held_out = HeldOut([Fold(model, examples)], ["text"])
     held_out.calibration = TASK.calibrate(model, held_out)
     assert TASK.validate(model, held_out, False).scores["f1"] == pytest.approx((1 + 18 / 19) / 2)
+
+
+def test_copies_share_a_key_at_any_length():
+    text, end = "Crème  BRÛLÉE ﬁn " * 200, "é" * 1200
+    for copy in (text, unicodedata.normalize("NFD", text)):
+        assert text_key(copy + end) == "crème brûlée fin " * 200 + end

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+# Normalizing is quadratic in a run of combining marks, so a long text is cut, best at a space.
+_PIECE = re.compile(r".{1,500}(?:\s|$)|.{500}", re.DOTALL)
 _BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
 
 
@@ -11,7 +13,9 @@ def text_key(text: str) -> str:
 
     It is empty for a blank text.
     """
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if not text.isascii():
+        text = "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
+    return " ".join(text.casefold().split())
 
 
 def is_blank(text: str) -> bool:
