@@ -23,8 +23,8 @@ from framework.tasks.comparison import Comparison
 CLASSES_LISTED = 12
 # With fewer held-out documents, a score's interval is about ±10 points or wider.
 SCARCE_HELD_OUT, SCARCE_PER_CLASS, SECONDS_IF_SCARCE = 100, 2, 120
-# With fewer, the margin of safety costs `min_precision` much of its coverage.
-AMPLE_HELD_OUT, SECONDS_UNLESS_AMPLE = 1_000, 10
+# Otherwise the folds only narrow the margin of `min_precision`, and must hardly be noticed.
+SECONDS_OTHERWISE = 1.5
 
 
 class Classification(Task[Document, Classifier]):
@@ -90,14 +90,11 @@ class Classification(Task[Document, Classifier]):
         return evaluate(model, examples, detailed)
 
     def needs_cross_validation(self, data: TrainingData[Document], folds: int, cost: Cost) -> bool:
-        classes, characters = (
-            len(_class_counts(data.examples)),
-            sum(len(e.text) for e in data.train),
-        )
+        classes = len(_class_counts(data.examples))
+        characters = sum(len(document.text) for document in data.train)
+        is_scarce = len(data.val) < max(SCARCE_HELD_OUT, SCARCE_PER_CLASS * classes)
         seconds = folds * cost.seconds(len(data.train), characters, classes)
-        if len(data.val) < max(SCARCE_HELD_OUT, SCARCE_PER_CLASS * classes):
-            return seconds <= SECONDS_IF_SCARCE
-        return len(data.val) < AMPLE_HELD_OUT and seconds <= SECONDS_UNLESS_AMPLE
+        return seconds <= (SECONDS_IF_SCARCE if is_scarce else SECONDS_OTHERWISE)
 
     def validates_on_newest(self, data: TrainingData[Document]) -> bool:
         """Not if the classes were collected one after another, so that most are new."""
