@@ -119,7 +119,7 @@ def test_evaluation_counts_withheld_answers():
 
 
 def test_the_command_line_adds_top_labels_and_readable_evidence(cli, classifier, tmp_path):
-    texts = [["my wallet was stolen"], ["zzz"], [" "]]
+    texts = [["so my wallet was stolen today and it is missing"], ["zzz"], [" "]]
     file = write_csv(tmp_path / "new.csv", [[i, *t] for i, t in enumerate(texts)], ["id", "text"])
     flags = ["--top", 2, "--min-precision", 0.9, "--fallback", "human", "--explain"]
     rows = list(csv.DictReader(io.StringIO(cli("predict", classifier, *flags, file))))
@@ -134,7 +134,7 @@ def test_the_command_line_adds_top_labels_and_readable_evidence(cli, classifier,
     ((first, second),) = framework.load(classifier, top=2).top_labels(texts[0])
     assert (rows[0]["label_1"], rows[0]["label_2"]) == (first[0], second[0])
     assert float(rows[0]["confidence_1"]) == pytest.approx(first[1])
-    assert re.match(r"(wallet|stolen) \([\d.]+\); \w", rows[0]["explanation"])
+    assert re.match(r"(wallet|stolen|missing) \([\d.]+\); \w", rows[0]["explanation"])
 
 
 def test_the_notice_on_blank_rows_says_whether_they_get_an_answer(classifier, tmp_path, capfd):

@@ -54,6 +54,14 @@ def test_a_handful_of_held_out_texts_does_not_make_ordinary_ones_unfamiliar():
     assert np.mean([model.assess(usual).unfamiliar for model in models]) < 0.04
 
 
+def test_a_model_can_name_a_novelty_that_is_always_familiar(monkeypatch):
+    monkeypatch.setattr(Wary, "familiar_novelty", 5)
+    model = calibrated(Wary(labels=list("abc")), easy(np.random.default_rng(0), 500))
+    assessment = model.assess(["0.98 0.01 0.01 4.9", "0.98 0.01 0.01 5.1"])
+    assert assessment.unfamiliar.tolist() == [False, True]
+    assert assessment.probabilities[0, 0] == 0.98
+
+
 def test_records_say_why_an_answer_was_withheld():
     rng = np.random.default_rng(0)
     model = calibrated(Wary(labels=list("abc")), easy(rng, 500))
@@ -144,3 +152,12 @@ def test_without_labels_there_are_samples_and_no_scores():
     assert [(row[0], row[2][-1]) for row in samples.rows] == [("a", "x"), ("a", "y"), ("b", "z")]
     with pytest.raises(UserError, match="min_precision needs labels"):
         model.with_options(min_precision=0.9)
+
+
+def test_a_label_that_the_model_cannot_find_is_not_given_to_every_text():
+    rng = np.random.default_rng(0)
+    truth = np.c_[rng.random(2000) < 0.2, np.arange(2000) < 2]
+    probabilities = np.c_[expit(rng.normal(8 * truth[:, 0] - 4)), rng.uniform(1e-3, 2e-3, 2000)]
+    probabilities[:2, 1] = 1e-30  # their folds' models had no example of it
+    given = probabilities >= framework.best_thresholds(probabilities, truth)
+    assert given.sum(axis=0).tolist() == [truth[:, 0].sum(), 0]

@@ -97,7 +97,7 @@ def calibrate(model: Classifier, held_out: HeldOut[Document, Classifier]) -> Cal
     recent = held_out.newest and pooled([held_out.newest], model.labels)
     newest = calibrated_on(recent) if recent else None
     usual = reference = calibrated_on(pooled(held_out.folds, model.labels))
-    if recent and newest and _is_clearly_worse(newest.correct(), usual.correct()):
+    if recent and newest and _is_clearly_worse(newest, usual):
         reference = calibrated_on(recent)
 
     truth, familiar = indicator_matrix(reference.documents, model.labels), ~reference.unfamiliar
@@ -168,7 +168,7 @@ def _calibrated(model: Classifier, held_out: Scores) -> Predictions:
     )
     if novelty is None or len(novelty) < FEWEST_FOR_NOVELTY:
         return predictions
-    novelty_range = NoveltyRange.fit(novelty, model.unfamiliar_share)
+    novelty_range = NoveltyRange.fit(novelty, model.unfamiliar_share, model.familiar_novelty)
     model.saved_metadata[NOVELTY_RANGE] = novelty_range._asdict()
     if model.calibrates:
         probabilities = novelty_range.discount(probabilities, novelty, model.thresholds)
@@ -190,11 +190,20 @@ def _cross_fitted(
     return cuts
 
 
-def _is_clearly_worse(newest: list[bool], usual: list[bool]) -> bool:
-    """A one-sided test of two proportions."""
-    decline, overall = np.mean(usual) - np.mean(newest), np.mean([*usual, *newest])
-    error = math.sqrt(overall * (1 - overall) * (1 / len(usual) + 1 / len(newest)))
-    return bool(decline > max(LEAST_DECLINE, DECLINE_Z * error))
+def _is_clearly_worse(newest: Predictions, usual: Predictions) -> bool:
+    """By a test of two proportions, or by McNemar's on the rows that were scored both ways.
+
+    The first finds that texts have become harder. The second is far more sensitive to what a model
+    gains by learning from the same weeks as it is scored on.
+    """
+    new, old = newest.correct(), usual.correct()
+    decline, overall = np.mean(old) - np.mean(new), np.mean([*old, *new])
+    error = math.sqrt(overall * (1 - overall) * (1 / len(old) + 1 / len(new)))
+    before = dict(zip(usual.documents, old, strict=True))
+    pairs = zip(newest.documents, new, strict=True)
+    losses = np.array([before.get(document, right) - right for document, right in pairs])
+    is_paired_loss = losses.sum() > DECLINE_Z * math.sqrt(np.count_nonzero(losses))
+    return bool(decline > LEAST_DECLINE and (decline > DECLINE_Z * error or is_paired_loss))
 
 
 def _without_labels(model: Classifier, pool: Sequence[str]) -> Calibration:

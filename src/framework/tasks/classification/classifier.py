@@ -33,12 +33,14 @@ class Classifier(Predictor):
         thresholds: In a multi-label model, the probability from which each label is given.
         preprocess: A normalizer that runs before the classifier.
         unfamiliar_share: The share of ordinary texts that counts as unfamiliar.
+        familiar_novelty: Up to this novelty a text is familiar, however alike the training texts.
         calibrates: Whether training may correct the probabilities that `classify` gives.
     """
 
     task: ClassVar[str] = "classification"
     options_model: ClassVar[type[Options]] = ClassifierOptions
     unfamiliar_share: ClassVar[float] = 0.02
+    familiar_novelty: ClassVar[float] = -np.inf
     calibrates = True
 
     labels: list[str]

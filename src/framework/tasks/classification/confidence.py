@@ -20,8 +20,8 @@ class NoveltyRange(NamedTuple):
     limit: float
 
     @classmethod
-    def fit(cls, novelty: NDArray[Any], share: float) -> "NoveltyRange":
-        """Such that `share` of new texts is unfamiliar, if they are like those of `novelty`."""
+    def fit(cls, novelty: NDArray[Any], share: float, least: float) -> "NoveltyRange":
+        """From `least` on, such that `share` of the texts like those of `novelty` is unfamiliar."""
         from scipy.special import stdtrit
 
         size, ranks = len(novelty), np.array([max(1 - 1.5 * share, 0), 1 - share])
@@ -30,7 +30,7 @@ class NoveltyRange(NamedTuple):
         if share * (size + 1) < 1:  # too many would pass even its maximum: take Student's bound
             spread = novelty.std(ddof=1) * np.sqrt(1 + 1 / size)
             levels = np.maximum(levels, novelty.mean() + stdtrit(size - 1, ranks) * spread)
-        return cls(*levels.tolist())
+        return cls(*np.maximum(levels, least).tolist())
 
     def discount(
         self, probabilities: NDArray[Any], novelty: NDArray[Any], thresholds: list[float] | None
