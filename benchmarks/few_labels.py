@@ -34,13 +34,13 @@ def read(corpus: str, split: str) -> list[Any]:
     return framework.read_examples(file, "classification")
 
 
-def drawn(documents: Sequence[Any], seed: int) -> Data:
-    """Ten documents of each class, and the texts of the others."""
+def drawn(documents: Sequence[Any], seed: int, per_class: int = PER_CLASS) -> Data:
+    """So many documents of each class, and the texts of the others."""
     seen: Counter[str] = Counter()
     data = Data([], [], [])
     for text, label in random.Random(seed).sample(documents, len(documents)):
         seen[label] += 1
-        if seen[label] <= PER_CLASS:
+        if seen[label] <= per_class:
             data.texts.append(text)
             data.labels.append(label)
         else:
