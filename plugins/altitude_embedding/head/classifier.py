@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from altitude_embedding.encoder.model import Encoder, Vectors
-from altitude_embedding.head.kernel import TINY, Floats, Regression
+from altitude_embedding.head.kernel import TINY, Floats, Linear, Regression
 from framework import Classifier, to_probabilities
 
 Scores = NDArray[np.float64]
@@ -28,7 +28,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\s!-/:-@\[-`{-~\u3000-\u9fff]+")
 
 @dataclass(eq=False)
 class KernelClassifier(Classifier):
-    """A label's logit is the sum of `Regression`s: on labelled texts, names and unlabelled texts.
+    """A label's logit is the sum of what the labelled texts, the names and the pool predict.
 
     Attributes:
         encoder: Gives a text's vectors.
@@ -38,7 +38,7 @@ class KernelClassifier(Classifier):
         intercept: One for each label, or one for all.
         scale: The logit of a perfect match, above that of none.
         names: The fields of the `Regression` on the classes' names, if it is a further one.
-        pool: Those of the one on the unlabelled texts, if there were any.
+        pool: Those of the `Linear` function from the unlabelled texts, if there were any.
         pool_poolings: Which of a text's vectors the latter reads.
         further_encoders: Their vectors follow those of `encoder`.
     """
@@ -106,7 +106,7 @@ class KernelClassifier(Classifier):
         if self.names:
             logits += self._named(vectors)
         if self.pool:
-            logits += self._unlabelled(vectors[:, self.pool_poolings])
+            logits += Linear(**self.pool)(vectors[:, self.pool_poolings])
         return logits
 
     def _distances(self, vectors: Vectors, kernel: Floats) -> Floats:
@@ -116,10 +116,10 @@ class KernelClassifier(Classifier):
         """
         size = min(SHORTLIST, kernel.shape[1])
         nearest = self.examples[np.argpartition(kernel, -size, axis=1)[:, -size:]]
-        products = np.einsum("tpw,tnpw->tn", vectors, nearest, dtype=np.float32)
-        cosines = np.sort(products, axis=1)[:, -NEIGHBOURS:].mean(axis=1) / vectors.shape[1]
-        usual = 1 - np.square(self._labelled.centre).sum(axis=1).mean()
-        distances: Floats = (1 - cosines) / max(usual, TINY)
+        cosines = np.einsum("tpw,tnpw->tnp", vectors, nearest, dtype=np.float32)
+        usual = 1 - np.square(self._labelled.centre).sum(axis=1)  # for each pooling
+        each = ((1 - cosines) / np.maximum(usual, TINY)).mean(axis=2)
+        distances: Floats = np.sort(each, axis=1)[:, :NEIGHBOURS].mean(axis=1)
         return distances
 
     @cached_property
@@ -129,10 +129,6 @@ class KernelClassifier(Classifier):
     @cached_property
     def _named(self) -> Regression:
         return Regression(**self.names)
-
-    @cached_property
-    def _unlabelled(self) -> Regression:
-        return Regression(**self.pool)
 
 
 def strongest(weights: Sequence[tuple[str, float]], count: int) -> list[tuple[str, float]]:

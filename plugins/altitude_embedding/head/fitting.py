@@ -113,7 +113,7 @@ class HeadFitter:
             self._pool = pool, Pool(vectors[:, sentences])
         logits, counts = alone.logits(vectors).astype(np.float32), examples.truth.sum(axis=0)
         factors, own, offsets = self_trained(self._pool[1], logits, counts, examples.multilabel)
-        return replace(scaled(factors, offsets), pool=own.scaled(1.0), pool_poolings=sentences)
+        return replace(scaled(factors, offsets), pool=own._asdict(), pool_poolings=sentences)
 
     def _names(self, labels: list[str], described: dict[str, str], run: Run) -> Regression | None:
         """What the names and descriptions of those `labels` that are `described` predict."""
@@ -126,4 +126,6 @@ class HeadFitter:
         known = dict(zip(texts, self.vectors(texts, run), strict=True))
         vectors = np.stack([names.class_vector(groups, known) for groups in classes])
         truth = np.eye(len(labels), dtype=np.float32)[columns]
-        return ridge.on_names(vectors, truth, Kernel.initial(self.poolings).sharpness)
+        # Each name speaks for its class alone. A regression would push similar names apart.
+        sharpness = Kernel.initial(self.poolings).sharpness
+        return Regression(vectors, sharpness, truth - truth.mean(axis=0))

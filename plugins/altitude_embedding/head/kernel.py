@@ -1,8 +1,8 @@
-"""A Gaussian kernel on a text's vectors, and a regression in its terms."""
+"""A Gaussian kernel on a text's vectors, and the functions that make up a head."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,21 @@ class Regression:
     @cached_property
     def _directions(self) -> Floats:
         return directions(self.examples, self.centre)
+
+
+class Linear(NamedTuple):
+    """The function x ↦ (the direction of x from `centre`) · `weights`.
+
+    Attributes:
+        centre: Shape (poolings, width).
+        weights: Shape (poolings × width, labels).
+    """
+
+    centre: Floats
+    weights: Floats
+
+    def __call__(self, vectors: Vectors) -> Floats:
+        return directions(vectors, self.centre).reshape(len(vectors), -1) @ self.weights
 
 
 def centre_of(vectors: Vectors) -> Floats:

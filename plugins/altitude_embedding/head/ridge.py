@@ -23,7 +23,6 @@ from altitude_embedding.head.kernel import (
 )
 
 MIN_RIDGE = 0.005  # keeps the system solvable in single precision
-NAME_RIDGE = 0.3
 SATURATION = 30  # beyond about so many examples, a class's scores shrink no less
 RARITY_POWER = 0.5  # of a class's rarity, in its target
 WEIGHT_POWER = 0.25  # of its examples' mean weight, which shifts logits as in logistic regression
@@ -94,38 +93,23 @@ def rarities(counts: NDArray[Any]) -> Floats:
     return np.asarray(rare / np.exp(np.log(rare).mean()), np.float32)
 
 
-def on_names(vectors: Vectors, truth: Floats, sharpness: Floats) -> Regression:
-    """The regression from the `vectors` of names to their labels' `truth`, centred on zero."""
-    ridges = np.full(len(vectors), NAME_RIDGE, np.float32)
-    solution = _solved(vectors, sharpness, ridges, truth - truth.mean(axis=0), bias=0)
-    return Regression(vectors, sharpness, solution)
-
-
 def on_texts(examples: Examples, kernel: Kernel) -> Regression:
     """The regression from one or more `examples` to what the names leave unexplained.
 
     While some class is rare, the texts' mix of classes says little, and would favour the others
     everywhere. A bias for each class absorbs it in fitting, and is left out of the result.
     """
-    targets, weights = examples.balanced()
-    residuals = targets - kernel.name_weight * examples.prior(examples.vectors)
-    counts = examples.truth.sum(axis=0)
-    bias = 0 if examples.multilabel else BIAS_VARIANCE / len(counts) / (1 + counts.min())
-    ridges = kernel.ridge / weights + MIN_RIDGE
-    solution = _solved(examples.vectors, kernel.sharpness, ridges, residuals, bias)
-    return Regression(examples.vectors, kernel.sharpness, solution)
-
-
-def _solved(
-    vectors: Vectors, sharpness: Floats, ridges: Floats, targets: Floats, bias: float
-) -> Floats:
-    """(K + `bias` + diag `ridges`)⁻¹ `targets`."""
     import scipy.linalg  # which predicting doesn't need
 
-    unit = directions(vectors, centre_of(vectors))
-    system = similarities(unit, unit, sharpness)
-    system += bias
-    system[np.diag_indices_from(system)] += ridges
+    targets, weights = examples.balanced()
+    residuals = targets - kernel.name_weight * examples.prior(examples.vectors)
+    unit = directions(examples.vectors, centre_of(examples.vectors))
+    system = similarities(unit, unit, kernel.sharpness)
+    if not examples.multilabel:
+        counts = examples.truth.sum(axis=0)
+        system += BIAS_VARIANCE / len(counts) / (1 + counts.min())
+    system[np.diag_indices_from(system)] += kernel.ridge / weights + MIN_RIDGE
     # The transpose is the same matrix in LAPACK's order, and so is factored without a copy.
     factor = scipy.linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-    return np.asarray(scipy.linalg.cho_solve(factor, targets, check_finite=False), np.float32)
+    solution = scipy.linalg.cho_solve(factor, residuals, check_finite=False)
+    return Regression(examples.vectors, kernel.sharpness, np.asarray(solution, np.float32))

@@ -1,6 +1,7 @@
 """What only pretrained encoders can show. These tests download them, and skip without a network."""
 
 import random
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,14 @@ def test_names_alone_classify_tickets(tmp_path):
 def test_more_labels_of_other_classes_dont_hide_a_rare_one():
     skewed = first(3, "billing") + first(20, "delivery") + first(20, "account")
     assert right(framework.fit(EMBEDDING, skewed), first(20, "billing", TEST)) >= 17
+
+
+def test_off_topic_texts_are_withheld_and_others_answered():
+    model = framework.fit(EMBEDDING, TICKETS)
+    junk = Path(__file__).with_name("out_of_scope.txt").read_text("utf-8").splitlines()
+    assert sum(map(bool, model.predict(junk, min_precision=0.9))) <= len(junk) / 10
+    assert model.probabilities(["👍"]).max() < 0.6
+    assert right(model.with_options(min_precision=0.9)) >= 50
 
 
 def test_a_long_preamble_doesnt_make_it_worse_than_its_ngrams():
