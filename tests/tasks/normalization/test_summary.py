@@ -1,3 +1,4 @@
+import csv
 from dataclasses import dataclass
 
 from altitude_lookup import LookupTable
@@ -24,6 +25,14 @@ def records(texts):
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
+def written(rows):
+    with open("edits.csv", "w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, summary.COLUMNS)
+        writer.writeheader()
+        writer.writerows(rows)
+    return "edits.csv"
+
+
 def test_edits_come_by_frequency_and_then_unknown_words():
     assert [list(record.values()) for record in records(TEXTS)] == [
         ["ppl", "people", 3, 0, "people", "Ppl r here"],
@@ -35,15 +44,15 @@ def test_edits_come_by_frequency_and_then_unknown_words():
 
 
 def test_an_uncorrected_summary_changes_no_answer_and_forces_no_ambiguous_word():
-    dictionary = summary.dictionary_of(records(TEXTS))
-    assert "r" not in dictionary
-    assert MODEL.with_options(dictionary=dictionary).predict(TEXTS) == MODEL.predict(TEXTS)
+    model = MODEL.with_options(dictionary=written(records(TEXTS)))
+    assert model.predict(TEXTS) == MODEL.predict(TEXTS)
+    assert model.with_options(threshold=1).predict(["u r"]) == ["you r"]
 
 
 def test_corrections_win():
     ppl, r, _, zorblat, _ = rows = records(TEXTS)
     ppl["replacement"], r["replacement"], zorblat["replacement"] = None, "right", "Zorblatt"
-    corrected = MODEL.with_options(dictionary=summary.dictionary_of(rows))
+    corrected = MODEL.with_options(dictionary=written(rows))
     assert corrected.predict(["Ppl r zorblat, u"]) == ["Ppl right Zorblatt, you"]
 
 

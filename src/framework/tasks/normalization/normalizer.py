@@ -1,6 +1,5 @@
 """The predicting half of every normalizer: from a model's proposals to edits of raw text."""
 
-import itertools
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -22,10 +21,9 @@ from framework.tasks.normalization.phrases import Phrases
 from framework.tasks.normalization.structure import Structure
 from framework.tasks.normalization.tokens import (
     TOKENIZER_VERSION,
-    Token,
     canonical,
     is_word,
-    tokenize,
+    token_texts,
 )
 
 SENTENCE_TOKENS = 1_000  # longer texts go to the model in pieces, so that memory stays flat
@@ -58,6 +56,18 @@ class _Change(NamedTuple):
     end: int
     candidates: list[Candidate]
     from_user: bool = False
+
+
+class _Piece(NamedTuple):
+    """Some `tokens` in a row from the text with this `number`, and where each starts."""
+
+    number: int
+    tokens: list[str]
+    starts: list[int]
+
+    def span(self, first: int, end: int) -> tuple[int, int]:
+        """Where `tokens[first:end]` are in the text."""
+        return self.starts[first], self.starts[end - 1] + len(self.tokens[end - 1])
 
 
 @dataclass(eq=False, kw_only=True)
@@ -105,14 +115,14 @@ class Normalizer(Predictor):
         structure = Structure("")
         for batch in _batches(texts, self.tokenizer):
             check_cancelled()
-            sentences = [[token.text for token in tokens] for _, tokens in batch]
-            changes = self._changes(sentences, raw=True)
-            for (number, tokens), changed in zip(batch, changes, strict=True):
+            changes = self._changes([piece.tokens for piece in batch], raw=True)
+            for piece, changed in zip(batch, changes, strict=True):
+                text = texts[piece.number]
                 if changed and self.prediction_options.protect_structure:
-                    if structure.text is not texts[number]:
-                        structure = Structure(texts[number])
-                    changed = _outside(structure, tokens, changed)
-                edits[number] += _edits(texts[number], tokens, changed)
+                    if structure.text is not text:
+                        structure = Structure(text)
+                    changed = _outside(structure, piece, changed)
+                edits[piece.number] += _edits(text, piece, changed)
         return edits
 
     def predict_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
@@ -128,7 +138,7 @@ class Normalizer(Predictor):
     @classmethod
     def load(cls, folder: Path, **parts: Any) -> Self:
         unrecorded = {"offensive": [], "tokenizer": 1}  # by formats 1 and 2
-        return cls(**(unrecorded | state.read(folder) | parts))
+        return cls(**(unrecorded | state.read(folder, cls.__module__) | parts))
 
     def adjust(self, **options: Any) -> None:
         super().adjust(**options)
@@ -188,26 +198,27 @@ def _harms(token: str, replacement: str, offence: re.Pattern[str]) -> bool:
 
 
 def _outside(
-    structure: Structure, tokens: list[Token], changed: dict[int, _Change]
+    structure: Structure, piece: _Piece, changed: dict[int, _Change]
 ) -> dict[int, _Change]:
     """Without the changes to structure. The user's own may replace a whole identifier."""
 
     def is_harmless(position: int, change: _Change) -> bool:
-        span = tokens[position].start, tokens[change.end - 1].end
+        span = piece.span(position, change.end)
         if not change.from_user:
             return not structure.holds(*span)
-        return change.candidates[0].text == tokens[position].text or not structure.surrounds(*span)
+        return change.candidates[0].text == piece.tokens[position] or not structure.surrounds(*span)
 
     return {i: change for i, change in changed.items() if is_harmless(i, change)}
 
 
-def _batches(texts: list[str], tokenizer: int) -> Iterator[list[tuple[int, list[Token]]]]:
+def _batches(texts: list[str], tokenizer: int) -> Iterator[list[_Piece]]:
     batch, size = [], 0
     for number, text in enumerate(texts):
-        tokens = tokenize(text, tokenizer)
-        for start in range(0, len(tokens), SENTENCE_TOKENS):
-            batch.append((number, tokens[start : start + SENTENCE_TOKENS]))
-            size += len(batch[-1][1])
+        tokens, starts = token_texts(text, tokenizer)
+        for first in range(0, len(tokens), SENTENCE_TOKENS):
+            part = slice(first, first + SENTENCE_TOKENS)
+            batch.append(_Piece(number, tokens[part], starts[part]))
+            size += len(batch[-1].tokens)
             if size >= BATCH_TOKENS:
                 yield batch
                 batch, size = [], 0
@@ -215,29 +226,29 @@ def _batches(texts: list[str], tokenizer: int) -> Iterator[list[tuple[int, list[
         yield batch
 
 
-def _edits(text: str, tokens: list[Token], changed: dict[int, _Change]) -> Iterator[Edit]:
+def _edits(text: str, piece: _Piece, changed: dict[int, _Change]) -> Iterator[Edit]:
     done = 0
     for start, (end, (best, *others), from_user) in sorted(changed.items()):
         # An empty proposal is only ever the tail of a merge: raw text never just loses a word.
-        if start < done or not best.text or not (from_user or is_word(tokens[start].text)):
+        if start < done or not best.text or not (from_user or is_word(piece.tokens[start])):
             continue
-        done = end if from_user else _merge_end(text, tokens, changed, start)
-        first, last = tokens[start].start, tokens[done - 1].end
+        done = end if from_user else _merge_end(text, piece, changed, start)
+        first, last = piece.span(start, done)
         if best.text != canonical(text[first:last]):
             others = [other for other in others if other.text]
             yield Edit(first, last, text[first:last], best.text, best.confidence, others)
 
 
-def _merge_end(text: str, tokens: list[Token], changed: dict[int, _Change], start: int) -> int:
+def _merge_end(text: str, piece: _Piece, changed: dict[int, _Change], start: int) -> int:
     """Where the tokens end that the replacement at `start` stands for."""
     replacement = changed[start].candidates[0].text.lower()
-    joined, end = tokens[start].text.lower(), start + 1
-    for previous, token in itertools.pairwise(tokens[start : start + 6]):
-        change, longer = changed.get(end), joined + token.text.lower()
+    joined, end = piece.tokens[start].lower(), start + 1
+    for token in piece.tokens[end : start + 6]:
+        change, longer = changed.get(end), joined + token.lower()
         emptied = change is not None and not change.candidates[0].text
         closer = Indel.distance(longer, replacement) < Indel.distance(joined, replacement)
         spelled_out = longer == replacement and not (change and change.from_user)
-        if "\n" in text[previous.end : token.start] or not is_word(token.text):
+        if "\n" in text[piece.starts[end - 1] : piece.starts[end]] or not is_word(token):
             break
         if not (spelled_out or (emptied and closer)):
             break

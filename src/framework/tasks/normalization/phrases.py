@@ -1,19 +1,15 @@
 """The user's own replacements and protected words."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from framework.core.errors import UserError, excerpt
-from framework.formats.reading import delimited, layout
-from framework.formats.reading.options import ReadOptions
-from framework.formats.reading.source import Source, read_text
+from framework.core.errors import UserError
+from framework.formats.reading.source import read_text
+from framework.tasks.normalization.reading_dictionary import read_dictionary
 from framework.tasks.normalization.tokens import TOKENIZER_VERSION, canonical, tokenize
 
 File = str | os.PathLike[str]
-_FORM = "a word, a tab or comma, and its replacement"
 
 
 class Phrases:
@@ -46,41 +42,6 @@ class Phrases:
             if end:
                 yield start, end, self.replacements[tuple(folded[start:end])]
             start = end or start + 1
-
-
-def read_dictionary(path: Path) -> dict[str, str]:
-    """The replacements in a JSON object, or in a table of two columns."""
-    source = Source(path, ReadOptions(format="tsv", header=False, origin=None))
-    if not source.first_line():
-        raise UserError(f"{path} is empty. Expected on each line {_FORM}.")
-    if path.suffix.lower() == ".json":
-        return _from_json(path)
-    delimiter = delimited.find_delimiter(source)
-    quoted = delimiter != "\t" or '"\t"' in source.first_line()
-    source.options = replace(source.options, quoted=quoted)
-    entries = []
-    for line, row in delimited.rows(source, delimiter):
-        cells = list(filter(None, map(str.strip, row)))
-        if len(cells) == 2:
-            entries.append(cells)
-        elif cells:
-            found = excerpt(delimiter.join(row))
-            raise UserError(f"{path}, line {line}: expected {_FORM}, not {found}.")
-    first = [layout.plain(cell) for cells in entries[:1] for cell in cells]
-    if not ("replacement" in first or layout.familiar(first, source.options) == 2):
-        return dict(entries)
-    backwards = first[0] in {"replacement"}.union(*layout.CLEAN)
-    return dict(cells[::-1] if backwards else cells for cells in entries[1:])
-
-
-def _from_json(path: Path) -> dict[str, str]:
-    try:
-        found = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path} isn't JSON: {error}.") from error
-    if found and isinstance(found, dict) and all(type(v) is str and v for v in found.values()):
-        return found
-    raise UserError(f'{path}, line 1: expected an object like {{"u": "you"}}.')
 
 
 def _words(path: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """What a normalizer did to a file, as a table that a user can correct and use as a dictionary."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from framework.tasks.normalization.normalizer import Normalizer
@@ -64,27 +64,6 @@ class EditSummary:
         if original.islower() or key[0] == key[1]:
             self._cased[key] = replacement
         self._cased.setdefault(key, key[1])
-
-
-def dictionary_of(records: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """The replacements in the `records` of a summary, which its user may have corrected.
-
-    A word without a replacement is mapped to itself. A word that the model treated in several ways
-    depends on its context, so it is left to the model unless the user changed one of its rows.
-    """
-    rows: dict[str, list[dict[str, str]]] = defaultdict(list)
-    for record in records:
-        row = {name: "" if cell is None else str(cell).strip() for name, cell in record.items()}
-        if row["original"]:
-            rows[row["original"]].append(row)
-    dictionary = {}
-    for original, uses in rows.items():
-        corrected = [row for row in uses if row["replacement"] != row.get("suggested")]
-        first = uses[0]
-        is_uniform = not first["replacement"] or first.get("unchanged") in (None, "", "0", "0.0")
-        if corrected or (len(uses) == 1 and is_uniform):
-            dictionary[original] = (corrected or uses)[0]["replacement"] or original
-    return dictionary
 
 
 def _example(text: str, start: int, end: int) -> str:

@@ -47,6 +47,12 @@ def tokenize(text: str, version: int = TOKENIZER_VERSION) -> list[Token]:
     return [Token(match[0], *match.span()) for match in _TOKENS[version].finditer(text)]
 
 
+def token_texts(text: str, version: int) -> tuple[list[str], list[int]]:
+    """What `tokenize` finds, as texts and starts. Many `Token`s keep the garbage collector busy."""
+    matches = list(_TOKENS[version].finditer(text))
+    return [match[0] for match in matches], [match.start() for match in matches]
+
+
 def is_protected(token: str) -> bool:
     """Whether `token` is a hashtag, mention, price, URL or e-mail address."""
     return not token.isalpha() and bool(_PROTECTED.match(token))
