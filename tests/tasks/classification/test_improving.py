@@ -68,14 +68,6 @@ def test_audit_undoes_a_models_favour_for_rare_classes():
     assert auditing.with_class_sizes(favoured, true.sum(axis=0)) == pytest.approx(true, abs=1e-4)
 
 
-def test_audit_suspects_an_unrelated_label_before_a_neighbouring_one():
-    rows = [("0.6 0.38 0.02", "a"), ("0.38 0.6 0.02", "b"), ("0.02 0.02 0.96", "c")] * 20
-    rows += [("0.98 0.01 0.01", "b"), ("0.97 0.01 0.02", "c")]
-    examples = [Document(f"{text} {i}", label) for i, (text, label) in enumerate(rows)]
-    found = auditing.audit(examples, [(Echo(labels=["a", "b", "c"]), range(len(rows)))])
-    assert [finding.row for finding in found[:2]] == [61, 60]
-
-
 def test_audit_does_not_suspect_a_class_for_being_rare(cli):
     found = table(cli("audit", CASES / "audit_rare_class.csv", "-n", 9))
     right = dict(framework.read_examples(ROOT / "examples" / "tickets.csv", "classification"))

@@ -19,7 +19,6 @@ CONFLICT = "a copy has another label"
 UNIQUE = "no other text has this label"
 LIKELY_WRONG = 0.9  # the doubt at which another label is nine times as likely as the given one
 RESCALING_ROUNDS = 30
-CONFUSED_SHARE = 0.1
 NEIGHBOURS, NEIGHBOUR_SHARE = 30, 0.1
 NEIGHBOUR_CANDIDATES = 5_000  # which keeps the search linear in a large file
 CONFLICTS_LISTED = 10
@@ -79,9 +78,10 @@ def audit(
         suspicion = doubt = np.where(unique, 0.5, errors).max(axis=1)
         suggested = label_lists((probabilities >= thresholds) | unique, labels)
     else:
-        given = relative_to_class(with_confusions(probabilities), truth)[truth]
+        given = relative_to_class(probabilities, truth)[truth]
         suspicion = np.where(unique.any(1), probabilities.max(1), 1 - given)
-        doubt = _doubt(probabilities, truth)
+        other = np.where(truth, 0, probabilities).max(axis=1)
+        doubt = other / (given + other)
         suggested = [labels[i] for i in probabilities.argmax(axis=1).tolist()]
 
     def finding(row: int) -> Finding:
@@ -135,28 +135,6 @@ def with_class_sizes(probabilities: NDArray[Any], sizes: NDArray[Any]) -> NDArra
         scaled *= sizes / np.maximum(scaled.sum(axis=0), 1e-100)
         scaled /= np.maximum(scaled.sum(axis=1, keepdims=True), 1e-100)
     return scaled
-
-
-def with_confusions(probabilities: NDArray[Any]) -> NDArray[np.float64]:
-    """(1 − s)·P + s·P·C, for `probabilities` P of shape (documents, labels) and `CONFUSED_SHARE` s.
-
-    C[j, k] is how often label k is the runner-up to j: PᵀP without its diagonal, in rows that sum
-    to 1. A model's own confident mistakes fall on such neighbours, so a given label that is a
-    neighbour of the predicted one is less suspect than one that is unrelated.
-    """
-    confusions = probabilities.T @ probabilities
-    np.fill_diagonal(confusions, 0)
-    confusions /= np.maximum(confusions.sum(axis=1, keepdims=True), 1e-100)
-    passed_on = CONFUSED_SHARE * (probabilities @ confusions - probabilities)
-    return np.asarray(passed_on + probabilities)
-
-
-def _doubt(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """q / (p + q), for p, the given label's relative probability, and q, the likeliest other's."""
-    given = relative_to_class(probabilities, truth)[truth]
-    other = np.where(truth, 0, probabilities).max(axis=1)
-    doubt: NDArray[np.float64] = other / np.maximum(given + other, 1e-300)
-    return doubt
 
 
 def _out_of_fold(
