@@ -99,7 +99,8 @@ def test_the_report_fits_a_phone_and_follows_dark_mode(tmp_path):
         pytest.skip("chromium and chromedriver aren't on the PATH")
     rng = random.Random(0)
     labels = [f"balance_not_updated_after_cheque_deposit_{i}" for i in range(30)]
-    train(write_csv(tmp_path / "a.csv", [(d.text, rng.choice(labels)) for d in documents(300)]))
+    file = write_csv(tmp_path / "a.csv", [(d.text, rng.choice(labels)) for d in documents(300)])
+    train(file, f"data.test={file}")
 
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
@@ -114,8 +115,8 @@ def test_the_report_fits_a_phone_and_follows_dark_mode(tmp_path):
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", dark)
         browser.get((tmp_path / "run" / "report.html").as_uri())
         right_edge, background, text = browser.execute_script(
-            "const edges = [...document.querySelectorAll('td, th, svg')]"
-            "  .map(each => each.getBoundingClientRect().right);"
+            "const edges = [...document.querySelectorAll('td, th, svg')].map(each =>"
+            "  each.getBoundingClientRect().left + Math.max(each.scrollWidth, each.clientWidth));"
             "const body = document.body;"
             "return [Math.max(...edges), getComputedStyle(body).backgroundColor, body.innerText]"
         )
