@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -44,10 +43,10 @@ class Discovery:
     def points(self) -> list[Point]:
         """A sample of the texts, laid out by t-SNE."""
         vectors = self.vectors[:TEXTS_ON_MAP]
-        # A pull towards its group's centre keeps a text from straying into other groups.
-        vectors = vectors + _centres(self.vectors, self.members)[self.members[:TEXTS_ON_MAP]] / 2
+        # Texts with equal vectors would hide one another.
+        noise = np.random.default_rng(0).normal(0, 1e-3, vectors.shape)
         layout = TSNE(perplexity=min(30, len(vectors) / 4), max_iter=400, random_state=0)
-        places = layout.fit_transform(vectors + _jitter(vectors.shape))
+        places = layout.fit_transform(vectors + noise)
         places = (places - places.min(axis=0)) / np.ptp(places, axis=0)
         rows = zip(places.tolist(), self.members.tolist(), self.texts, strict=False)
         return [Point(x, y, group, text) for (x, y), group, text in rows]
@@ -121,10 +120,8 @@ def _described(
     rows = [np.flatnonzero(members == group) for group in range(len(sizes))]
     scores = keywords.keywords([[word_lists[row] for row in own] for own in rows])
     groups: dict[str, Group] = {}
-    for own, size, centre, terms in zip(
-        rows, sizes, _centres(vectors, members), scores, strict=True
-    ):
-        typical = [texts[own[i]] for i in _typical(vectors[own], centre)]
+    for own, size, terms in zip(rows, sizes, scores, strict=True):
+        typical = [texts[own[i]] for i in _typical(vectors[own])]
         about = ", ".join(map(keywords.spelled, terms))
         description = f"About {about}. " * bool(about) + f"For example: {typical[0]}"
         label = keywords.name(terms, groups)
@@ -134,25 +131,15 @@ def _described(
     return list(groups.values())
 
 
-def _typical(vectors: Vectors, centre: Vectors) -> list[int]:
-    """A few of `vectors` whose mean is nearest their `centre`, so that each adds to the others."""
+def _typical(vectors: Vectors) -> list[int]:
+    """A few of `vectors` whose mean is nearest that of all, so that each adds to the others."""
+    centre = vectors.mean(axis=0)
     chosen: list[int] = []
     for _ in range(min(TYPICAL_TEXTS, len(vectors))):
         nearness = normalize(vectors + vectors[chosen].sum(axis=0)) @ centre
         nearness[chosen] = -np.inf
         chosen.append(int(nearness.argmax()))
     return chosen
-
-
-def _centres(vectors: Vectors, members: Clusters) -> Vectors:
-    means = [vectors[members == group].mean(axis=0) for group in range(members.max() + 1)]
-    centres: Vectors = normalize(means)
-    return centres
-
-
-def _jitter(shape: Any) -> Vectors:
-    """Texts with equal vectors would hide one another, and t-SNE can't place them."""
-    return np.random.default_rng(0).normal(0, 1e-3, shape).astype(np.float32)
 
 
 def _shortened(text: str) -> str:

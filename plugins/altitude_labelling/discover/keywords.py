@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -19,6 +20,7 @@ LEAST_TEXTS = 3  # with a word, for it to count in clustering
 KEYWORDS, NAME_WORDS = 8, 3
 PAIR_BONUS = 1.5  # so that `exchange rate` goes before `rate`, where that is its usual use
 NAME_SHARE = 0.3  # of the first keyword's score, which a further one needs to join the name
+_ENDING = re.compile(r"(?<=\w{2})(?:ies|y|e?s|ed|ing|e)$")  # a name has one of order, ordered
 
 
 def words_of(text: str) -> list[str]:
@@ -78,7 +80,7 @@ def _without_repeats(scores: dict[Term, float]) -> dict[Term, float]:
     kept: dict[Term, float] = {}
     stems: set[str] = set()
     for term in sorted(scores, key=lambda term: (-scores[term], term)):
-        own = {word.removesuffix("s") for word in term}
+        own = {_ENDING.sub("", word) for word in term}
         if len(kept) < KEYWORDS and stems.isdisjoint(own):
             kept[term] = scores[term]
             stems |= own

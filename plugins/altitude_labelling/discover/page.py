@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 GENERATOR = '<meta name="generator" content="altitude discover">'
 WIDTH, HEIGHT, MARGIN = 1000, 680, 30
-LETTER_WIDTH, LINE_HEIGHT = 7.5, 16
+LETTER_WIDTH, LINE_HEIGHT = 8.3, 16
 
 
 class Group(NamedTuple):
