@@ -57,6 +57,7 @@ class LinearClassifier(Classifier):
     """
 
     requirements: ClassVar[tuple[str, ...]] = ("numba",)
+    familiar_novelty: ClassVar[float] = -1.0
 
     character_runs: Ints
     features: dict[str, Any]
@@ -130,7 +131,7 @@ class LinearClassifier(Classifier):
         ]
         return [Table("Top features", ["class", "strongest words and phrases"], rows)]
 
-    def _scores_and_known_shares(self, texts: Sequence[str]) -> tuple[Any, Any]:
+    def _scores_and_known_shares(self, texts: Sequence[str]) -> tuple[NDArray[np.float64], Any]:
         weights = self._weights
         compiled = worth_compiling(texts, effort=1 + weights.width // 16)
 

@@ -18,6 +18,8 @@ from framework import Document, Run, TrainingData, UserError, compiled, indicato
 
 Truth = NDArray[np.bool_]
 
+SCORED_IN_TRAINING = 300
+
 
 class Solution(NamedTuple):
     """A linear model over the columns of a corpus.
@@ -26,11 +28,13 @@ class Solution(NamedTuple):
         weights: Shape (features, scores): a NumPy array, or a SciPy CSR array.
         intercepts: Shape (scores,).
         warm_start: The solver's own variables, from which its next fit may start.
+        quantize: Whether the saved model keeps a byte of each weight, and half of each key.
     """
 
     weights: Any
     intercepts: NDArray[Any]
     warm_start: Any = None
+    quantize: bool = False
 
 
 class Usage(NamedTuple):
@@ -133,10 +137,18 @@ class Corpus:
         """The documents to learn from."""
         return np.flatnonzero((self.importances > 0) & ~self.held_out)
 
+    @property
+    def validates(self) -> bool:
+        """Whether any document is held out."""
+        return bool(self.held_out.any())
+
     @cached_property
-    def val_rows(self) -> Ints:
-        """The documents for validation."""
-        return np.flatnonzero(self.held_out)
+    def scored_rows(self) -> Ints:
+        """The documents to score: those for validation or, without any, some for training."""
+        if self.validates:
+            return np.flatnonzero(self.held_out)
+        sample = np.random.default_rng(0).permutation(self.train_rows)[:SCORED_IN_TRAINING]
+        return np.sort(sample)
 
     @cached_property
     def typical_length(self) -> float:
@@ -193,8 +205,8 @@ class Corpus:
         return np.asarray(self.shard.assembled(sums, rows) * self.factors[rows], np.float64)
 
     def val_scores(self, solution: Solution) -> NDArray[np.float64]:
-        """The scores of the validation documents under `solution`."""
-        return np.asarray(self.scores(solution.weights, self.val_rows) + solution.intercepts)
+        """The scores of the `scored_rows` under `solution`."""
+        return np.asarray(self.scores(solution.weights, self.scored_rows) + solution.intercepts)
 
 
 def texts_of(data: TrainingData[Document]) -> list[str]:

@@ -19,6 +19,7 @@ from altitude_dropout.text.features import VERSION, Features
 from framework import Cost, Document, Run, SelectingLearner, Table, TrainingData, UserError, say
 
 FEW_EXAMPLES = 20  # a class. Up to here a pretrained encoder is far ahead of n-grams
+DUAL_COST = Cost(0.1, per_character=1e-7, per_example_and_class=1e-6, per_character_and_class=4e-9)
 
 
 @dataclasses.dataclass
@@ -53,14 +54,14 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
         """The logistic methods take several times as long as `dual`, and so does a search."""
         times = {"dual": 1, "marginalized": 10, "sampled": 50}[self.method]
         times *= len(self.dropout_path) if self.dropout_rate == "auto" else 1
-        return Cost(0.05 * times, 5e-6 * times, 6e-8 * times, 1e-6 * times)
+        return Cost(*(times * seconds for seconds in dataclasses.astuple(DUAL_COST)))
 
     @classmethod
     def upgrade_settings(cls, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
         """Release 0.2.0 had `method: null`, which took the method from the other settings."""
         tuned = settings.get("l2") is not None or settings.get("tolerance") is not None
         implied = "marginalized" if tuned or settings.get("recalibrate") is False else "dual"
-        return settings | {"method": settings.get("method") or implied}
+        return {"min_char_ngrams": 2} | settings | {"method": settings.get("method") or implied}
 
     def select(self, data: TrainingData[Document], run: Run) -> tuple[LinearClassifier, Selection]:
         settings = self._completed(data, run)
@@ -74,9 +75,9 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
         if self.hints and corpus.truth.sum() <= FEW_EXAMPLES * len(corpus.labels):
             say("With so few examples a class, model=embedding is likely to do much better.")
 
-        kept, quantize = _within_size(corpus, settings, run, "fit", solution)
+        kept = _within_size(corpus, settings, run, "fit", solution)
         calibration = validation.calibration(corpus, corpus.val_scores(kept), self.calibrate)
-        model = packing.classifier(corpus, kept, calibration, self.calibrate, quantize)
+        model = packing.classifier(corpus, kept, calibration, self.calibrate, self.max_megabytes)
         return model, Selection(settings, corpus, solution._replace(weights=None), calibration)
 
     def retrain(
@@ -88,8 +89,11 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
         else:
             corpus, earlier = _featurized(data, run, settings).for_refit(data), None
         solution = _fit(corpus, settings, run, "refit", earlier)
-        kept, quantize = _within_size(corpus, settings, run, "refit", solution)
-        return packing.classifier(corpus, kept, choices.calibration, self.calibrate, quantize)
+        kept, calibration = (
+            _within_size(corpus, settings, run, "refit", solution),
+            choices.calibration,
+        )
+        return packing.classifier(corpus, kept, calibration, self.calibrate, self.max_megabytes)
 
     def _completed(self, data: TrainingData[Document], run: Run) -> dict[str, Any]:
         """All settings, with values that suit `data` for those that are null."""
@@ -103,7 +107,7 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
 
     def _search(self, corpus: Corpus, settings: dict[str, Any], run: Run) -> tuple[float, Solution]:
         """The best rate and its solution. Each fit starts from the one with more dropout."""
-        if not len(corpus.val_rows):
+        if not corpus.validates:
             raise UserError("model.dropout_rate=auto needs labelled texts. Give a rate.")
         solution, best = None, None
         rows: list[list[Any]] = []
@@ -123,7 +127,8 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
 
 
 def _featurized(data: TrainingData[Document], run: Run, settings: dict[str, Any]) -> Corpus:
-    features = Features(version=VERSION, **{name: settings[name] for name in Features._fields[:-1]})
+    fields = {name: settings[name] for name in Features._fields if name != "version"}
+    features = Features(**fields, version=VERSION)
     classes, is_dual = len(labels_of(data)), settings["method"] == "dual"
     max_features = blocks.max_features(classes) if is_dual else paper.MAX_WEIGHTS // classes
     min_count, length_power = settings["min_count"], settings["length_power"]
@@ -151,15 +156,16 @@ def _fit(
 
 def _within_size(
     corpus: Corpus, settings: dict[str, Any], run: Run, stage: str, solution: Solution
-) -> tuple[Solution, bool]:
-    """`solution`, pruned as `max_megabytes` demands, and whether it must be quantized too."""
+) -> Solution:
+    """`solution`, pruned and marked for quantizing if `max_megabytes` demands that."""
     if settings["max_megabytes"] is None:
-        return solution, False
+        return solution
     budget = compression.budget(settings["max_megabytes"], corpus)
-    if compression.plain_bytes(solution.weights, corpus) <= budget:
-        return solution, False
+    if compression.plain_bytes(solution.weights) <= budget:
+        return solution
     pruned = compression.pruned(solution.weights, corpus.usage.frequencies, budget)
     if settings["method"] != "dual":
-        return solution._replace(weights=pruned), True
+        return solution._replace(weights=pruned, quantize=True)
     # The weights that are left learn to make up for the others.
-    return dual.fit(corpus, settings, run, f"{stage}_pruned", solution, allowed=pruned), True
+    retrained = dual.fit(corpus, settings, run, f"{stage}_pruned", solution, allowed=pruned)
+    return retrained._replace(quantize=True)

@@ -9,16 +9,26 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 from pydantic.dataclasses import dataclass
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Method = Literal["dual", "marginalized", "sampled"]
 
+DROPOUT_PATH = (0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0)
 SAMPLED_TEXTS = 1_000
 SHORT_BYTES = 400  # in UTF-8, where a Chinese character is about as long as half a word
 QUERY_CHARACTERS = 70
 SMALL_CHARACTERS = 200_000
 LARGE_CHARACTERS = 12_000_000
+MANY_CLASSES = 16
 
 
 @dataclass(config=ConfigDict(coerce_numbers_to_str=True), kw_only=True)
@@ -26,17 +36,9 @@ class Settings:
     """conf/model/dropout.yaml says what each setting means."""
 
     dropout_rate: Rate | Literal["auto"] | None = None
-    dropout_path: Annotated[Sequence[Rate], Field(min_length=1)] = (
-        0.95,
-        0.9,
-        0.8,
-        0.6,
-        0.4,
-        0.2,
-        0,
-    )
+    dropout_path: Annotated[Sequence[Rate], Field(min_length=1)] = DROPOUT_PATH
     noise: Literal["binomial", "blankout"] = "binomial"
-    method: Literal["dual", "marginalized", "sampled"] = "dual"
+    method: Annotated[Method, BeforeValidator(lambda name: name or "dual")] = "dual"
     l2: NonNegativeFloat | None = None
     idf_power: NonNegativeFloat | None = None
     nb_power: NonNegativeFloat | None = None
@@ -45,6 +47,7 @@ class Settings:
     calibrate: bool = True
     word_ngrams: Annotated[int, Field(ge=1, le=8)] | None = None
     char_ngrams: Annotated[int, Field(ge=0, le=12)] | None = None
+    min_char_ngrams: Annotated[int, Field(ge=2, le=12)] | None = None
     pair_window: Annotated[int, Field(ge=0, le=32)] | None = None
     edges: bool | None = None
     counts: bool | Literal["log"] | None = None
@@ -91,6 +94,8 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
     features = {
         "word_ngrams": 2 if subwords else 3,
         "char_ngrams": 5 if subwords else 0,
+        # Nearly every long text has the shortest ones, which costs time for each class.
+        "min_char_ngrams": 2 if short or classes <= MANY_CLASSES else 4,
         # In a query of a few words, those that go together tell much, such as `card` and `lost`.
         "pair_window": 8 if characters < QUERY_CHARACTERS * len(texts) and not large else 0,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + large,

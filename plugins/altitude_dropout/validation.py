@@ -1,4 +1,4 @@
-"""How scores do on a corpus's validation documents. They have shape (documents, scores)."""
+"""How scores do on a corpus's `scored_rows`. They have shape (documents, scores)."""
 
 from typing import Any, NamedTuple
 
@@ -19,9 +19,9 @@ class Calibration(NamedTuple):
 
 def calibration(corpus: Corpus, scores: NDArray[Any], calibrate: bool) -> Calibration:
     """Fit to the validation `scores` of `corpus`. Unless `calibrate`, the temperature is 1."""
-    if not len(scores):
+    if not corpus.validates:
         return Calibration(1.0, [0.5] * len(corpus.labels) if corpus.multilabel else None, np.nan)
-    truth = corpus.truth[corpus.val_rows] & corpus.learned
+    truth = corpus.truth[corpus.scored_rows] & corpus.learned
     temperature, log_loss = fit_temperature(scores, truth, corpus.multilabel)
     temperature, thresholds = temperature if calibrate else 1.0, None
     if corpus.multilabel:
@@ -30,10 +30,10 @@ def calibration(corpus: Corpus, scores: NDArray[Any], calibrate: bool) -> Calibr
 
 
 def metrics(corpus: Corpus, scores: NDArray[Any]) -> dict[str, float]:
-    """Macro precision, recall and F1, and accuracy, of the validation `scores` of `corpus`."""
+    """Macro precision, recall and F1, and accuracy, of the `scores` of `corpus`."""
     from framework import LabelScores  # imports torch, which naive Bayes does without
 
-    truth = corpus.truth[corpus.val_rows]
+    truth = corpus.truth[corpus.scored_rows]
     if corpus.multilabel:
         probabilities = to_probabilities(scores.astype(np.float64), True)
         predicted = probabilities >= best_thresholds(probabilities, truth & corpus.learned)
@@ -42,7 +42,8 @@ def metrics(corpus: Corpus, scores: NDArray[Any]) -> dict[str, float]:
         predicted = best[:, None] == np.arange(len(corpus.labels))
     metric = LabelScores(corpus.labels, sync_on_compute=False)  # each process has all the scores
     metric.update(_named(predicted, corpus.labels), _named(truth, corpus.labels))
-    return {f"val/{name}": value for name, value in metric.compute().items()}
+    split = "val" if corpus.validates else "train"
+    return {f"{split}/{name}": value for name, value in metric.compute().items()}
 
 
 def _named(indicators: NDArray[np.bool_], labels: list[str]) -> list[list[str]]:

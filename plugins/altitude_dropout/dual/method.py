@@ -34,6 +34,7 @@ def fit(
     If there is a sparse matrix `allowed`, its entries are the only weights to use.
     """
     balanced = settings["class_weight"] == "balanced" and not corpus.multilabel
+    factors, offsets = _rare_class_correction(corpus) if balanced else (np.ones(1), np.zeros(1))
     problem = Problem(
         corpus,
         settings["dropout_rate"],
@@ -41,14 +42,15 @@ def fit(
         settings["noise"],
         _penalties(corpus, settings),
         *_costs(corpus, settings["class_weight"]),
-        *_rare_class_correction(corpus) if balanced else (np.ones(1), np.zeros(1)),
+        factors,
+        offsets,
         allowed=None if allowed is None else scipy.sparse.csc_array(allowed, dtype=bool),
     )
     state = State(*map(np.copy, earlier.warm_start)) if earlier else problem.start()
     run.on_cpu("The dual solver").fit(
         DualModule(problem, state, run.seed),
         [problem.own_rows],
-        [corpus.val_rows] if len(corpus.val_rows) else None,
+        [corpus.scored_rows] if corpus.validates else None,
         collate=lambda batch: batch[0],
         epochs=settings["epochs"],
         patience=settings["patience"],

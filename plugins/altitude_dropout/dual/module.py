@@ -36,15 +36,20 @@ class DualModule(LightningModule):
 
     def training_step(self, rows: Ints) -> None:
         order = np.random.default_rng([self.seed, self.current_epoch]).permutation(rows)
-        loss, change, self.val_scores = self.problem.epoch(self.state, order)
+        loss, change, self.scores = self.problem.epoch(self.state, order)
         self.optimizers().step()  # type: ignore[union-attr]
         self.log_dict({"train/loss": loss, "train/change": change}, batch_size=1)
         self.trainer.should_stop |= change < self.problem.tolerance
+        if not self.problem.corpus.validates:
+            self._log_metrics()
 
     def validation_step(self, _: Any) -> None:
         if not self.trainer.sanity_checking:
-            metrics = validation.metrics(self.problem.corpus, self.val_scores)
-            self.log_dict(metrics, batch_size=1, sync_dist=True)
+            self._log_metrics()
+
+    def _log_metrics(self) -> None:
+        metrics = validation.metrics(self.problem.corpus, self.scores)
+        self.log_dict(metrics, batch_size=1, sync_dist=True)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return _NoSteps([self.placeholder], {"lr": 1.0})

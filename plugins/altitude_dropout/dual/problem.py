@@ -26,6 +26,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
 from altitude_dropout.corpus import Corpus, Solution
 from altitude_dropout.dual import kernels
@@ -36,7 +37,9 @@ from framework import compiled
 
 Result = TypeVar("Result")
 
-MAX_WEIGHTS = 10_000_000  # a model with more keeps about this many, as a sparse matrix
+# A model with at least twice as many weights keeps about this many, as a sparse matrix. To drop
+# fewer would save little space, and a dense matrix predicts twice as fast.
+MAX_WEIGHTS = 10_000_000
 SAMPLED_FEATURES = 20_000  # to find where to cut
 WHOLE_SHARE = 0.3  # of them go to the most frequent features, as whole rows, which predict faster
 INTERCEPT_EASE = 0.15  # the inverse of the intercept's penalty, which draws it to the label's mean
@@ -81,8 +84,8 @@ class Problem:
     penalties: Floats
     document_costs: Floats
     positive_costs: Floats
-    score_factors: Floats
-    score_offsets: Floats
+    score_factors: NDArray[Any]
+    score_offsets: NDArray[Any]
     allowed: scipy.sparse.csc_array | None = None
 
     def __post_init__(self) -> None:
@@ -108,10 +111,10 @@ class Problem:
         """Step once on each of this process's documents in `order`, changing `state`.
 
         Returns:
-            The mean loss, how far α moved as a share of its norm, and the validation scores.
+            The mean loss, how far α moved as a share of its norm, and the `scored_rows`' scores.
         """
-        corpus, shard, val_rows = self.corpus, self.corpus.shard, self.corpus.val_rows
-        matrix, own_val_rows = tuple(corpus.matrix), val_rows[shard.holds(val_rows)]
+        corpus, shard, scored = self.corpus, self.corpus.shard, self.corpus.scored_rows
+        matrix, own_scored = tuple(corpus.matrix), scored[shard.holds(scored)]
         state.activities[:] = state.measured
 
         def swept(block: int, table: Floats, costs: Floats) -> tuple[Any, Floats]:
@@ -135,13 +138,13 @@ class Problem:
             if shard.size > 1:
                 for array in (duals, state.measured[block]):
                     shard.share(array)
-                if len(val_rows):  # each process has moved its weights `size` times too far
-                    np.divide(shard.summed(table), shard.size, out=table)
-            product = compiled(kernels.product)
-            found = shard.assembled(
-                product(matrix, own_val_rows, shard.size, table, self.blocks.lanes), val_rows
+                # Each process has moved its weights `size` times too far.
+                np.divide(shard.summed(table), shard.size, out=table)
+            own = compiled(kernels.product)(
+                matrix, own_scored, shard.size, table, self.blocks.lanes
             )
-            return sums, found * corpus.factors[val_rows] + self._intercepts(block, duals)
+            found = shard.assembled(own, scored)
+            return sums, found * corpus.factors[scored] + self._intercepts(block, duals)
 
         sums, scores = zip(*self._each_block(state, swept), strict=True)
         loss, moved, size = shard.summed(np.sum(sums, axis=0)).tolist()
@@ -153,12 +156,13 @@ class Problem:
         features, scores = len(self.penalties), self.blocks.scores
         share = MAX_WEIGHTS / (features * scores)
         factors = (LOGIT_SCALE * self.score_factors * np.ones(scores)).astype(np.float32)
-        dense = np.empty((features if share >= 1 else 0, scores), np.float32)
+        is_dense = share > 0.5
+        dense = np.empty((features if is_dense else 0, scores), np.float32)
 
         def weights_of(block: int, table: Floats, _: Floats) -> Any:
             span = self.blocks.span(block)
             own = slice(span.start, span.stop)
-            if share >= 1:
+            if is_dense:
                 return np.multiply(table[::2, : len(span)], factors[own], out=dense[:, own])
             part = _strongest(table, len(span), self.corpus.usage.frequencies, share)
             part.data *= factors[own][part.indices]
@@ -166,7 +170,7 @@ class Problem:
 
         parts = list(self._each_block(state, weights_of))
         self.blocks.free()
-        weights = dense if share >= 1 else scipy.sparse.hstack(parts, format="csr")
+        weights = dense if is_dense else scipy.sparse.hstack(parts, format="csr")
         intercepts = np.hstack([self._intercepts(*each) for each in enumerate(state.duals)])
         return Solution(weights, self._log_odds(intercepts), state)
 

@@ -66,7 +66,7 @@ def fit(
     run.fit(
         module,
         padded,
-        range(1) if len(corpus.val_rows) else None,  # one batch, in which `validate` scores all
+        range(1) if corpus.validates else None,  # one batch, in which `validate` scores all
         collate=collate,
         batch_size=batch_size,
         epochs=settings["epochs"],
@@ -93,7 +93,8 @@ def _objective(corpus: Corpus, settings: Mapping[str, Any]) -> Objective:
     # The logarithm of a count can't be thinned, only deleted whole.
     noise = "blankout" if settings["counts"] == "log" else settings["noise"]
     means = sums[:, 0] / documents
-    return Objective(rate, noise, _tensor(penalties), _tensor(means), _tensor(scales), documents)
+    tensors = _tensor(penalties), _tensor(means), _tensor(scales)
+    return Objective(rate, noise, *tensors, documents, corpus.validates)
 
 
 def _log_odds(corpus: Corpus, costs: Floats) -> torch.Tensor:

@@ -37,6 +37,7 @@ class Objective:
     means: Tensor  # (features,): scores are centred, which makes b nearly independent of w
     scales: Tensor  # (features + 1, 1): w, then b, is the parameter times this; 0 drops a feature
     documents: int
+    validates: bool  # if not, the metrics are those of training documents
 
 
 class DropoutModule(LightningModule):
@@ -45,7 +46,7 @@ class DropoutModule(LightningModule):
     Args:
         objective: What to minimize.
         start: The weights and, in the last row, the intercepts of the centred scores.
-        validate: Gives the module's metrics on validation data, as the finished model would score.
+        validate: Gives the module's metrics, as the finished model would score.
     """
 
     penalties: Tensor
@@ -79,6 +80,10 @@ class DropoutModule(LightningModule):
     def validation_step(self, _: Any) -> None:
         self.log_dict(self.validate(self), batch_size=1, sync_dist=True)
 
+    def on_train_batch_end(self, *_: Any) -> None:
+        if self.trainer.is_last_batch and not self.objective.validates:
+            self.log_dict(self.validate(self), batch_size=1, sync_dist=True)
+
 
 class Marginalized(DropoutModule):
     """A deterministic loss over all the data, minimized until it stops falling."""
@@ -108,6 +113,7 @@ class Marginalized(DropoutModule):
         return (loss - loss.detach()) + agreed
 
     def on_train_batch_end(self, *_: Any) -> None:
+        super().on_train_batch_end()
         before, after = self.losses[0], torch.stack(self.losses).min()
         self.trainer.should_stop |= bool(before - after <= self.tolerance * after)
         self.losses.clear()

@@ -3,6 +3,8 @@
 Scores have shape (documents, scores).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ Floats = NDArray[np.float64]
 Truth = NDArray[np.bool_]
 
 
-def recalibrated_intercepts(scores: Floats, targets: Truth, weights: Floats) -> Floats:
+def recalibrated_intercepts(scores: Floats, targets: Truth, weights: NDArray[Any]) -> Floats:
     """The intercepts that minimize the weighted logistic loss of `scores`, which stay as they are.
 
     At the optimum Σ₋ w·σ(s + b) = Σ₊ w·σ(−s − b). Newton's method runs on the logarithms of the two

@@ -12,20 +12,28 @@ import scipy.sparse
 from altitude_dropout.corpus import Corpus
 from altitude_dropout.text import characters
 from altitude_dropout.text.kernels import Floats, Ints
-from framework import UserError
+from framework import UserError, metadata_bytes
 
 KEY_BYTES = 4
 HEADER_BYTES = 1_500  # a bound on the classifier's small fields, and on its files' headers
 LABEL_BYTES = 40  # a label's intercept, step and threshold
-NAME_BYTES, COMPRESSED_NAME_BYTES = 800, 120  # a label's top features
+NAME_BYTES, NAME_SHARE = 1_000, 0.03  # at most, for a label's top features and for all labels'
 LEAST_BYTES = 1_000
+
+
+def name_bytes(megabytes: float | None, corpus: Corpus) -> int:
+    """How many bytes of `megabytes` each label of `corpus` gets for its top features."""
+    if megabytes is None:
+        return NAME_BYTES
+    return min(NAME_BYTES, int(NAME_SHARE * megabytes * 1e6 / len(corpus.labels)))
 
 
 def budget(megabytes: float, corpus: Corpus) -> int:
     """How many bytes of `megabytes` are left for the keys and weights of a model of `corpus`."""
-    names = len(json.dumps(corpus.labels))  # in `labels`, and again in `top_features`
-    rest = 18_000 + 30 * len(corpus.labels) + characters.packed(corpus.featurizer.table).nbytes
-    rest += HEADER_BYTES + 2 * names + (LABEL_BYTES + COMPRESSED_NAME_BYTES) * len(corpus.labels)
+    rest = metadata_bytes(corpus.labels) + HEADER_BYTES
+    rest += characters.packed(corpus.featurizer.table).nbytes
+    rest += 2 * len(json.dumps(corpus.labels))  # in `labels`, and again in `top_features`
+    rest += (LABEL_BYTES + name_bytes(megabytes, corpus)) * len(corpus.labels)
     if megabytes * 1e6 < rest + LEAST_BYTES:
         raise UserError(
             f"model.max_megabytes={megabytes:g} leaves no room for weights: this model's labels "
@@ -34,13 +42,12 @@ def budget(megabytes: float, corpus: Corpus) -> int:
     return int(megabytes * 1e6) - rest
 
 
-def plain_bytes(weights: Any, corpus: Corpus) -> int:
-    """How much of the `budget` the dense or CSR `weights` of `corpus` take, uncompressed."""
-    names = (NAME_BYTES - COMPRESSED_NAME_BYTES) * len(corpus.labels)
+def plain_bytes(weights: Any) -> int:
+    """How much of the `budget` dense or CSR `weights` take, uncompressed."""
     if isinstance(weights, np.ndarray):
-        return names + int(np.count_nonzero(weights.any(axis=1)) * (8 + 4 * weights.shape[1]))
+        return int(np.count_nonzero(weights.any(axis=1)) * (8 + 4 * weights.shape[1]))
     index, features = index_type(weights.shape[1]).itemsize, np.diff(weights.indptr) > 0
-    return names + int(features.sum() * (8 + index) + weights.nnz * (4 + index))
+    return int(features.sum() * (8 + index) + weights.nnz * (4 + index))
 
 
 def index_type(scores: int) -> np.dtype[Any]:

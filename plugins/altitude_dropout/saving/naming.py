@@ -56,7 +56,7 @@ def top_features(
 
 def _shortened(size: int, features: list[tuple[str, float]]) -> list[tuple[str, float]]:
     kept = features[:TOP_FEATURES]
-    while len(json.dumps(kept, separators=(",", ":"))) > size:
+    while kept and len(json.dumps(kept, separators=(",", ":"))) > size:
         kept.pop()
     return kept
 

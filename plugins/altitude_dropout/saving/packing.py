@@ -19,7 +19,7 @@ def classifier(
     solution: Solution,
     calibration: Calibration,
     calibrates: bool,
-    quantize: bool = False,
+    megabytes: float | None = None,
 ) -> LinearClassifier:
     """Make the classifier, without the features that have no weight or classes that had no example.
 
@@ -28,15 +28,15 @@ def classifier(
         solution: The weights and intercepts.
         calibration: The temperature and thresholds.
         calibrates: Whether held-out scores may set the temperature anew.
-        quantize: Whether to keep a byte of each weight, and half of each key.
+        megabytes: The model's size limit, if it has one.
     """
-    (weights, intercepts, _), labels, thresholds = solution, corpus.labels, calibration.thresholds
+    weights, intercepts, _, quantize = solution
+    labels, thresholds = corpus.labels, calibration.thresholds
     if 2 <= corpus.learned.sum() < len(labels):
         weights, intercepts = weights[:, corpus.learned], intercepts[corpus.learned]
         labels = list(compress(labels, corpus.learned))
         thresholds = thresholds and list(compress(thresholds, corpus.learned))
-    name_bytes = compression.COMPRESSED_NAME_BYTES if quantize else compression.NAME_BYTES
-    named = top_features(corpus, weights, labels, name_bytes)
+    named = top_features(corpus, weights, labels, compression.name_bytes(megabytes, corpus))
     if quantize:
         weights = scipy.sparse.csr_array(weights)
         weights.eliminate_zeros()

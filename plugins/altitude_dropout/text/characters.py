@@ -5,6 +5,7 @@ that a later Python, with a later Unicode, doesn't change the model's answers.
 """
 
 import functools
+import re
 import unicodedata
 import zlib
 from collections.abc import Sequence
@@ -48,6 +49,9 @@ _REGIONAL_INDICATORS = slice(0x1F1E6, 0x1F200)
 # Greek in capitals has no accents and no final sigma, so small letters lose theirs too.
 _FOLDED = dict(zip("’ςάέήίόύώΐΰ", "'σαεηιουωϊϋ", strict=True))
 _KIND_OF_CATEGORY = {"L": LETTER, "M": LETTER, "N": LETTER, "Z": SPACE}
+# Normalizing is quadratic in a run of combining marks, so a text is cut into pieces. ASCII and Han
+# never combine with what precedes them, so a piece ends before one of those if it can.
+_PIECE = re.compile(r".{1,500}(?=[\x00-\x7f\u4e00-\u9fff]|\Z)|.{500}", re.DOTALL)
 
 
 def is_turkic(texts: Sequence[str]) -> bool:
@@ -100,7 +104,7 @@ def normalized(text: str, version: int) -> str:
     """NFKC and, from the tokenizer's second `version`, the case folding that changes a length."""
     if text.isascii():
         return text
-    text = unicodedata.normalize("NFKC", text)
+    text = "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
     if version > 1:
         text = text.replace("ß", "ss").replace("ẞ", "ss").replace("i\u0307", "i")
     return text

@@ -31,6 +31,7 @@ class Features(NamedTuple):
     pair_window: int
     counts: bool | Literal["log"]
     edges: bool = False
+    min_char_ngrams: int = 2
     version: int = 1
 
     def capped(self, counts: Ints) -> Ints:
@@ -148,9 +149,9 @@ class Featurizer:
     def _hashed(
         self, stream: Ints, offsets: Ints, compiled: bool, locate: bool
     ) -> tuple[Ints, Ints, Ints]:
-        words, letters, window, _, edges, version = self.features
-        hashed = runnable(kernels.hash_ngrams, compiled)
-        return hashed(stream, offsets, words, letters, window, edges, version, locate)
+        words, letters, window, _, edges, shortest, version = self.features
+        hashed, shortest = runnable(kernels.hash_ngrams, compiled), min(shortest, letters)
+        return hashed(stream, offsets, words, shortest, letters, window, edges, version, locate)
 
 
 def phrase(tokens: str, span: Sequence[int]) -> str:

@@ -113,6 +113,7 @@ def hash_ngrams(
     stream: Ints,
     offsets: Ints,
     words: int,
+    shortest: int,
     characters: int,
     window: int,
     edges: bool,
@@ -121,8 +122,8 @@ def hash_ngrams(
 ) -> tuple[Ints, Ints, Ints]:
     """64-bit keys of each document's features, with its offsets into them.
 
-    The features are the 1- to `words`-grams of words; the 2- to `characters`-grams of each word
-    between its blanks; in either order, each pair of words at most `window` apart; and with
+    The features are the 1- to `words`-grams of words; the `shortest`- to `characters`-grams of each
+    word between its blanks; in either order, each pair of words at most `window` apart; and with
     `edges`, the text's opening n-grams and last word. If asked to `locate` them, also returns where
     in `stream` each key's two parts start and end, shape (keys, 4). Only a pair has a second part.
 
@@ -179,14 +180,14 @@ def hash_ngrams(
                     spans[size, 0], spans[size, 1] = recent[slot, 1], recent[slot, 2]
                     spans[size, 2], spans[size, 3] = start, end
                 size += 1
-            for i in range(start - 1, end if characters and is_word else start - 1):
+            for i in range(start - 1, end + 2 - shortest if characters and is_word else start - 1):
                 gram = (_CHARACTER_SEED ^ np.int64(stream[i])) * _MULTIPLIER
                 for j in range(i + 1, min(i + characters, end + 1)):
                     gram = (gram ^ (gram >> 29 & 0x7FFFFFFFF) ^ np.int64(stream[j])) * _MULTIPLIER
                     keys[size] = gram & ~tag | _CHARACTERS & tag
                     if locate:
                         spans[size, 0], spans[size, 1] = start, end
-                    size += 1
+                    size += j + 1 - i >= shortest
             start, token = end + 1, np.int64(_WORD_SEED)
         key_offsets[document + 1] = size
     return keys[:size], key_offsets, spans[:size]

@@ -1,5 +1,8 @@
 """From texts to features, against counting strings and the framework's own masking."""
 
+import random
+import time
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -16,8 +19,8 @@ from support import SAVED, documents
 ONCE = ["split.cross_validate=false"]
 
 
-def featurizer(words, chars, window):
-    kinds = features.Features(words, chars, window, counts=True, version=features.VERSION)
+def featurizer(words, chars, window, shortest=2):
+    kinds = features.Features(words, chars, window, True, False, shortest, features.VERSION)
     return features.Featurizer(characters.character_table(), kinds, np.empty(0, np.int64))
 
 
@@ -26,8 +29,9 @@ def featurizer(words, chars, window):
     st.integers(1, 3),
     st.sampled_from([0, 4]),
     st.sampled_from([0, 1, 3]),
+    st.integers(2, 4),
 )
-def test_counts_match_counting_strings(texts, words, chars, window):
+def test_counts_match_counting_strings(texts, words, chars, window, shortest):
     def grams(text):
         tokens = text.split()
         found = [
@@ -39,11 +43,13 @@ def test_counts_match_counting_strings(texts, words, chars, window):
             found += [frozenset([token, other]) for other in tokens[i + 1 : i + 1 + window]]
             word = f" {token} "
             found += [
-                word[j : j + n] for n in range(2, chars + 1) for j in range(len(word) - n + 1)
+                word[j : j + n]
+                for n in range(shortest, chars + 1)
+                for j in range(len(word) - n + 1)
             ]
         return Counter(found)
 
-    arrays = vocabulary.learn(featurizer(words, chars, window), texts, 1, 10**6, Shard())
+    arrays = vocabulary.learn(featurizer(words, chars, window, shortest), texts, 1, 10**6, Shard())
     rows = np.split(arrays["counts"], arrays["offsets"][1:-1])
     assert len(arrays["vocabulary"]) == len(sum(map(grams, texts), Counter()))
     assert [sorted(row) for row in rows] == [sorted(grams(text).values()) for text in texts]
@@ -111,7 +117,7 @@ def test_a_line_of_a_million_chinese_characters_is_classified():
 
 
 def test_counting_in_several_passes_finds_the_same_vocabulary(monkeypatch):
-    kinds = features.Features(2, 4, 2, "log", True, features.VERSION)
+    kinds = features.Features(2, 4, 2, "log", True, version=features.VERSION)
     blank = features.Featurizer(characters.character_table(), kinds, np.empty(0, np.int64))
     texts = [document.text for document in documents()]
     once = vocabulary.learn(blank, texts, 3, 10**6, Shard())
@@ -145,3 +151,22 @@ def test_nothing_that_the_framework_calls_sensitive_is_left(text):
     codes, ends = np.array(list(map(ord, text)), np.int32), np.array([len(text)])
     left = masking.mask(codes, ends, characters.character_table())
     assert not framework.is_sensitive("".join(map(chr, left)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_long_run_of_any_pattern_takes_linear_time_and_memory(seed):
+    """Quadratic work on so many characters would take minutes."""
+    rng, blank = random.Random(seed), featurizer(2, 5, 8)
+    pattern = "".join(rng.choices([*PIECES, "'", "\u200d", "🇫", "\u0f73"], k=rng.randint(1, 3)))
+    text = "a" + ("\u0301\u0316" if seed == 0 else pattern) * 100_000 + rng.choice(PIECES)
+    blank.keys(["compiled beforehand"])
+    started = time.process_time()
+    keys, _ = blank.keys([text])
+    assert time.process_time() - started < 10
+    assert len(keys) < 40 * len(text)
+
+
+@given(st.text("ae \u0301\u0316ﬁ我か\u3099\u1100\u1161", min_size=1, max_size=20))
+def test_normalizing_in_pieces_is_normalizing_the_whole(part):
+    text = f"{part}好" * 300
+    assert characters.normalized(text, 1) == unicodedata.normalize("NFKC", text)

@@ -39,6 +39,15 @@ def test_each_epoch_logs_the_scores_of_the_model_so_far(method, tmp_path):
         assert 0.2 < last[name] == pytest.approx(result.metrics[name]) != 1
 
 
+@pytest.mark.parametrize("method", ["dual", "marginalized", "sampled"])
+def test_a_refit_logs_its_scores_on_training_data(method, tmp_path):
+    write_csv(tmp_path / "tickets.csv", documents())
+    result = framework.train([*TICKETS, f"model.method={method}", "model.epochs=10"])
+    last = json.loads((result.path / "curves.jsonl").read_text().splitlines()[-1])
+    assert last["stage"] == "refit"
+    assert last["train/precision"] == last["train/recall"] == last["train/f1"] == 1
+
+
 def test_sampling_that_was_cut_short_resumes_to_the_same_weights(tickets):
     words = [*TICKETS, "model.method=sampled", "model.batch_size=16", "model.epochs=4"]
     unbroken, short = framework.train(words), framework.train([*words, "trainer.max_epochs=2"])
@@ -115,7 +124,7 @@ def test_a_common_label_has_its_own_threshold_and_a_rare_one_leans_on_the_others
     assert unseen < rare < 0.35  # alone it would be cut at 0.52
 
 
-@pytest.mark.parametrize("setting", ["tolerance=0.1", "l2=30", "recalibrate=false"])
+@pytest.mark.parametrize("setting", ["tolerance=0.1", "l2=30", "recalibrate=false", "method=null"])
 def test_the_default_method_is_dual_whatever_else_is_set(setting, tickets):
     result = framework.train([*TICKETS, f"model.{setting}"])
     assert '"train/change"' in (result.path / "curves.jsonl").read_text()
@@ -131,4 +140,4 @@ def test_the_default_method_is_dual_whatever_else_is_set(setting, tickets):
     ],
 )
 def test_an_old_run_keeps_the_method_that_it_had(old, method):
-    assert DropoutLearner.upgrade_settings(old, 2) == old | {"method": method}
+    assert DropoutLearner.upgrade_settings(old, 2) == old | {"method": method, "min_char_ngrams": 2}

@@ -15,6 +15,7 @@ calibrate: true     # scale the probabilities on validation data
 
 word_ngrams: null  # the longest
 char_ngrams: null  # the longest, within a word; 0: none
+min_char_ngrams: null  # the shortest, unless char_ngrams is less
 pair_window: null  # two words at most this far apart are a feature, in either order; 0: none
 edges: null        # a text's opening words and its last are features of their own
 counts: null       # log: 1 + log(count); true: the count; false: whether a feature occurs
