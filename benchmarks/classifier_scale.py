@@ -33,7 +33,7 @@ def documents(folder: Path, copies: list[int]) -> None:
     splits, rows = corpus("imdb"), []
     for times in copies:
         write(folder, enlarged(splits.train, times), splits.test[:100])
-        found = measured("Altitude", folder)
+        found = measured("dropout", folder)
         size = times * len(splits.train)
         rows.append([f"{size:,}", f"{found['training']:.1f}", f"{found['peak']:,.0f}"])
     markdown(["documents", "training, s", "peak MB"], rows)
@@ -55,7 +55,7 @@ def classes(folder: Path, _: list[int]) -> None:
         train = [document(number, several) for number in range(3 * CLASSES)]
         test = [document(number, several) for number in range(3 * CLASSES, 4 * CLASSES)]
         write(folder, train, test)
-        found = measured("Altitude", folder)
+        found = measured("dropout", folder)
         f1, _ = scores([label for _, label in test], found["predictions"])
         rows.append([1 + several, f"{f1:.1f}", f"{found['training']:.1f}", f"{found['peak']:,.0f}"])
     markdown(["labels a text", "macro F1", "training, s", "peak MB"], rows)

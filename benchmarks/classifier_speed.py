@@ -1,17 +1,15 @@
-"""`model=dropout` beside scikit-learn and fastText on eleven corpora: scores, time and memory.
+"""`model=dropout` beside its peers: scores, and the time to train and to predict.
 
-Usage: classifier_speed.py [CORPUS ...] [--repeats N] [--systems NAME ...]
+Usage: classifier_speed.py [CORPUS|development|held-out ...] [--systems NAME ...]
 """
 
 import argparse
 import random
 import statistics
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from classifier_systems import SYSTEMS, measured, write
-from common import corpus, markdown
+from classifier_systems import SYSTEMS
+from common import Stopwatch, corpus, markdown
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
@@ -19,7 +17,11 @@ CORPORA = [
     *("imdb", "polarity", "reuters90", "csldcp_zh", "tweet_emotion", "afrisenti_hausa"),
     *("banking77", "hwu64", "clinc150_oos", "trec50", "langid205"),
 ]
-COLUMNS = ["corpus", "system", "macro F1", "accuracy", "training, s", "texts a second", "peak MB"]
+# No default of model=dropout may be chosen on these, not even on their training data.
+HELD_OUT = ["stackoverflow", "dbpedia", "yahoo_small", "financial_phrasebank", "nyt_headlines"]
+GROUPS = {"development": CORPORA, "held-out": HELD_OUT}
+COLUMNS = ["corpus", "system", "macro F1", "accuracy", "training, s", "texts a second"]
+PREDICTIONS = 3  # a small test set takes only milliseconds, so the median counts
 
 
 def scores(gold: list[Any], predicted: list[Any]) -> tuple[float, float]:
@@ -33,50 +35,38 @@ def scores(gold: list[Any], predicted: list[Any]) -> tuple[float, float]:
     return 100 * f1_score(gold, predicted, average="macro", zero_division=0), 100 * second
 
 
-def compare(folder: Path, systems: list[str], repeats: int) -> dict[str, list[float]]:
-    """Each system's figures on the corpus that `folder` is named for, as in `COLUMNS`."""
-    splits = corpus(folder.name)
+def compare(name: str, systems: list[str]) -> dict[str, float]:
+    """Print the figures of `systems` on the corpus `name`, and return their macro F1."""
+    splits, rows, f1 = corpus(name), [], {}
     train = splits.train + (splits.val or [])
-    write(folder, random.Random(0).sample(train, len(train)), splits.test)  # fastText needs that
-    gold, figures = [document.label for document in splits.test], {}
+    train = random.Random(0).sample(train, len(train))  # fastText needs that
+    examples = [list(column) for column in zip(*train, strict=True)]
+    texts, gold = map(list, zip(*splits.test, strict=True))
     for system in systems:
-        runs = [measured(system, folder) for _ in range(repeats)]
-        training, predicting, peak = (
-            statistics.median(run[name] for run in runs)
-            for name in ("training", "predicting", "peak")
-        )
-        quality = scores(gold, runs[0]["predictions"])
-        figures[system] = [*quality, training, len(gold) / predicting, peak]
-    return figures
-
-
-def summarize(results: dict[str, dict[str, list[float]]]) -> None:
-    leads, ratios = {}, {}
-    for name, figures in results.items():
-        ours, svm, fast = (figures[system] for system in SYSTEMS)
-        leads[name], ratios[name] = ours[0] - max(svm[0], fast[0]), svm[2] / ours[2]
-    rows = [[name, f"{leads[name]:+.2f}", f"{ratios[name]:.1f}"] for name in results]
-    means = statistics.fmean(leads.values()), statistics.geometric_mean(ratios.values())
-    rows.append(["mean", f"{means[0]:+.2f}", f"{means[1]:.1f} (geometric)"])
-    markdown(["corpus", "macro F1 over the better peer", "times as fast as scikit-learn"], rows)
+        learn, seconds = SYSTEMS[system](name), []
+        with Stopwatch() as training:
+            predict = learn(*examples)
+        for _ in range(PREDICTIONS):
+            with Stopwatch() as predicting:
+                predicted = list(predict(texts))
+            seconds.append(predicting.seconds)
+        f1[system], accuracy = scores(gold, predicted)
+        figures = (f"{figure:.2f}" for figure in (f1[system], accuracy, training.seconds))
+        rows.append([name, system, *figures, f"{len(texts) / statistics.median(seconds):,.0f}"])
+    markdown(COLUMNS, rows)
+    return f1
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", nargs="*", default=CORPORA)
-    parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("corpora", nargs="*", default=list(GROUPS))
+    parser.add_argument(
+        "--systems", nargs="+", choices=SYSTEMS, default=["dropout", "scikit-learn", "fastText"]
+    )
     arguments = parser.parse_args()
-    results, formats = {}, (".2f", ".2f", ".2f", ",.0f", ",.0f")
-    with tempfile.TemporaryDirectory() as scratch:
-        toy = [(f"w{number} v{number % 7}", str(number % 4)) for number in range(1200)]
-        write(Path(scratch, "toy"), toy, toy)
-        measured("Altitude", Path(scratch, "toy"))  # Numba compiles once an installation
-        for name in arguments.corpora:
-            results[name] = compare(Path(scratch, name), arguments.systems, arguments.repeats)
-            rows = [
-                [name, system, *map(format, row, formats)] for system, row in results[name].items()
-            ]
-            markdown(COLUMNS, rows)
-    if set(arguments.systems) == set(SYSTEMS):
-        summarize(results)
+    means = []
+    for group in arguments.corpora:
+        results = [compare(name, arguments.systems) for name in GROUPS.get(group, [group])]
+        f1 = (statistics.fmean(each[system] for each in results) for system in arguments.systems)
+        means.append([group, *(f"{mean:.2f}" for mean in f1)])
+    markdown(["mean macro F1", *arguments.systems], means)

@@ -1,8 +1,9 @@
-"""One classifier, trained and tested in a process of its own. The other classifier_*.py run this.
+"""The classifiers that are compared. As a script, it trains and tests one, for its peak memory.
 
 Usage: classifier_systems.py SYSTEM FOLDER, where FOLDER holds what `write` wrote.
 """
 
+import functools
 import json
 import os
 import sys
@@ -20,21 +21,27 @@ Train = Callable[[list[str], list[Any]], Predict]
 SHORT_CHARACTERS = 400
 
 
-def altitude(_: str) -> Train:
+def altitude(words: list[str], _: str) -> Train:
     import framework
 
     def train(texts: list[str], labels: list[Any]) -> Predict:
         labels = [label if isinstance(label, str) else tuple(label) for label in labels]
         documents = list(map(framework.Document, texts, labels))
-        return framework.fit(["model=dropout", "trainer=cpu"], documents).predict
+        return framework.fit([*words, "trainer=cpu"], documents).predict
 
-    # No system's imports are timed. Ours are lazy, as are the compiled kernels: this loads them.
-    texts = [f"w{number} v{number % 7} and so on" for number in range(1200)]
-    for classes in (2, 20):
-        train(texts, [str(number % classes) for number in range(len(texts))])(texts)
-    long_texts = [" ".join(texts[start::40]) for start in range(40)]  # tried as plain counts too
-    train(long_texts * 30, [str(number // 7 % 2) for number in range(1200)])(long_texts)
+    _load_altitude()
     return train
+
+
+@functools.cache
+def _load_altitude() -> None:
+    """No system's imports are timed. Ours are lazy, as are the compiled kernels."""
+    import framework
+
+    texts = [f"w{number} v{number % 7} and so on" for number in range(1200)]
+    for classes in (2, 4, 20):
+        labels = [str(number % classes) for number in range(len(texts))]
+        framework.fit("split.cross_validate=false", texts, labels=labels).predict(texts)
 
 
 def scikit_learn(corpus: str) -> Train:
@@ -105,7 +112,9 @@ class FastText:
 
 
 SYSTEMS: dict[str, Callable[[str], Train]] = {
-    "Altitude": altitude,
+    "dropout": functools.partial(altitude, ["model=dropout"]),
+    "no-folds": functools.partial(altitude, ["model=dropout", "split.cross_validate=false"]),
+    "embedding": functools.partial(altitude, ["model=embedding"]),
     "scikit-learn": scikit_learn,
     "fastText": FastText,
 }
