@@ -197,3 +197,14 @@ def test_a_ten_megabyte_line_and_a_huge_token(name):
     line, token = "please water the plants tomorrow morning. " * 240_000, "a-" * 50_000
     answers = model.predict([line, token])
     assert set(answers) <= set(model.labels) if name == "dropout" else answers[1] == token
+
+
+def test_a_summary_of_edits_leaves_the_answers_plain_and_is_a_dictionary(cli, lookup, tmp_path):
+    (tmp_path / "a.txt").write_text("u r here\nsee u\n")
+    assert cli("predict", lookup, "a.txt", "--summary", "edits.csv") == "you are here\nsee you\n"
+    edits = (tmp_path / "edits.csv").read_text()
+    assert edits.splitlines()[1].startswith("u,you,2,")
+    (tmp_path / "edits.csv").write_text(edits.replace("u,you,", "u,thou,"))
+    assert cli("predict", lookup, "a.txt", "--dictionary", "edits.csv").endswith("see thou\n")
+    with pytest.raises(SystemExit, match="would overwrite the input"):
+        cli("predict", lookup, "a.txt", "--summary", "a.txt")

@@ -62,7 +62,8 @@ def predict_file(model: Predictor, source: Source, output: Output, jobs: int) ->
     detailed = output.format == "jsonl" or (format == "jsonl" and source.format != "jsonl")
     summary = _summary(model, source, output)
     answer = partial(task.answer, detailed=detailed or bool(summary), explain=output.explain)
-    jobs = 1 if _is_live(source) else jobs  # workers read ahead, which would hold answers back
+    # Workers read ahead, which would hold a pipe's answers back, and each would fill the GPU.
+    jobs = 1 if _is_live(source) or model.device != "cpu" else jobs
 
     with writing.opened(output.path) as file:
         done = workers.mapped(answer, model, ((batch, batch[1]) for batch in batches), jobs)

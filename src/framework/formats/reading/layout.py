@@ -110,6 +110,3 @@ def _recurs(row: Row, below: list[Row]) -> bool:
     below = [other for other in below if other != row or len(row) == 1]  # a header may be repeated
     cells = {(i, cell) for i, cell in enumerate(row) if as_text(cell).strip()}
     return any(not cells.isdisjoint(enumerate(other)) for other in below)
-
-
-familiar = count_names
