@@ -19,7 +19,7 @@ SMALL_NETWORKS = [
         ("dropout", ["model.max_megabytes=0.04"]),
         ("naive_bayes", []),
         ("lookup", []),
-        ("normalizer", SMALL_NETWORKS),
+        pytest.param("normalizer", SMALL_NETWORKS, marks=pytest.mark.slow),
         (
             "ranker",
             [

@@ -71,7 +71,9 @@ def test_a_search_minimizes_a_plugins_error(stays, tmp_path):
     assert found["best_value"] == min(errors) < max(errors)
 
 
-@pytest.mark.parametrize("task", ["classification", "normalization", "new"])
+@pytest.mark.parametrize(
+    "task", [pytest.param("classification", marks=pytest.mark.slow), "normalization", "new"]
+)
 def test_a_new_plugin_passes_its_own_test(task, cli, install_project, tmp_path):
     cli("new-plugin", task, "--task", task)
     install_project(tmp_path / task)

@@ -34,7 +34,7 @@ def contents(folder):
     return {name: Path(folder, name).read_bytes() for name in files_in(Path(folder))}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3))])
 def test_a_users_files_survive_train_overwrite_resume_save_and_export(seed, own_plugin, lookup):
     rng, mine = random.Random(seed), {}
 
@@ -134,6 +134,13 @@ def test_in_an_earlier_releases_run_ours_is_known_by_its_content(stored):
     framework.train([*LINEAR, *QUIET, "output_dir=run", "overwrite=true"])
     assert contents(run).items() >= mine.items()
     assert not list(run.glob("checkpoints/normalizer*"))
+
+
+def test_a_run_that_was_copied_without_its_hidden_files_resumes():
+    framework.train([*LINEAR, "logger=csv", "output_dir=run"])
+    Path("run", INVENTORY).unlink()
+    framework.train(["resume=run", "model.epochs=3"])
+    assert len(Path("run/curves.jsonl").read_text().splitlines()) == 3
 
 
 def test_saving_refuses_another_programs_manifest(lookup):

@@ -1,4 +1,7 @@
-"""Our files in a folder of format 1 or 2, which has no inventory, known by their content."""
+"""Our files in a folder without an inventory, known by their content.
+
+Such a folder is of format 1 or 2, or was copied without its hidden files.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from framework.storage.inventory import files_in
 _START_BYTES = 65_536
 _CONFIG = rb"(?=(?:.*\n)?model:\s)(?=.*\nsplit:\s+\w+: )(?=.*\noverwrite: )"
 _CHECKPOINT = rb"PK\x03\x04.{26}\w+/data\.pkl"
-_RECORD = rb'\{\s*"format_version": [12],\s*"overrides": \['
+_RECORD = rb'\{\s*"format_version": \d+,\s*"overrides": \['
 
 # What a file of each name starts with.
 _OF_A_RUN = {
@@ -19,7 +22,7 @@ _OF_A_RUN = {
     "analysis.json": rb'\{\s*"baseline": "[^\n]*\s*"splits": \{',
     "report.html": rb"\s*<!doctype html>.*? Altitude</title>",
     "curves.jsonl": rb'\{"stage": "[^"]+", "epoch": \d',
-    "train.log": rb"(?:.*\n)?\w+: [\d,]+ for training, [\d,]+ for validation",
+    "train.log": rb"(?:.*\n)?\w+: [\d,]+(?: for training, [\d,]+ for validation|, cross-v)",
     "csv/hparams.yaml": _CONFIG,
     "csv/metrics.csv": rb"(?:[^,\n]+/[^,\n]+,)*step(?:,[^,\n]+/[^,\n]+)+\n",
     "tensorboard/hparams.yaml": _CONFIG,

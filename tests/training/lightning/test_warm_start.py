@@ -37,6 +37,7 @@ def test_training_goes_on_from_the_weights_on_new_data_and_without_folds(first, 
 
 
 def test_without_epochs_a_checkpoint_becomes_a_scored_model(first):
+    (first.checkpoints / "mine.ckpt").write_text("no stage of the run")
     again = framework.train([*LINEAR, *SCORE_ONLY, "init_from=first"])
     assert again.metrics == first.metrics
 

@@ -44,7 +44,8 @@ class WarmStart:
             raise UserError(f"init_from={source} doesn't exist. Give a run or a checkpoint.")
         places = [source, *source.absolute().parents[: 3 if source.is_file() else 1]]
         run = next((run for run in map(RunFolder, places) if run.has("run.json")), None)
-        paths = sorted(run.checkpoints.glob("*.ckpt")) if run else []
+        ours = [run.path / name for name in run.inventory.names()] if run else []
+        paths = sorted(path for path in ours if path.match("checkpoints/*.ckpt"))
         # NAME.ckpt sorts before NAME.last.ckpt, which counts only if the stage didn't finish.
         stages = {path.stem.removesuffix(".last"): path for path in reversed(paths)}
         if source.is_dir() and not stages:
