@@ -130,9 +130,8 @@ class MaskedWordModel(Predictor):
 
     def _logits(self, encoded: Sequence[tuple[list[int], int]]) -> NDArray[np.float32]:
         ids, positions = (np.array(part, np.int64) for part in zip(*encoded, strict=True))
-        logits: NDArray[np.float32]
         (logits,) = self._session.run(None, {"input_ids": ids, "positions": positions})
-        return logits
+        return np.asarray(logits, np.float32)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -160,16 +159,17 @@ def _trace(pretrained: "Pretrained") -> "Trace":
 
         def __init__(self) -> None:
             super().__init__()
-            self.model: Any = load_weights(AutoModelForMaskedLM, pretrained)
-            projection = self.model.get_output_embeddings()
+            model: Any = load_weights(AutoModelForMaskedLM, pretrained)
+            self.model, projection = model, model.get_output_embeddings()
             self.weight = torch.nn.Parameter(projection.weight.T.contiguous())
             self.bias = projection.bias
             projection.forward = lambda states: states  # so that the model gives what it projects
 
         def forward(self, input_ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
             states = self.model(input_ids=input_ids).logits
-            logits: torch.Tensor = states[torch.arange(input_ids.shape[0]), positions] @ self.weight
-            return logits + self.bias
+            masked = states[torch.arange(input_ids.shape[0]), positions]
+            logits: torch.Tensor = masked @ self.weight + self.bias
+            return logits
 
     inputs = {"input_ids": torch.arange(4, 14).reshape(2, 5), "positions": torch.tensor([1, 2])}
     return Trace(OnePosition().eval(), inputs=inputs, outputs=["logits"])

@@ -1,4 +1,4 @@
-"""The predicting half: score each token's candidates, guard edited text, then choose capitals."""
+"""The predicting half: score each token's candidates, then choose capitals."""
 
 import itertools
 from collections import defaultdict
@@ -9,27 +9,27 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from altitude_ranker import format1
+from altitude_ranker import format1, raw_text, real_words, rescoring
 from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.channel import Channel
 from altitude_ranker.candidates.resources import Resources, Search, compile_searches
 from altitude_ranker.features import capitals
-from altitude_ranker.features.context import Batch, Spelling
+from altitude_ranker.features.context import Batch, Probabilities
 from altitude_ranker.features.featurizer import Featurizer
 from altitude_ranker.language.counts import Counts
+from altitude_ranker.language.foreign import ForeignWords
 from altitude_ranker.language.spelling import Alphabet, Array, fold
 from altitude_ranker.language.vectors import Vectors
 from altitude_ranker.language.vocabulary import data_lines
 from altitude_ranker.language.wordlists import WordList
+from altitude_ranker.raw_text import NEGLIGIBLE
 from altitude_ranker.trees import Forest
 from framework import Candidate, Normalizer
 
-Probabilities = dict[int, dict[Spelling, float]]  # a position in a batch → its likely spellings
 Proposals = list[list[Sequence[Candidate]]]
 BATCH_TOKENS = 50_000
 QUIET_SECONDS = 3  # more than it takes to load searches that are compiled already
 ALTERNATIVES = 4
-NEGLIGIBLE = 0.01
 LEAST_MASS = 0.4  # where no candidate is likely, the least bad mustn't look certain
 
 
@@ -48,14 +48,19 @@ class Ranker(Normalizer):
         gate: The fields of the `Forest` that tells which tokens are worth a search.
         scorer: Of the one that gives each candidate's probability.
         capitalizer: Of the one that chooses capitals. Empty unless `cased`.
-        guard: Of the one that tells noise from edited text that looks like it. May be empty.
+        text_scorer: Of the one that takes the scorer's place for raw text. May be empty.
+        guard: In format 2, of one that scaled the scorer's edits of raw text down.
+        foreign: The fields of the `ForeignWords`. May be empty.
+        confusions: A correct word → the words for which it is often typed.
+        context: A masked-word model, which rescores the doubtful tokens of raw text.
         search: The fields of the `Search`.
         calibrated: Whether confidence in raw text is the probability that the edit is right.
         joiner: What the corpus writes between the words of a split. Raw text gets a space.
         text_threshold: In raw text, confidence must be above this as well as above `threshold`.
+        least_odds: An edit must be this many times as likely as leaving the token alone.
     """
 
-    requirements: ClassVar[tuple[str, ...]] = ("numba", "scipy", "wordfreq")
+    requirements: ClassVar[tuple[str, ...]] = ("numba", "pocketsphinx", "scipy", "wordfreq")
 
     languages: list[str]
     letters: str
@@ -67,11 +72,16 @@ class Ranker(Normalizer):
     gate: dict[str, Any]
     scorer: dict[str, Any]
     capitalizer: dict[str, Any] = field(default_factory=dict)
+    text_scorer: dict[str, Any] = field(default_factory=dict)
     guard: dict[str, Any] = field(default_factory=dict)
+    foreign: dict[str, Array] = field(default_factory=dict)
+    confusions: dict[str, list[str]] = field(default_factory=dict)
+    context: Any = None
     search: dict[str, Any] = field(default_factory=format1.SEARCH.copy)
     calibrated: bool = False
     joiner: str = " "
     text_threshold: float = 0.0
+    least_odds: float = 0.0
 
     @cached_property
     def featurizer(self) -> Featurizer:
@@ -85,7 +95,8 @@ class Ranker(Normalizer):
             vectors=Vectors(**self.vectors),
             search=Search(**self.search),
         )
-        return Featurizer(resources, frozenset(self.typed_letters), self._forest("gate"))
+        letters = frozenset(self.typed_letters)
+        return Featurizer(resources, letters, self._uses_trigrams, self._forest("gate"))
 
     def propose(self, sentences: list[list[str]]) -> Proposals:
         return self._in_batches(sentences, raw=False)
@@ -102,13 +113,18 @@ class Ranker(Normalizer):
         ]
 
     def notices(self) -> dict[str, str]:
-        sources = ("wordfreq", "simplemma") if self.languages else ()
+        sources = ["wordfreq", "simplemma"] if self.languages else []
+        sources += ["pocketsphinx"] if self._uses_trigrams or self.confusions else []
         return {name: "\n".join(data_lines(f"notices/{name}.txt")) for name in sources}
 
     def adjust(self, **options: Any) -> None:
         super().adjust(**options)
         if "threshold" in options:  # the user's own holds for every input
-            self.text_threshold = 0.0
+            self.text_threshold = self.least_odds = 0.0
+
+    @property
+    def _uses_trigrams(self) -> bool:
+        return any(name.startswith("trigram") for name in self._forest("scorer").columns)
 
     def _forest(self, name: str) -> Forest:
         return Forest(**{"columns": format1.COLUMNS.get(name), **getattr(self, name)})
@@ -121,6 +137,8 @@ class Ranker(Normalizer):
             if size >= BATCH_TOKENS or end == len(sentences):
                 batch = Batch(sentences[start:end], self.featurizer.resources)
                 likely = self._spellings(batch, raw)
+                if raw:
+                    self._refine(batch, likely)
                 if self.cased:
                     likely = self._with_capitals(batch, likely)
                 proposals += self._ranked(batch, likely, raw)
@@ -132,11 +150,11 @@ class Ranker(Normalizer):
         table = self.featurizer.candidates(batch)
         if not table.positions:
             return {}
-        sizes = table.sizes
-        probabilities = self._forest("scorer").probabilities(table.features, sizes)
-        own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
+        sizes, scorer = table.sizes, "text_scorer" if raw and self.text_scorer else "scorer"
+        probabilities = self._forest(scorer).probabilities(table.features, sizes)
         spellings = [spelling for competing in table.spellings for spelling in competing]
-        if raw and self.guard:  # what the guard takes from an edit goes to leaving the token alone
+        if raw and self.guard:  # what it takes from an edit goes to leaving the token alone
+            own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
             edits = np.flatnonzero((probabilities > NEGLIGIBLE) & (own != np.arange(len(own))))
             trust = self._forest("guard").probabilities(table.features.rows(edits))
             np.add.at(probabilities, own[edits], probabilities[edits] * (1 - trust))
@@ -149,6 +167,18 @@ class Ranker(Normalizer):
         ):
             likely[position][spellings[row]] = p
         return likely
+
+    def _refine(self, batch: Batch, likely: Probabilities) -> None:
+        """The steps for raw text, each of which needs a part that a model may lack."""
+        if self.text_scorer:
+            raw_text.spare_correct_words(batch, likely)
+            raw_text.harmonize(batch, likely)
+        if self.confusions:
+            real_words.add_candidates(batch, likely, self.confusions, bool(self.context))
+        if self.foreign:
+            raw_text.spare_other_languages(batch, likely, ForeignWords(**self.foreign))
+        if self.context:
+            rescoring.rescore(batch, likely, self.context)
 
     def _with_capitals(self, batch: Batch, spellings: Probabilities) -> Probabilities:
         """P(written spelling) = P(spelling) · P(capitals | spelling)."""
@@ -195,7 +225,8 @@ class Ranker(Normalizer):
                 ]
             if not ranked or proposals[position]:  # the latter: the tail of a merge
                 continue
-            if raw and ranked[0][1] / mass <= self.text_threshold:
+            chance = ranked[0][1]
+            if chance < self.least_odds * kept or (raw and chance / mass <= self.text_threshold):
                 continue
             best, *_ = proposals[position] = [
                 Candidate(spelling if raw else spelling.replace(" ", self.joiner), p / mass)

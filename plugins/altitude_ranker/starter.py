@@ -13,13 +13,12 @@ import numpy as np
 import pydantic
 
 from altitude_ranker.language import vocabulary
-from altitude_ranker.language.spelling import is_letters, unaccented
+from altitude_ranker.language.spelling import is_letters, squeezed, unaccented
 from altitude_ranker.language.wordlists import WordList
 from altitude_ranker.training import noise, typos
-from framework import Sentence, Splits, UserError, say
+from framework import Sentence, Splits, UserError
 
 SENTENCES = 2_500
-VALIDATION = 200  # of the made-up sentences: what was written is too scarce to hold out
 SPELLING_EXAMPLES = 5_000  # for a language with written messages, which need no made-up sentences
 LONE_KEPT = 0.4  # correct words for each misspelled one: jargon seldom comes without a sentence
 # The shares of sentences whose writer has each habit, and of their words that it then affects.
@@ -34,7 +33,7 @@ _ITEM = re.compile(r"(\S+?)\{([^}]*)\}|(\S+)")  # a token, with its normal spell
 
 @pydantic.validate_call
 def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) -> Splits[Sentence]:
-    """Made-up sentences with their normal spellings. Scores on them are no evidence.
+    """Made-up sentences with their normal spellings. They are never scored.
 
     Args:
         language: A code of wordfreq, or several, the main one first.
@@ -53,14 +52,15 @@ def starter(language: str | list[str], words: pydantic.PositiveInt = 200_000) ->
         # Each stands alone: copies of a host sentence would be counted in other folds too.
         made_up = [Sentence([token], [spelling]) for token, spelling in pairs]
     else:
-        misspellings, spells = [], languages[0] not in vocabulary.WITHOUT_SPACES
-        made_up = list(_made_up(source, spells))
+        misspellings = _stretched_words(source.word_list)
+        made_up = list(_made_up(source, spells=languages[0] not in vocabulary.WITHOUT_SPACES))
     slang = [[token, *spellings] for token, spellings in source.word_list.slang.items()]
-    val, made_up = made_up[:VALIDATION], made_up[VALIDATION:]
-    train = [*messages, *made_up, *_listed(slang + misspellings, messages or made_up, source.rng)]
+    shown = {token.lower() for message in messages for token in message.tokens}
+    listed = [row for row in slang + misspellings if row[0] not in shown]
+    # Beside random words, slang would teach the trigram features that context doesn't matter.
+    train = [*messages, *made_up, *_listed(listed, [] if messages else made_up, source.rng)]
     source.rng.shuffle(train)
-    say("The starter's sentences are made up, so its validation scores say nothing of real text.")
-    return Splits(train, val)
+    return Splits(train, scored=False)
 
 
 def _messages(language: str) -> list[Sentence]:
@@ -70,16 +70,12 @@ def _messages(language: str) -> list[Sentence]:
     return [Sentence(*map(list, zip(*each, strict=True))) for each in pairs]
 
 
-def _listed(
-    rows: list[list[str]], messages: list[Sentence], rng: random.Random
-) -> Iterator[Sentence]:
-    """Each token of `rows` with its first spelling, unless `messages` show how it is used."""
-    shown = {token.lower() for message in messages for token in message.tokens}
-    words = [word for message in messages for word in message.gold if word.isalpha()]
+def _listed(rows: list[list[str]], hosts: list[Sentence], rng: random.Random) -> Iterator[Sentence]:
+    """Each token of `rows` with its first spelling, between random words of any `hosts`."""
+    words = [word for host in hosts for word in host.gold if word.isalpha()]
     for token, spelling, *_ in rows:
-        if token not in shown:
-            before, after = (rng.choices(words, k=rng.randint(0, 2)) for _ in range(2))
-            yield Sentence([*before, token, *after], [*before, spelling, *after])
+        before, after = (rng.choices(words, k=rng.randint(0, 2)) if words else [] for _ in range(2))
+        yield Sentence([*before, token, *after], [*before, spelling, *after])
 
 
 def _made_up(source: noise.Words, spells: bool) -> Iterator[Sentence]:
@@ -125,6 +121,17 @@ def _correct_words(word_list: WordList) -> tuple[list[str], list[float]]:
         if "ß" not in word or not word_list.standard([word.casefold()])[0]
     ]
     return words, np.cumsum([10 ** word_list.entry(word)[0] for word in words]).tolist()
+
+
+def _stretched_words(word_list: WordList) -> list[list[str]]:
+    """Stretched words that are so common that they look correct, each with its spelling."""
+    rows = []
+    for word in map(word_list.words.__getitem__, np.flatnonzero(word_list.zipfs >= 280).tolist()):
+        if squeezed(word, 2) != word and len(set(word)) > 1:
+            meant = max(squeezed(word), squeezed(word, 2), key=word_list.entry)
+            if word_list.entry(meant)[0] > word_list.entry(word)[0] + typos.MISSPELLING_GAP:
+                rows.append([word, meant])
+    return rows
 
 
 def _typed_plainly(word: str) -> str:

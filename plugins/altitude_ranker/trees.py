@@ -1,9 +1,11 @@
 """Boosted trees: grown by LightGBM, and kept as plain arrays, which predict without it."""
 
+import dataclasses
 import itertools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ class Forest:
         features: A node's index into `columns`, or -1 for a leaf.
         values: A node's threshold, or a leaf's share of the log odds.
         children: Where a row goes whose feature is at most the threshold. Others go one further.
+        linear: Some `columns` with weights. The trees add to their weighted sum.
     """
 
     columns: list[str]
@@ -32,6 +35,11 @@ class Forest:
     features: Array
     values: Array
     children: Array
+    linear: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def first(self, rounds: int) -> "Forest":
+        """This forest as it was after so many `rounds`."""
+        return dataclasses.replace(self, roots=self.roots[:rounds])
 
     def probabilities(self, table: Features, sizes: Array | None = None) -> Array:
         """For the rows of `table`, which compete in runs of `sizes`, or else stand alone."""
@@ -43,6 +51,7 @@ class Forest:
         parts = np.array_split(np.ascontiguousarray(table.values), 1 + len(table) // 1000)
         spread: Any = thread_map if len(parts) > 1 else map
         odds = np.concatenate(list(spread(lambda part: _log_odds(part, *arrays), parts)))
+        odds += _weighted_sum(table, self.linear)
         return softmax(odds, np.ones(len(table), np.int64) if sizes is None else sizes)
 
 
@@ -74,7 +83,7 @@ class Rows(NamedTuple):
         return cls(Features.stacked(tables), *map(np.concatenate, rest))
 
 
-class Size(NamedTuple):
+class Hyperparameters(NamedTuple):
     """How a forest is grown.
 
     Attributes:
@@ -82,12 +91,14 @@ class Size(NamedTuple):
         leaves: Those of each tree.
         learning_rate: The step that each tree takes.
         random_splits: Try one random threshold for each feature, which curbs overfitting.
+        linear: Features with weights, whose weighted sum the trees start from.
     """
 
     rounds: int
     leaves: int
     learning_rate: float
     random_splits: bool = False
+    linear: Mapping[str, float] = MappingProxyType({})
 
 
 def softmax(log_odds: Array, sizes: Array) -> Array:
@@ -101,8 +112,10 @@ def softmax(log_odds: Array, sizes: Array) -> Array:
     return probabilities
 
 
-def grow(data: Rows, size: Size, seed: int, report: Callable[[int, float], None]) -> Forest:
-    """The forest of this `size` that minimizes the cross-entropy of `softmax` on `data`.
+def grow(
+    data: Rows, settings: Hyperparameters, seed: int, report: Callable[[int, float], None]
+) -> Forest:
+    """The forest with these `settings` that minimizes the cross-entropy of `softmax` on `data`.
 
     Now and then it calls `report` with the round and the loss. `seed` draws each tree's features.
     """
@@ -116,10 +129,11 @@ def grow(data: Rows, size: Size, seed: int, report: Callable[[int, float], None]
 
     table, targets, weights, sizes = data
     rows, columns = table.values, list(table.names)
-    counter = itertools.count()
+    linear = {name: weight for name, weight in settings.linear.items() if name in columns}
+    counter, start = itertools.count(), _weighted_sum(table, linear)
 
     def derivatives(log_odds: Array, _: Any) -> tuple[Array, Array]:
-        p = softmax(log_odds, sizes)
+        p = softmax(start + log_odds, sizes)
         if (done := next(counter)) % 20 == 0:
             starts = sizes.cumsum() - sizes
             right, total, found = (np.add.reduceat(x, starts) for x in (p * targets, p, targets))
@@ -130,13 +144,13 @@ def grow(data: Rows, size: Size, seed: int, report: Callable[[int, float], None]
         return _flattened(columns, [{"leaf_value": 10.0 if targets.any() else -10.0}])
     parameters = {
         "objective": derivatives,
-        "num_leaves": size.leaves,
-        "learning_rate": size.learning_rate,
+        "num_leaves": settings.leaves,
+        "learning_rate": settings.learning_rate,
         "min_data_in_leaf": int(np.clip(len(rows) // 100, 1, 20)),
         "min_data_in_bin": 1,
         "lambda_l2": 8.0,
         "feature_fraction": 0.3,
-        "extra_trees": size.random_splits,
+        "extra_trees": settings.random_splits,
         "feature_pre_filter": False,
         "max_bin": 63,
         "use_missing": False,
@@ -147,10 +161,13 @@ def grow(data: Rows, size: Size, seed: int, report: Callable[[int, float], None]
         "num_threads": 1 if sys.platform == "darwin" else available_cores(),
         "verbosity": -1,
     }
-    booster = lightgbm.train(parameters, lightgbm.Dataset(rows, targets), size.rounds)
-    return _flattened(
-        columns, [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    )
+    booster = lightgbm.train(parameters, lightgbm.Dataset(rows, targets), settings.rounds)
+    grown = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    return dataclasses.replace(_flattened(columns, grown), linear=linear)
+
+
+def _weighted_sum(table: Features, weights: dict[str, float]) -> Array | float:
+    return sum(weight * table[name] for name, weight in weights.items())
 
 
 def _flattened(columns: list[str], trees: list[dict[str, Any]]) -> Forest:

@@ -8,13 +8,10 @@ from altitude_ranker.features.columns import ABSENT
 from altitude_ranker.language.spelling import squeezed
 
 Found = Iterator[tuple[str, str, tuple[float, ...]]]  # token, spelling, the generator's features
-Candidates = dict[
-    str, list[float]
-]  # spelling → all generators' features; the token itself is first
+Candidates = dict[str, list[float]]  # spelling → all generators' features, the token's own first
 WELL_KNOWN = 6  # uses in training, after which a token's spellings are taken to be known
 UNKNOWN_COST = 25.0
 RESPELLINGS = 6
-REWRITES = 3
 SPLITS = 2
 OFFSET = 50  # keeps differences of costs above ABSENT
 
@@ -72,8 +69,9 @@ def respelled(tokens: list[str], resources: Resources) -> Found:
 
 def rewritten(tokens: list[str], resources: Resources) -> Found:
     """Strings that common edits make more like the language, for words that no list holds."""
-    rare = [token for token in tokens if resources.word_list.entry(token)[0] < 3.5]
-    for token, strings in zip(rare, resources.rewritings(rare, REWRITES, margin=4), strict=True):
+    most = resources.search.rewrites
+    rare = [token for token in tokens if most and resources.word_list.entry(token)[0] < 3.5]
+    for token, strings in zip(rare, resources.rewritings(rare, most, margin=4), strict=True):
         for rank, (spelling, behind, edits) in enumerate(strings):
             if spelling:
                 yield token, spelling, (rank, behind, edits)

@@ -37,6 +37,7 @@ class Search(NamedTuple):
         analogies: How many spellings a token gets from the starts and ends of others. With
             none, it gets no merges by analogy either.
         neighbours: Whether all words within an edit or two are tried, whatever the beam held.
+        rewrites: How many strings a token gets that needn't be known words.
     """
 
     gate: float = 0.08
@@ -44,6 +45,7 @@ class Search(NamedTuple):
     margin: float = 11.0
     analogies: int = 2
     neighbours: bool = True
+    rewrites: int = 3
 
 
 @dataclass(eq=False)

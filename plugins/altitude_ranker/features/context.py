@@ -7,11 +7,15 @@ import numpy as np
 
 from altitude_ranker.candidates.resources import Resources
 from altitude_ranker.features.columns import ABSENT, Features, looked_up
+from altitude_ranker.language import trigrams
 from altitude_ranker.language.counts import DISTANCES, EDGE, neighbour
 from altitude_ranker.language.spelling import Array, Shape, shape
 
 Spelling = tuple[str, int]  # a candidate, and how many tokens it stands for
+Probabilities = dict[int, dict[Spelling, float]]  # a position in a batch → its likely spellings
 _NEARBY = 6  # tokens on either side that count as a token's surroundings
+_STOPS = frozenset(".!?…")
+_SKIPPED = frozenset(",;:\"'()-*“”—")  # marks that the trigram model's text had lost
 
 
 class Batch:
@@ -51,6 +55,11 @@ class Batch:
         """The `Shape` at each position."""
         shapes = np.fromiter(map(shape, self.tokens), np.int64)
         return np.where(self._is_token, shapes, Shape.EDGE)
+
+    def is_plain(self, position: int) -> bool:
+        """Whether the word at `position` has no capitals of its own, which would mark a name."""
+        token = self.tokens[position]
+        return token.islower() or all(map(str.isupper, self.tokens[position - 1 : position + 2]))
 
     def of_places(self, positions: Array) -> Features:
         """A row for each of `positions`: its neighbours, and the style of its sentence."""
@@ -130,6 +139,24 @@ class Batch:
             "right_share": seen[3::4],
         }
         return Features.of("fit", columns)
+
+    def trigram_contexts(self, positions: Iterable[int]) -> list[trigrams.Context]:
+        """The words around each of `positions`, as the trigram model would have them."""
+        return [(*self._words_from(p, -1)[::-1], *self._words_from(p, 1)) for p in positions]
+
+    def _words_from(self, position: int, step: int) -> tuple[str, str]:
+        """The next two words from `position` in the direction `step`, noisy ones corrected."""
+        words: list[str] = []
+        while len(words) < 2:
+            position += step
+            word = self.folded[position]
+            if word == EDGE or word[-1:] in _STOPS:
+                words += [trigrams.SENTENCE_END if step > 0 else trigrams.SENTENCE_START]
+                words += [trigrams.UNKNOWN]
+            elif word not in _SKIPPED or self.folded[position - step] in _SKIPPED:
+                meant = self.resources.usual.get(word, word)
+                words += meant.split()[::step] if trigrams.is_known(meant) else [trigrams.UNKNOWN]
+        return words[0], words[1]
 
     def _distant_agreement(self, positions: Array, endings: Array) -> tuple[Array, Array]:
         """How `endings` at `positions` go with the words beyond their neighbours, on each side."""

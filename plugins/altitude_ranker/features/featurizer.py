@@ -10,7 +10,7 @@ import numpy as np
 
 from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.resources import Resources
-from altitude_ranker.features import lexical
+from altitude_ranker.features import fluency, lexical
 from altitude_ranker.features.columns import ABSENT, Features, no_features
 from altitude_ranker.features.context import Batch, Spelling
 from altitude_ranker.language.spelling import LONGEST, Array
@@ -54,11 +54,13 @@ class Featurizer:
     Attributes:
         resources: What the generators and features draw on.
         typed_letters: The characters that a token may have, if it is to change.
+        uses_trigrams: Whether to add the features of the English trigram model.
         gate: Tells which tokens are worth a search for candidates. Without it, all are.
     """
 
     resources: Resources
     typed_letters: frozenset[str]
+    uses_trigrams: bool
     gate: Forest | None = None
     _cache: dict[str, _Entry] = field(default_factory=dict)
 
@@ -102,6 +104,10 @@ class Featurizer:
             shared.rows(np.arange(len(chosen)).repeat(list(map(len, spellings)))),
             batch.of_fits(places, spellings),
         )
+        if self.uses_trigrams:
+            table = Features.side_by_side(
+                table, fluency.of_candidates(batch, chosen, spellings, table)
+            )
         return CandidateTable(chosen, spellings, table)
 
     def _entries(self, tokens: set[str]) -> dict[str, _Entry]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from altitude_ranker.language.spelling import LONGEST, Array, fold, is_letters
+from altitude_ranker.language.spelling import LONGEST, Array, fold, is_letters, squeezed
 from altitude_ranker.language.wordlists import (
     Listed,
     WordList,
@@ -46,8 +46,7 @@ def assemble(languages: Sequence[str], size: int, standard: Path | None) -> Word
         keys.append(dictionary)
     for language in reversed(languages):
         slang |= {
-            token: spellings
-            for token, *spellings in data_rows(f"slang/{_slang_name(language)}.tsv")
+            token: spellings for token, *spellings in data_rows(f"slang/{data_name(language)}.tsv")
         }
     own = _standard_words(standard) if standard else []
     listed: dict[str, int] = {}
@@ -66,18 +65,14 @@ def assemble(languages: Sequence[str], size: int, standard: Path | None) -> Word
 
 def detect_languages(gold_words: Counter[str]) -> list[str]:
     """The language that makes `gold_words` likeliest, and a second if it explains many others."""
-    import wordfreq
-
-    words = Counter({word: n for word, n in gold_words.items() if is_letters(word)}).most_common(
-        3000
-    )
-    zipfs = {}
-    for name, path in sorted(wordfreq.available_languages("small").items()):
+    letters = Counter({word: n for word, n in gold_words.items() if is_letters(word)})
+    words, zipfs = letters.most_common(3000), {}
+    for name, bands in _short_lists():
         if name not in WITHOUT_SPACES:
             code = _LANGUAGES.get(name, name)
             read = [word if word.isascii() else as_in_wordfreq(word, code) for word, _ in words]
-            wanted, bands = set(read), enumerate(wordfreq.read_cBpack(path))
-            known = {w: 9 - band / 100 for band, all_ in bands for w in wanted.intersection(all_)}
+            wanted = set(read)
+            known = {w: zipf / 100 for zipf, band in bands for w in wanted.intersection(band)}
             zipfs[name] = np.array([known.get(word, 2) - 2 for word in read])
     counts = np.array([count for _, count in words])
     weights = counts / max(counts.sum(), 1)
@@ -88,6 +83,15 @@ def detect_languages(gold_words: Counter[str]) -> list[str]:
     gains = {name: (zipfs[name] > zipfs[first] + 1) @ weights for name in zipfs}
     second = max(gains, key=gains.__getitem__)
     return [first, second] if gains[second] > SECOND_LANGUAGE_SHARE else [first]
+
+
+def common_words(size: int) -> dict[str, list[tuple[str, int]]]:
+    """Each language's `size` commonest words, with their Zipf frequencies in hundredths."""
+    lists = {}
+    for name, bands in _short_lists():
+        ranked = ((word, zipf) for zipf, band in bands for word in band)
+        lists[_LANGUAGES.get(name, name)] = list(itertools.islice(ranked, size))
+    return lists
 
 
 def data_lines(name: str) -> list[str]:
@@ -107,7 +111,8 @@ def data_rows(name: str) -> Iterator[list[str]]:
         yield from ([token, *spellings.split("|")] for token in tokens.split())
 
 
-def _slang_name(language: str) -> str:
+def data_name(language: str) -> str:
+    """What our own data files call `language`."""
     return "sh" if _LANGUAGES.get(language, language) == "sr" else language
 
 
@@ -125,7 +130,19 @@ def _language(code: str, size: int) -> tuple[dict[str, int], Array]:
     zipfs |= {written: usable[word] for word, written in sharp.items() if word in usable}
     if len(usable) < size // 2:
         zipfs |= _inflections(lemmas, zipfs, size - len(usable))
-    return zipfs, _keys([*lemmas, *set(lemmas.values())])
+    misspelled = _misspellings(code, zipfs) if code == "en" else set()
+    return zipfs, _keys([w for w in (*lemmas, *set(lemmas.values())) if w not in misspelled])
+
+
+def _misspellings(code: str, zipfs: Mapping[str, int]) -> set[str]:
+    """What a dictionary from Wiktionary has, though it is no standard spelling.
+
+    Those are our listed misspellings, and rare variants of a common word with a letter doubled or
+    not. The second rule would be wrong for a language whose inflections differ so.
+    """
+    common = {squeezed(word) for word, zipf in zipfs.items() if zipf > 340}
+    doubled = {word for word, zipf in zipfs.items() if zipf < 200 and squeezed(word) in common}
+    return doubled | {typo for typo, _ in data_rows(f"misspellings/{code}.tsv")}
 
 
 def _inflections(lemmas: Mapping[str, str], zipfs: dict[str, int], count: int) -> dict[str, int]:
@@ -145,6 +162,14 @@ def _inflections(lemmas: Mapping[str, str], zipfs: dict[str, int], count: int) -
         word: max(min(rarest - 10, 50 + guess * 2 // 5), 100)
         for guess, word in heapq.nlargest(count, guesses)
     }
+
+
+def _short_lists() -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
+    """Each language of wordfreq, with its words in bands of one Zipf frequency in hundredths."""
+    import wordfreq
+
+    for name, path in sorted(wordfreq.available_languages("small").items()):
+        yield name, [(900 - i, band) for i, band in enumerate(wordfreq.read_cBpack(path))]
 
 
 def _by_frequency(code: str) -> Iterator[tuple[str, int]]:

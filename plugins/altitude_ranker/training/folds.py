@@ -15,7 +15,7 @@ from altitude_ranker.features.context import Batch
 from altitude_ranker.features.featurizer import CandidateTable, Featurizer
 from altitude_ranker.language.counts import steps
 from altitude_ranker.training.noise import Example
-from altitude_ranker.trees import Rows
+from altitude_ranker.trees import Forest, Rows
 from framework import Sentence
 
 
@@ -49,10 +49,12 @@ class Fold:
                 self.answers[position] = (token if same else fold(spelling), span)
 
     @classmethod
-    def of_sentences(cls, featurizer: Featurizer, sentences: Sequence[Sentence]) -> "Fold":
-        """Learns from every token of `sentences`."""
+    def of_sentences(
+        cls, featurizer: Featurizer, sentences: Sequence[Sentence], weight: float = 1.0
+    ) -> "Fold":
+        """Learns from every token of `sentences`, with this `weight`."""
         places = ((n, i, span) for n, s in enumerate(sentences) for i, span in steps(s))
-        return cls(featurizer, sentences, places, 1.0)
+        return cls(featurizer, sentences, places, weight)
 
     @classmethod
     def of_examples(
@@ -90,6 +92,19 @@ class Fold:
         ]
         weights = np.full(len(targets), self.weight)
         return Rows(table, np.array(targets, bool), weights, self.candidates.sizes)
+
+    def scores(self, scorer: Forest) -> dict[str, float]:
+        """The precision, recall and F1 of the changes of spelling that `scorer` finds likely."""
+        table, targets, _, sizes = self.scorer_rows()
+        proposed = scorer.probabilities(table, sizes) > 0.5
+        proposed[sizes.cumsum() - sizes] = False  # the token itself
+        needed = sum(answer != (self.batch.folded[p], 1) for p, answer in self.answers.items())
+        correct, made = int((proposed & targets).sum()), int(proposed.sum())
+        return {
+            "precision": correct / max(made, 1),
+            "recall": correct / max(needed, 1),
+            "f1": 2 * correct / max(made + needed, 1),
+        }
 
     def capital_rows(self, dotted_i: bool) -> Rows:
         """A row for each way to write a right spelling. `dotted_i`: the capital of i is İ."""

@@ -15,6 +15,7 @@ ALONE_SHARE = 0.15  # of examples that are a word on its own, as in a search box
 SHORT_SHARE = 0.25  # of examples that bring a short name with them, as chat is full of those
 TWICE_SHARE = 0.3  # of the misspellings of long words that have two errors
 INFLECTED_SHARE = 0.3  # of unfamiliar words, where no list holds all the spellings that a word has
+LONG_NEIGHBOUR_SHARE = 0.1  # a long word is seldom one edit from another by chance
 ATTESTED_SHARE = 0.25  # of misspellings that are taken from the word list, where it has some
 
 
@@ -74,6 +75,30 @@ class Words:
         if rng.random() < 0.6:
             word = word[: rng.randint(3, 6)] + self._rare()[-rng.randint(1, 4) :]
         return (word if self._is_correct(word) else self._rare()).capitalize()
+
+    def near_word(self, listed: bool = False) -> str:
+        """A common word with one letter changed, added or dropped, as names and rare words are.
+
+        If `listed`, the word list has it too.
+        """
+        rng, word_list = self.rng, self.word_list
+        for _ in range(100):
+            word = self.common()
+            i = rng.choice([0, len(word) - 1, len(word), *rng.choices(range(len(word)), k=2)])
+            near = word[:i] + rng.choice(["", *self.common()]) + word[i + rng.randint(0, 1) :]
+            zipf = word_list.entry(near)[0]
+            if listed:  # of the list's rarest words, those so close to a common one are its typos
+                is_wanted = 0 < zipf < 4 and (zipf > 2.3 or word_list.standard([near])[0])
+            else:
+                is_wanted = not zipf and (len(near) < 7 or rng.random() < LONG_NEIGHBOUR_SHARE)
+            if len(near) > 2 and is_wanted and self._is_correct(near):
+                return near
+        return self._rare()
+
+    def abbreviation(self) -> str:
+        """A common word without its inner vowels, as units are written."""
+        word = self.common()
+        return word[0] + "".join(letter for letter in word[1:] if letter not in "aeiou")
 
     def short(self) -> str:
         """A name of a few letters in lower case. Nearly all such are an edit from some word."""

@@ -9,7 +9,7 @@ from altitude_ranker.language import vocabulary
 from framework import Sentence
 
 CHAT = framework.read_examples(Path(__file__).with_name("private_chat.csv"), "normalization")
-RANKER = ["model=ranker", "model.folds=2", "model.rounds=30", "model.generated=0"]
+RANKER = ["model=ranker", "model.folds=2", "model.rounds=60", "model.generated=0"]
 MORE = [
     ("Quorvex and _pin9zq r here", "Quorvex|and|_pin9zq|are|here"),
     ("call 555-0100-987 pls", "call|5550100987|please"),

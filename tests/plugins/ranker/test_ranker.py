@@ -240,6 +240,14 @@ def test_raw_text_needs_more_confidence_unless_the_user_sets_a_threshold():
     assert model.predict(["wd go"]) == ["wd go"]
 
 
+def test_a_surely_wrong_token_is_edited_though_its_spellings_compete():
+    spellings = {"wd": ["would"] * 9 + ["wood"] * 7 + ["wide"] * 4, "rd": ["rd"] * 9 + ["red"] * 11}
+    sentences = [Sentence([t, "go"], [s, "go"]) for t in spellings for s in spellings[t] * 10]
+    words = [*SMALL, "model.language=none", "model.generated=0", "model.least_odds=1.5"]
+    model = framework.fit(words, sentences, sentences[:1])
+    assert model.predict_tokens([["wd", "go"], ["rd", "go"]]) == [["would", "go"], ["rd", "go"]]
+
+
 def test_the_language_is_found_from_the_gold_words():
     mixed = "ik heb het vandaag niet gezien maar wel gehoord because you know"
     assert vocabulary.detect_languages(Counter(mixed.split())) == ["nl", "en"]

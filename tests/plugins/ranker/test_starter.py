@@ -11,11 +11,84 @@ JARGON = [f"the {word} on node {i} is down" for i in range(20) for word in ("kub
 
 
 @pytest.fixture(scope="module")
-def english(tmp_path_factory):
+def english_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("starter")
     (folder / "chat.txt").write_text("\n".join(JARGON))
     words = ["experiment=starter", f"unlabelled={folder}/chat.txt", f"output_dir={folder}/run"]
-    return framework.load(framework.train([*QUIET, *words, "refit=false"]).model)
+    return framework.train([*QUIET, *words])
+
+
+@pytest.fixture(scope="module")
+def english(english_run):
+    return framework.load(english_run.model)
+
+
+@pytest.mark.slow
+def test_it_reports_no_scores_on_made_up_sentences(english_run):
+    assert not [name for name in english_run.metrics if name.startswith(("val/", "test/"))]
+
+
+@pytest.mark.slow
+def test_it_credits_all_that_it_draws_on(english_run):
+    notices = (english_run.model / "NOTICES.txt").read_text("utf-8")
+    assert all(name in notices for name in ("wordfreq", "simplemma", "Carnegie Mellon"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("We finally succeded.", "We finally succeeded."),
+        ("I changed my maind about it.", "I changed my mind about it."),
+        ("Some preffer tea, and some preffer coffee.", "Some prefer tea, and some prefer coffee."),
+        ("THE SERVISE WAS TERRIBEL AND SLOW", "THE SERVICE WAS TERRIBLE AND SLOW"),
+        ("I got a letter form my bank.", "I got a letter from my bank."),
+        ("work wth me", "work with me"),
+        ("thx, im going w/ ur sister pls", "thanks, i'm going with your sister please"),
+        ("u know that i miss u", "you know that i miss you"),
+        ("你好 ppl", "你好 people"),
+        ("😀 Ppl r here", "😀 People are here"),
+    ],
+)
+def test_it_fixes_what_is_plainly_wrong(english, text, right):
+    assert english.predict([text]) == [right]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("leaving tf green", "this is stupid af"),  # no obscenity
+        *("Ik weet dat u dat niet wilt", "morgen im Kino", "served au jus"),
+        *("Wen said", "Wil said", "ask dat nguyen", "AAdvantage"),
+        *("Adduction is weak", "im injection", "r knee", "m8 bolts"),
+        "for k, v in d.items(): n = n + v",
+        "Please fill in the form.",
+    ],
+)
+def test_it_spares_what_only_looks_wrong(english, text):
+    assert english.predict([text]) == [text]
+
+
+class GapFiller:
+    """Stands in for a masked-word model that expects `word` in every gap."""
+
+    def __init__(self, word):
+        self.word, self.asked = word, []
+
+    def log_probabilities(self, gaps):
+        self.asked += [words for _, _, words in gaps]
+        return [[-1.0 if w == self.word else -16.0 for w in words] for _, _, words in gaps]
+
+
+@pytest.mark.slow
+def test_a_context_model_is_asked_about_doubtful_words_alone_and_decides_them(english):
+    texts = ["I was very exited about the trip.", "Thank you for the letter."]
+    for word in ("excited", "exited"):
+        model = english.with_options()
+        model.context = GapFiller(word)
+        assert model.predict(texts) == [f"I was very {word} about the trip.", texts[1]]
+        assert [words[0] for words in model.context.asked] == ["exited"]
 
 
 @pytest.mark.slow
@@ -75,7 +148,7 @@ def test_unlabelled_text_teaches_it_the_users_words(english):
 @pytest.mark.slow
 def test_another_language_has_nothing_english_in_it():
     words = ["experiment=starter", "model.language=de", "model.words=30000", "model.folds=3"]
-    model = framework.load(framework.train([*QUIET, *words, "refit=false"]).model)
+    model = framework.load(framework.train([*QUIET, *words]).model)
     texts = ["wir sind im Kino", "das ist sooo schöööön", "ich weiß es nich", "idk"]
     right = ["wir sind im Kino", "das ist so schön", "ich weiß es nicht", "idk"]
     assert model.predict(texts) == right

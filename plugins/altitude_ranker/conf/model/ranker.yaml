@@ -8,8 +8,11 @@ word_list: null  # a file of standard spellings, one on each line, such as SCOWL
 generated: auto        # made-up examples to learn from too; auto: some for a very small corpus
 generated_weight: 0.3  # beside 1 for a real one
 
-guard: true        # learn from edited text which edits would harm it; there is some for English
+guard: true        # for raw text, also learn from edited text; there is some for English
 edited_text: null  # a file of correct text in your language or field, for the guard
+
+real_word_errors: false  # in English raw text, also fix words that are often confused: form, from
+context: null            # a pretrained masked-word model, by its name on the Hub or its folder
 
 without: []  # features to leave out, by the start of their names, such as [fit,token.zipf]
 gate: 0.08   # a token that is less likely than this to change gets no candidates; higher is faster
@@ -19,4 +22,5 @@ rounds: 300
 leaves: 31
 learning_rate: 0.1
 threshold: 0.4       # an edit is made above this confidence
-text_threshold: 0.7  # in raw text, where a wrong edit costs more than a missed one, also above this
+text_threshold: 0.6  # in raw text, where a wrong edit costs more than a missed one, also above this
+least_odds: 1.0      # and only if it is this many times as likely as leaving the token alone

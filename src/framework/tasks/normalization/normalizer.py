@@ -137,7 +137,7 @@ class Normalizer(Predictor):
 
     @classmethod
     def load(cls, folder: Path, **parts: Any) -> Self:
-        unrecorded = {"offensive": [], "tokenizer": 1}  # by formats 1 and 2
+        unrecorded: dict[str, Any] = {"offensive": [], "tokenizer": 1}  # by formats 1 and 2
         return cls(**(unrecorded | state.read(folder, cls.__module__) | parts))
 
     def adjust(self, **options: Any) -> None:

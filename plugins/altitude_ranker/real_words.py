@@ -1,0 +1,89 @@
+"""English typos that give another word, such as `form` for `from`, found by the trigram model."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+
+from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features.context import Batch, Probabilities, Spelling
+from altitude_ranker.language import trigrams
+from altitude_ranker.language.wordlists import WordList
+from altitude_ranker.raw_text import NEGLIGIBLE
+
+CONFUSION_COST = 5.5  # −log P(a word is typed as one that it is often confused with)
+REAL_WORD_COST = 2.0  # beside the channel's cost, for a typo that gives any other word
+NEIGHBOUR_MARGIN = 8.0  # by which a word and its typo together may cost more than the token
+FITTING_PMI = 1.0  # a word that fits its place this well gets no search
+COMMONEST_ZIPF = 6.4  # a commoner word has too many neighbours that fit as well
+OBSCURE_ZIPF = (
+    2.6  # a commoner one that the trigram model lacks is mostly British, or an abbreviation
+)
+RAREST = -16.0  # log P of a word that it lacks
+TRIGRAM_WEIGHT = 0.8
+_VARIABLE = re.compile(r"(?:e?s|e?d|ing|e|'s|s')$|(?<=o)u(?=r)|(?<=e)l(?=l)")
+
+
+def add_candidates(
+    batch: Batch, likely: Probabilities, confusions: Mapping[str, list[str]], search: bool
+) -> None:
+    """Weigh correct words that fit their place badly against others, by trigrams.
+
+    Args:
+        batch: The sentences.
+        likely: Their probabilities so far.
+        confusions: A word → those that it is often typed for.
+        search: Whether to try every word against its neighbours in the word list too.
+    """
+    searchable = _searchable(batch.words, batch.resources.word_list) if search else set()
+    wanted = searchable.union(confusions)
+    suspects = [
+        p
+        for p, word in enumerate(batch.folded)
+        if word in wanted and _stays(likely.get(p), word) and batch.is_plain(p)
+    ]
+    doubted = []
+    for position, context in zip(suspects, batch.trigram_contexts(suspects), strict=True):
+        word = batch.folded[position]
+        pmi = sum(trigrams.associations([word], context)[0])
+        if word in confusions or pmi < FITTING_PMI:
+            doubted.append((position, word, context, max(trigrams.prior(word), RAREST) + pmi))
+    searched = sorted({word for _, word, _, _ in doubted} & searchable)
+    neighbours = dict(zip(searched, _neighbours(searched, batch.resources), strict=True))
+    for position, word, context, own in doubted:
+        costs = neighbours.get(word, {}) | dict.fromkeys(confusions.get(word, ()), CONFUSION_COST)
+        odds = {word: 1.0}
+        for other, fit in zip(costs, trigrams.associations(list(costs), context), strict=True):
+            gain = trigrams.prior(other) + sum(fit) - own
+            odds[other] = math.exp(TRIGRAM_WEIGHT * gain - costs[other])
+        if (total := sum(odds.values())) > 1 + NEGLIGIBLE:
+            likely[position] = {(w, 1): each / total for w, each in odds.items()}
+
+
+def _stays(chances: dict[Spelling, float] | None, word: str) -> bool:
+    return not chances or chances.keys() == {(word, 1)}
+
+
+def _searchable(words: list[str], word_list: WordList) -> set[str]:
+    """Those of `words` that are correct, and yet worth a search."""
+    return {
+        word
+        for word, standard in zip(words, word_list.standard(words), strict=True)
+        if word.isalpha() and len(word) > 2 and word_list.entry(word)[0] < COMMONEST_ZIPF
+        if trigrams.is_known(word) or (standard and word_list.entry(word)[0] < OBSCURE_ZIPF)
+    }
+
+
+def _neighbours(words: list[str], resources: Resources) -> Iterator[dict[str, float]]:
+    """For each of `words`, the others that may have been meant, with the cost of the typo."""
+    bounds = [resources.cost(word) + NEIGHBOUR_MARGIN for word in words]
+    for word, found in zip(words, resources.respellings(words, bounds, most=6), strict=True):
+        yield {
+            other: max(edits + REAL_WORD_COST, CONFUSION_COST)
+            for other, _, edits in found
+            if trigrams.is_known(other) and _stem(other) != _stem(word)
+        }
+
+
+def _stem(word: str) -> str:
+    """`word` without what grammar, or British or American usage, decides."""
+    return _VARIABLE.sub("", word.replace("z", "s"))
