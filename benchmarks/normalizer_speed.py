@@ -16,11 +16,12 @@ from pathlib import Path
 from common import Stopwatch, corpus, markdown, run
 
 Edits = list[list[tuple[int, int, str]]]
+Editor = Callable[[list[str]], Edits]
 PEER = "symspellpy"
 ROUNDS = 5  # the systems take turns, so that a slow minute falls on all alike
 
 
-def symspell() -> Callable[[list[str]], Edits]:
+def symspell() -> Editor:
     """Word by word, with its English dictionary. Only plain words that it lacks change."""
     from symspellpy import SymSpell, Verbosity
 
@@ -35,7 +36,7 @@ def symspell() -> Callable[[list[str]], Edits]:
     return lambda texts: list(map(correct, texts))
 
 
-def altitude(folder: str) -> Callable[[list[str]], Edits]:
+def altitude(folder: str) -> Editor:
     import framework
 
     model = framework.load(folder)
