@@ -21,8 +21,13 @@ from framework.core.devices import ForwardOn
 from framework.core.errors import UserError
 
 # Beside the plugin's own package, where a module's classes and functions may come from.
-_TRUSTED = ("torch.nn", "torch._C._nn", "torchmetrics", "lightning_fabric.utilities.data")
-_TRUSTED += ("framework.tasks",)
+_TRUSTED = (
+    "torch.nn",
+    "torch._C._nn",
+    "torchmetrics",
+    "lightning_fabric.utilities.data",
+    "framework.tasks",
+)
 _COLLECTIONS: dict[str, Callable[..., Any]] = {"list": list, "tuple": tuple, "set": set}
 
 

@@ -228,7 +228,7 @@ def _marked(cells: dict[tuple[str, ...], Cell], mode: str) -> dict[tuple[str, ..
 
 def _usual(cells: list[Cell]) -> Cell:
     """One with the most common amount of data, or with the largest of several such."""
-    counts = Counter(
+    counts: Counter[tuple[int | None, int]] = Counter(
         (cell.examples, cell.unlabelled) for cell in cells if cell.examples is not None
     )
     return max(cells, key=lambda cell: (counts[cell.examples, cell.unlabelled], cell.examples or 0))

@@ -13,9 +13,16 @@ from framework.tasks.files import splits_of_rows
 from framework.training.config import jobs
 from framework.training.pipeline import Pipeline
 
-_PAIR = {"text_column": "text", "label_column": "label", "label_separator": "none"}
-_COLUMNS = ("text_column", "label_column", "group_column", "time_column", "split_column")
-_COLUMNS += ("label_separator", "skip_unlabelled")
+_PAIR: dict[str, Any] = {"text_column": "text", "label_column": "label", "label_separator": "none"}
+_COLUMNS = (
+    "text_column",
+    "label_column",
+    "group_column",
+    "time_column",
+    "split_column",
+    "label_separator",
+    "skip_unlabelled",
+)
 
 
 def fit(

@@ -61,10 +61,10 @@ def check_saveable(config: dict[str, Any]) -> None:
     plugin = discovery.providing(config["_target_"])
     exported = vars(plugin.load()).values() if plugin else ()
     for candidates in ([returned, *get_args(returned)], exported):
-        kinds = [kind for kind in candidates if _is_predictor(kind)]
+        kinds: list[Any] = [kind for kind in candidates if _is_predictor(kind)]
         if len(kinds) == 1 and kinds[0].save is Predictor.save:
             hints = _hints(kinds[0])
-            for field in filter(lambda field: field.init, fields(kinds[0])):
+            for field in (each for each in fields(kinds[0]) if each.init):
                 state.check_type(field.name, hints.get(field.name, Any), also=Predictor)
         if kinds:
             return

@@ -23,7 +23,8 @@ from framework.training.lightning.checkpoints import CheckpointFolder
 from framework.training.lightning.learners import check_saveable
 from framework.training.lightning.processes import Processes
 from framework.training.lightning.stages import Stages
-from framework.training.pipeline import Pipeline, Plan
+from framework.training.pipeline import Pipeline
+from framework.training.planning import Plan
 from framework.training.running import claiming, distributed
 from framework.training.running.records import Record
 
