@@ -21,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         argv: The words after `altitude`; by default, the process's.
     """
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["-sc"]:  # Hydra's completion script calls the program without its command
+        words.insert(0, "train")
     # Imports and corpora make a million objects that stay. Collecting garbage among them would
     # nearly double the time of a small training.
     gc.set_threshold(2_000_000 if words[:1] == ["train"] else 200_000)
