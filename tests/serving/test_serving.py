@@ -266,6 +266,13 @@ def test_a_normalizer_gives_its_edits(normalizer_server, records):
     assert "no field 'dictionary'" in ask(dictionary="words.txt")["detail"]
 
 
+def test_a_text_of_unmatched_backticks_is_answered(normalizer_server):
+    body = {"texts": ["`" * 450_000 + " u r gr8 " + "`" * 449_999]}
+    status, content = normalizer_server.ask("/predict", body, Authorization=BEARER)
+    assert status == 200
+    assert content["predictions"][0]["prediction"].strip("`") == " you are great "
+
+
 def test_mistakes_in_starting_are_named(server, cli, monkeypatch):
     for flags, message in (
         (["--port", server.port], "already in use.*--port"),

@@ -28,7 +28,7 @@ function showProgress({ done, total }) {
 function showAnswers({ name, total, withheld, columns, text_columns, preview, content }) {
   const bytes = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
   const href = URL.createObjectURL(new Blob([bytes]));
-  const summary = `${counted(total, "row")}, read from ${text_columns.join(" and ")}.` +
+  const summary = `${counted(total, "row")}, read from “${text_columns.join("” and “")}”.` +
     (withheld ? ` The model withheld ${counted(withheld, "answer")}.` : "");
   const headings = ["Text", "Prediction", "Confidence"].map((title) => element("th", {}, title));
   const rows = preview.map(({ text, prediction, confidence, abstained }) => element("tr", {},

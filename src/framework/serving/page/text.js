@@ -38,12 +38,13 @@ function classification(record, model) {
   }
 
   const shown = likeliest.filter(([label], rank) => rank < LABELS_SHOWN || given.includes(label));
-  const confidences = bars(shown.map(([label, confidence]) => {
+  const confidences = bars(shown.map(([label, confidence], rank) => {
     const threshold = model.thresholds[label], isGiven = given.includes(label);
+    const hasOwnThreshold = Array.isArray(record.prediction) || rank === 0;
     const name = [
       labelName(label),
       isGiven && element("span", { className: "tag" }, "given"),
-      threshold > 0 && element("span", { className: "soft small" }, ` threshold ${exactly(threshold)}`),
+      hasOwnThreshold && threshold > 0 && element("span", { className: "threshold soft small" }, `threshold ${exactly(threshold)}`),
     ];
     return { name, figure: percent(confidence, 1), share: confidence, mark: threshold, faint: !isGiven };
   }));
