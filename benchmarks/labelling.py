@@ -1,6 +1,6 @@
 """`altitude label` with a simulated labeller, who gives each text its label in the corpus.
 
-Usage: labelling.py worth [--seeds 5] [--model embedding] [CORPUS ...]
+Usage: labelling.py worth [--seeds 3] [--model embedding] [CORPUS ...]
        labelling.py speed
 
 `worth` compares models of 300 labels given on the page with models of 300 and of 500 random labels.
@@ -43,7 +43,7 @@ def labelled_on_the_page(pool: Sequence[Document], encoder: Any, folder: Path) -
     classes = dict.fromkeys(sorted(set(truth.values())), "")
     session = Session(Store(texts, folder / "labels.csv", classes, multilabel=False))
     if encoder:
-        session.use_encoder(encoder.sentence_vectors)
+        session.use_encoder(encoder)
     for _ in range(LABELS // LABELS_A_ROUND):
         wait_for_the_model(session)
         with session.lock:
@@ -141,7 +141,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("benchmark", choices=["worth", "speed"])
     parser.add_argument("corpora", nargs="*", default=CORPORA)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--model", choices=["embedding", "dropout"], default="embedding")
     arguments = parser.parse_intermixed_args()
     if arguments.benchmark == "worth":

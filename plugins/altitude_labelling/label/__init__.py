@@ -82,4 +82,4 @@ def _load_encoder(session: "Session", trainer: "Training", name: str | None) -> 
         say(f"The model goes on without an encoder. {error}")
         trainer.model = []
     else:
-        session.use_encoder(encoder.sentence_vectors)
+        session.use_encoder(encoder)

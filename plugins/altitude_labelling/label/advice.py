@@ -3,16 +3,19 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_labelling.label.features import Embed, Features, Vectors, blocks
+from altitude_labelling.label.features import Features, Vectors, blocks
 from altitude_labelling.label.pool import Item, Labels
 from altitude_labelling.label.ridge import Floats, Indicators, Ridge, Scores
 from altitude_labelling.label.store import Notes
 from framework import Document, indicator_matrix, representatives
+
+if TYPE_CHECKING:
+    from altitude_embedding import Encoder
 
 # The model picks among a random sample of the pool, so a round costs the same for any pool.
 CANDIDATES = 4_000
@@ -59,13 +62,13 @@ class Advice:
 
 
 class Adviser:
-    """Learns from the labels of `items`, which are in random order, with an encoder's `embed`."""
+    """Learns from the labels of `items`, which are in random order, with any `encoder`."""
 
-    def __init__(self, items: Sequence[Item], embed: Embed | None = None) -> None:
+    def __init__(self, items: Sequence[Item], encoder: "Encoder | None" = None) -> None:
         self._items = items
         self._candidates = self._sample(set())
         typical = self._candidates or items
-        self._features = Features([item.text for item in typical], embed)
+        self._features = Features([item.text for item in typical], encoder)
         self._candidate_vectors = self._vectors(typical)
 
     def advise(self, labelled: Mapping[str, Item], notes: Notes) -> Advice:

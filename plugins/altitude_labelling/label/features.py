@@ -1,15 +1,17 @@
 """Texts as unit vectors: hashed character n-grams, beside an encoder's vectors if there is one."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framework import text_key
 
+if TYPE_CHECKING:
+    from altitude_embedding import Encoder
+
 Vectors = NDArray[np.float32]  # (texts, width)
-Embed = Callable[[list[str]], Vectors]
 Text = TypeVar("Text")
 
 CHARACTERS_READ = 1_000
@@ -26,18 +28,18 @@ class Features:
 
     Args:
         sample: Typical texts, which give the n-grams' weights and the centre of the space.
-        embed: An encoder's function from texts to unit vectors. Each text goes to it once.
+        encoder: It reads each text once.
     """
 
-    def __init__(self, sample: Sequence[str], embed: Embed | None = None) -> None:
-        self._embed = embed
+    def __init__(self, sample: Sequence[str], encoder: "Encoder | None" = None) -> None:
+        self._encoder = encoder
         self._embedded: dict[str, NDArray[np.float16]] = {}
         frequencies = np.zeros(1 << BUCKET_BITS, np.float32)
         for block in blocks(sample):
             np.add.at(frequencies, _ngram_counts(block)[1], np.float32(1))
         self._idf = 1 + np.log((1 + len(sample)) / (1 + frequencies))
         # An encoder's vectors lie in a narrow cone, and only seen from its middle do angles differ.
-        self._centre = self._encoded(sample).mean(axis=0) if embed else None
+        self._centre = self._encoded(sample).mean(axis=0) if encoder else None
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         """The vectors of one or more `texts`."""
@@ -57,9 +59,11 @@ class Features:
         return _unit(folded.astype(np.float32))
 
     def _encoded(self, texts: Sequence[str]) -> Vectors:
-        assert self._embed
+        from altitude_embedding.encoder.model import SENTENCE
+
+        assert self._encoder
         for block in blocks([text for text in texts if text not in self._embedded]):
-            vectors = self._embed(list(block)).astype(np.float16)
+            vectors = self._encoder.embed(block)[:, SENTENCE].copy()
             self._embedded.update(zip(block, vectors, strict=True))
         return np.array([self._embedded[text] for text in texts], np.float32)
 

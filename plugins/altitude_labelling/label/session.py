@@ -4,13 +4,15 @@ import math
 import threading
 import traceback
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from altitude_labelling.label.advice import Advice, Adviser, Score
-from altitude_labelling.label.features import Embed
 from altitude_labelling.label.pool import SCORING_PERIOD, Item
 from altitude_labelling.label.store import Store
 from framework import wilson
+
+if TYPE_CHECKING:
+    from altitude_embedding import Encoder
 
 # With this many, an estimate is within 5 points, and further labels are better spent on learning.
 ENOUGH_FOR_SCORING = 400
@@ -40,9 +42,9 @@ class Session:
         self._changed = threading.Event()
         threading.Thread(target=self._learn, name="learning", daemon=True).start()
 
-    def use_encoder(self, embed: Embed) -> None:
-        """Go on with an encoder, once it has read the candidates, which takes a while."""
-        adviser = Adviser(list(self.store.items.values()), embed)
+    def use_encoder(self, encoder: "Encoder") -> None:
+        """Go on with an `encoder`, once it has read the candidates, which takes a while."""
+        adviser = Adviser(list(self.store.items.values()), encoder)
         with self.lock:
             labelled, notes = self.store.labelled, self.store.notes
         adviser.advise(labelled, notes)
