@@ -7,12 +7,12 @@ import pytest
 
 import framework
 from serving_support import MARKUP, chromium, save_ruler, serving, wait_until
-from support import SAVED
+from support import SAVED, documents
 
 pytestmark = pytest.mark.slow
 
 LOOKUP = SAVED / "lookup" / "model"
-TEXT = "my wallet was stolen"
+TEXT = documents()[0].text
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +24,7 @@ def browser():
 def test_a_classifier_shows_its_label_or_why_it_withholds_one(browser, classifier):
     model = framework.load(classifier)
     model.labels = [f"{MARKUP}_a_long_name_as_banks_have_them_{label}" for label in model.labels]
+    model.saved_metadata.pop("novelty_range")  # so that the threshold alone withholds
     framework.save(model, "model")
     with serving("model", "--threshold", 0.8, "--fallback", "billing") as server:
         (record,) = server.predict([TEXT], explain=True)
@@ -66,6 +67,8 @@ def test_a_stalled_stopped_or_replaced_server_is_named(browser, classifier):
         browser.driver.get(server.url)
         browser.paste("text", TEXT)
         browser.shows(".answer")
+        browser.paste("text", "zzz qqq")
+        browser.shows(".notice", "unlike those that the model learned from")
         server.process.send_signal(signal.SIGSTOP)
         browser.paste("text", "u r gr8")
         assert browser.shows("#result", "Waiting") == ["Waiting for the server…"]
