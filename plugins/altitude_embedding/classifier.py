@@ -34,6 +34,7 @@ class EmbeddingClassifier(Classifier):
     """
 
     adjustable: ClassVar[tuple[str, ...]] = ("cascade",)
+    familiar_novelty: ClassVar[float] = 0.4  # junk has 0.7 or more
 
     head: KernelClassifier
     ngrams: Classifier | None

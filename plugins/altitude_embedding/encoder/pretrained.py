@@ -113,8 +113,10 @@ def _cached(name: str, revision: str | None) -> tuple[Path, Path] | None:
     from huggingface_hub import snapshot_download
 
     with suppress(FileNotFoundError):
-        options = {"revision": revision, "allow_patterns": SMALL_FILES, "local_files_only": True}
-        folder = Path(snapshot_download(name, **options))  # type: ignore[call-overload]
+        wanted = list(SMALL_FILES)
+        folder = Path(
+            snapshot_download(name, revision=revision, allow_patterns=wanted, local_files_only=True)
+        )
         if weights := _weights_in(folder):
             return folder, weights
     return None

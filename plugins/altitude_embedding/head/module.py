@@ -161,7 +161,7 @@ class KernelModule(LightningModule):
 
     def _kernel(self, cosines: torch.Tensor) -> torch.Tensor:
         sharpness = self._sharpness()
-        return (torch.tensordot(sharpness, cosines, dims=1) - sharpness.sum()).exp()
+        return torch.exp(torch.tensordot(sharpness, cosines, dims=1) - sharpness.sum())
 
     def _logits(self, outputs: torch.Tensor) -> torch.Tensor:
         return self._scale() * (outputs - self.midpoint.exp() / 2)

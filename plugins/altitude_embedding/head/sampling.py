@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from framework import Document, TrainingData, text_key
+from framework import Document, TrainingData, mask, text_key
 
 
 def sampled(documents: Sequence[Document], limit: int, together: int = 1) -> list[int]:
@@ -26,7 +26,9 @@ def sampled(documents: Sequence[Document], limit: int, together: int = 1) -> lis
 
 def pooled(data: TrainingData[Document], limit: int) -> list[str]:
     """Up to `limit` distinct unlabelled texts, without any that validation could be scored on."""
-    labelled = {text_key(document.text) for document in data.examples} | {""}
-    distinct = {key: text for text in data.unlabelled if (key := text_key(text)) not in labelled}
-    texts = list(distinct.values())
+    if not data.unlabelled:
+        return []
+    distinct = {text_key(mask(text)): text for text in data.unlabelled}  # as the encoder reads them
+    labelled = {text_key(mask(document.text)) for document in data.examples} | {""}
+    texts = [text for key, text in distinct.items() if key not in labelled]
     return random.Random(0).sample(texts, limit) if len(texts) > limit else texts

@@ -28,6 +28,7 @@ HALVING_CLASSES = 2  # so few classes, which are then seldom topics
 HALVING_LABELS = 30  # so many labelled texts a class
 EVENNESS_POWER = 3
 UNEVEN_CLASSES = 4  # up to so many, high scores tell that a class is common, and aren't evened out
+EVENING_RANGE = (0.6, 0.75)  # of the mix's evenness, over which evening out sets in
 SHARPNESS = 3.0  # the standard deviation of logits where they label the pool
 BALANCING_STEPS = 5
 BALANCING_POWER = 0.8  # below 1, a class that the pool clearly lacks may stay small
@@ -88,9 +89,6 @@ def self_trained(pool: Pool, logits: Floats, counts: Floats, multilabel: bool) -
     """
     size, classes = logits.shape
     trust = size / (size + HALVING_TEXTS * classes)
-    # A name may lie near all texts, or near none, so classes with few labels are evened out.
-    most = 0 if multilabel else max(1 - (UNEVEN_CLASSES / classes) ** 2, 0)
-    evening = most * trust / (1 + counts**2)
 
     def spread(scores: Floats) -> Floats:
         """The standard deviation: of each label if they are apart, and else between labels."""
@@ -102,12 +100,14 @@ def self_trained(pool: Pool, logits: Floats, counts: Floats, multilabel: bool) -
         return np.asarray((scores - scores.mean(axis=0)) / spread(scores))
 
     first, scale, means = standardized(logits), spread(logits), logits.mean(axis=0)
+    evening = trust * _evening(softmax(SHARPNESS * logits / scale, axis=1).mean(axis=0), counts)
+    evening *= not multilabel
     levels = (means - evening * (means - means.mean())) / scale
     mix = (classes * softmax(SHARPNESS * (first + levels), axis=1).mean(axis=0)) ** (1 - evening)
     share = trust * _share(mix, counts)
 
     def offsets_for(scores: Floats) -> Floats:
-        return levels if multilabel else levels + _balancing(scores + levels, mix)
+        return np.asarray(levels if multilabel else levels + _balancing(scores + levels, mix))
 
     def labelled(scores: Floats) -> Floats:
         shifted = scores + offsets_for(scores)
@@ -131,14 +131,29 @@ def self_trained(pool: Pool, logits: Floats, counts: Floats, multilabel: bool) -
     return Correction((1 - share) / scale * stretch, linear, offsets)
 
 
+def _evening(mix: Floats, counts: Floats) -> Floats:
+    """How far to even out each class's scores, by the classes' `mix` and `counts` of labels.
+
+    A name may lie near all texts, or near none, which a few labels correct. But a very uneven mix,
+    or one among few classes, mostly tells that some classes really are commoner.
+    """
+    among_many = max(1 - (UNEVEN_CLASSES / len(mix)) ** 2, 0)
+    plausible = np.interp(_evenness(mix), EVENING_RANGE, (0, 1))
+    return np.asarray(among_many * plausible / (1 + counts**2), np.float32)
+
+
+def _evenness(mix: Floats) -> float:
+    """The effective number of classes in `mix`, as a share of all."""
+    return float(np.exp(entr(mix / mix.sum()).sum()) / len(mix))
+
+
 def _share(mix: Floats, counts: Floats) -> float:
     """How much of a text's scores a large pool decides, by the classes' `mix` and `counts`.
 
     A class that the pool lacks gets a centroid of other classes' texts, so an uneven mix lowers it.
     """
-    evenness = np.exp(entr(mix / mix.sum()).sum()) / len(mix)
     halvings = (1 + HALVING_CLASSES / len(mix)) * (1 + counts.mean() / HALVING_LABELS)
-    return float(POOL_SHARE * evenness**EVENNESS_POWER / halvings)
+    return float(POOL_SHARE * _evenness(mix) ** EVENNESS_POWER / halvings)
 
 
 def _nearest(unit: Floats) -> NDArray[np.intp]:

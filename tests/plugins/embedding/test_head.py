@@ -136,3 +136,15 @@ def test_a_sample_keeps_rare_classes_and_groups_of_a_class():
     assert sampled(skewed, 10)[:3] == [0, 1, 2]
     many = [Document(str(i), str(i % 50)) for i in range(500)]
     assert len({many[row].label for row in sampled(many, 20, together=5)}) == 4
+
+
+def test_names_keep_a_class_that_dominates_the_pool():
+    classes = np.r_[np.zeros(720, int), np.arange(80) % 10]
+    vectors = clusters(classes, 4)
+    logits = np.float32(vectors[:, 0, :10])  # by names that are the classes' own points
+    factors, linear, offsets = self_trained(Pool(vectors), logits, np.zeros(10, np.float32), False)
+    before, after = (
+        np.mean(each.argmax(axis=1) == classes)
+        for each in (logits, factors * logits + linear(vectors) + offsets)
+    )
+    assert after > before - 0.01
