@@ -1,31 +1,30 @@
 """Learning from ten labels a class: the figures of docs/results/few-labels.md.
 
-few_labels.py accuracy [CORPUS ...]   our models at ten a class, and with more labels
+few_labels.py accuracy [CORPUS ...]   our models at ten a class
 few_labels.py train [SYSTEM ...]      ours and their peers on Banking77, kept in --folder
-few_labels.py speed                   times those, and draws accuracy against speed
+few_labels.py speed [SYSTEM ...]      times those, and draws accuracy against speed
 """
 
 import argparse
-import csv
 import random
 import re
 import statistics
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from common import ALTITUDE, Stopwatch, markdown, run, save
-from few_labels_systems import SYSTEMS, Altitude, Data
+from common import Stopwatch, markdown, save
+from few_labels_systems import SYSTEMS, Altitude, Data, Predict
 
 import framework
 from altitude_corpora.downloads import data_folder
 
 CORPORA = ("banking77", "hwu64", "tweet_emotion")
 PER_CLASS = 10
-DRAWS = 3
 REPEATS = 3
+PEER = "model2vec"
+MIN_SECONDS = 0.5  # of a timing, for which a fast system is called many times
 
 
 def read(corpus: str, split: str) -> list[Any]:
@@ -56,24 +55,17 @@ def accuracy(predictions: Sequence[str], test: Data) -> float:
     return 100 * statistics.mean(map(str.__eq__, map(str, predictions), test.labels))
 
 
-def compare_accuracy(corpora: Sequence[str]) -> None:
+def compare_accuracy(corpora: Sequence[str], draws: int) -> None:
     ours = {name: each for name, each in SYSTEMS.items() if isinstance(each, Altitude)}
     for corpus in corpora:
         train, test = read(corpus, "train"), labelled(read(corpus, "test"))
-        sizes = {
-            "ten a class": [drawn(train, seed) for seed in range(DRAWS)],
-            "1,000": [labelled(random.Random(0).sample(train, 1000))],
-            "all": [labelled(train)],
-        }
-        for size, draws in sizes.items():
-            rows = []
-            for name, system in ours.items():
-                if draws[0].pool or not system.with_pool:
-                    models = map(system.fit, draws)
-                    scores = [accuracy(model.predict(test.texts), test) for model in models]
-                    each = ", ".join(f"{score:.1f}" for score in scores)
-                    rows.append([name, f"{statistics.mean(scores):.2f}", each])
-            markdown([f"{corpus}, {size}", "Accuracy", "Draws"], rows)
+        rows = []
+        for name, system in ours.items():
+            models = (system.fit(drawn(train, seed)) for seed in range(draws))
+            scores = [accuracy(model.predict(test.texts), test) for model in models]
+            each = ", ".join(f"{score:.1f}" for score in scores)
+            rows.append([name, f"{statistics.mean(scores):.1f}", each])
+        markdown([corpus, "Accuracy", "Draws"], rows)
 
 
 def folder_of(name: str, root: Path) -> Path:
@@ -88,39 +80,29 @@ def train(names: Sequence[str], root: Path) -> None:
         print(f"Trained {name}.", flush=True)
 
 
-def compare_speed(root: Path) -> None:
+def compare_speed(names: Sequence[str], root: Path) -> None:
     test = labelled(read("banking77", "test"))
     results = {}
-    for name, system in SYSTEMS.items():
-        predict = system.load(folder_of(name, root))
-        predict(test.texts[:200])
-        seconds = []
-        for _ in range(REPEATS):
-            with Stopwatch() as watch:
-                predictions = predict(test.texts)
-            seconds.append(watch.seconds)
-        results[name] = accuracy(predictions, test), len(test.texts) / statistics.median(seconds)
+    for name in dict.fromkeys([PEER, *names]):
+        predict = SYSTEMS[name].load(folder_of(name, root))
+        score = accuracy(predict(test.texts), test)
+        speeds = [texts_a_second(predict, test.texts) for _ in range(REPEATS)]
+        results[name] = score, statistics.median(speeds)
     rows = [
-        [name, f"{score:.1f}", f"{speed:,.0f}", f"{speed / results['SetFit'][1]:.1f}"]
+        [name, f"{score:.1f}", f"{speed:,.0f}", f"{speed / results[PEER][1]:.3g}"]
         for name, (score, speed) in results.items()
     ]
-    markdown(["System", "Accuracy", "Texts a second", "Times SetFit's"], rows)
+    markdown(["System", "Accuracy", "Texts a second", f"Times {PEER}'s"], rows)
     plot(results)
-    time_training()
 
 
-def time_training() -> None:
-    """The whole command, with its cross-validation, W&B and report."""
-    data = drawn(read("banking77", "train"), seed=0)
-    with tempfile.TemporaryDirectory() as scratch:
-        with Path(scratch, "few.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("text", "label"), *zip(*data[:2], strict=True)])
-        words = ["model=embedding", "data=file", f"data.train={file.name}"]
-        for when in ("the first time, which converts the encoders", "after that"):
-            output = [f"output_dir={scratch}/run", "overwrite=true"]
-            converted = f"HF_ASSETS_CACHE={scratch}/assets"
-            done = run(["env", converted, *ALTITUDE, "train", *words, *output])
-            print(f"Training, {when}: {done.seconds:.1f} s, {done.megabytes:,.0f} MB")
+def texts_a_second(predict: Predict, texts: list[str]) -> float:
+    seconds, count = 0.0, 0
+    while seconds < MIN_SECONDS:
+        with Stopwatch() as watch:
+            predict(texts)
+        seconds, count = seconds + watch.seconds, count + len(texts)
+    return count / seconds
 
 
 def plot(results: dict[str, tuple[float, float]]) -> None:
@@ -154,10 +136,11 @@ if __name__ == "__main__":
     parser.add_argument("step", choices=["accuracy", "train", "speed"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--folder", type=Path, default=Path("runs/few_labels"))
+    parser.add_argument("--draws", type=int, default=3)
     arguments = parser.parse_args()
     if arguments.step == "accuracy":
-        compare_accuracy(arguments.names or CORPORA)
+        compare_accuracy(arguments.names or CORPORA, arguments.draws)
     elif arguments.step == "train":
         train(arguments.names or list(SYSTEMS), arguments.folder)
     else:
-        compare_speed(arguments.folder)
+        compare_speed(arguments.names or list(SYSTEMS), arguments.folder)

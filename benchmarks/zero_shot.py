@@ -17,6 +17,7 @@ from common import ALTITUDE, markdown, run
 from few_labels import accuracy, drawn, labelled, read
 
 import framework
+from altitude_embedding.encoder.defaults import ENGLISH
 
 CORPORA = (
     *("stackoverflow", "banking77", "hwu64", "yahoo_small", "tweet_emotion"),
@@ -53,8 +54,12 @@ def accuracy_row(corpus: str, most: int, folder: Path) -> list[str]:
     classes, test = classes_of(corpus, folder), labelled(sample(corpus, "test", most))
     pool = labelled(read(corpus, "train")).texts
     models = (
-        framework.fit([f"experiment={experiment}", classes], unlabelled=texts)
-        for experiment, texts in [("zero_shot", None), ("zero_shot", pool), ("distilled", pool)]
+        framework.fit([*words, classes], unlabelled=texts)
+        for words, texts in [
+            (["experiment=zero_shot", f"model.encoder=[{','.join(ENGLISH)}]"], None),
+            (["experiment=zero_shot"], pool),
+            (["experiment=distilled"], pool),
+        ]
     )
     scores = (accuracy(model.predict(test.texts), test) for model in models)
     return [corpus, f"{len(pool):,}", *(f"{score:.1f}" for score in scores)]
