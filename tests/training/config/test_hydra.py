@@ -171,13 +171,13 @@ def test_a_target_may_lie_in_the_current_folder(tmp_path, monkeypatch):
     assert build("model", config).anything == 7
 
 
-@pytest.mark.parametrize("program", ["altitude train", "python train.py"])
-def test_tab_completion_offers_options(program, monkeypatch, capsys):
+@pytest.mark.parametrize("program", ["altitude train", "python train.py", "altitude predict"])
+def test_tab_completion_offers_the_options_of_training(program, monkeypatch, capsys):
     monkeypatch.setenv("COMP_LINE", f"{program} model=nai")
-    monkeypatch.setattr("sys.argv", [program.removesuffix(" train").split()[-1]])
+    monkeypatch.setattr("sys.argv", [program.removeprefix("python ").split()[0]])
     with pytest.raises(SystemExit):
         framework.train(["-sc", "query=bash"])
-    assert capsys.readouterr().out.split() == ["model=naive_bayes"]
+    assert capsys.readouterr().out.split() == ["model=naive_bayes"] * ("train" in program)
 
 
 def test_slurm_is_asked_for_a_gpu_where_the_trainer_needs_one(monkeypatch):

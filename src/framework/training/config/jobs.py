@@ -117,7 +117,10 @@ def _main(arguments: Arguments, task: Callable[[DictConfig], Any]) -> None:
     program = "altitude train"
     if arguments.completes:  # Hydra's scripts know only of commands without subcommands
         program = sys.argv[0] if sys.argv[0].endswith("train.py") else "altitude"
-        variables["COMP_LINE"] = re.sub(r"^(\s*\S+) +train ", r"\1 ", os.getenv("COMP_LINE", ""))
+        line = os.getenv("COMP_LINE", "")
+        variables["COMP_LINE"] = re.sub(r"^(\s*\S+) +train ", r"\1 ", line)
+        if program == "altitude" and line and line == variables["COMP_LINE"]:
+            return  # another command is being typed, and the shell completes its files
     with composing.own_hydra(arguments), environment(variables):
         # Hydra reads sys.argv alone, and refuses overrides on both sides of a flag.
         callers, sys.argv = sys.argv, [program, *arguments.flags, *defaults]
