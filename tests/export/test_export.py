@@ -55,7 +55,9 @@ main(["predict", sys.argv[1], "texts.csv", "--output", "answers.xlsx"])
 """
 
 
-@pytest.mark.parametrize("name", ["dropout", "ranker", "normalizer", "lookup"])
+@pytest.mark.parametrize(
+    "name", ["dropout", "ranker", "normalizer", "lookup", "../format-2/embedding"]
+)
 def test_a_built_in_model_predicts_with_what_it_declares_and_no_training_package(name):
     needed = Requirements(framework.load(SAVED / name / "model"))
     assert list(needed.carried) == ["altitude-text"]
@@ -130,6 +132,9 @@ def test_the_file_of_an_option_travels(flags, lookup, cli):
     cli("export", lookup, "out", *flags)
     Path("my.tsv").unlink()
     assert framework.load(Path("out").rename("moved")).predict(["zz u"]) == ["sleep you"]
+    framework.save(framework.load("moved"), "again")  # as `preprocess=moved` does
+    shutil.rmtree("moved")
+    assert framework.load("again").predict(["zz u"]) == ["sleep you"]
 
 
 def test_an_export_has_the_notices_of_the_models_inside(cli, lookup, monkeypatch):

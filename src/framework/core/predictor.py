@@ -57,6 +57,11 @@ class Predictor(ABC):
         return {}
 
     @cached_property
+    def saved_options(self) -> list[dict[str, Any]]:
+        """The options that each export gave it, which it is saved and loaded with."""
+        return []
+
+    @cached_property
     def prediction_options(self) -> Any:
         """The options in force, as an instance of `options_model`."""
         return self.options_model.model_construct()

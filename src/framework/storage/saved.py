@@ -156,6 +156,8 @@ def _write(predictor: Predictor, folder: Path) -> None:
         "training": described.get("training", {}),
     }
     manifests.write(folder, identity | about | {"parts": parts, "metadata": bool(metadata)})
+    for options in predictor.saved_options:
+        manifests.add_options(folder, options)
 
 
 def _read_while_replaced(path: Path, limits: Limits) -> Predictor:
@@ -188,7 +190,8 @@ def _read(folder: Path, limits: Limits) -> Predictor:
         predictor.saved_metadata.update(state.read(folder / METADATA))
     predictor.saved_metadata.update(manifest.get("implied_metadata", {}))
     predictor.saved_metadata.update({name: manifest[name] for name in _DESCRIBED})
-    for options in manifests.options(folder, manifest):
+    predictor.saved_options = list(manifests.options(folder.absolute(), manifest))
+    for options in predictor.saved_options:
         predictor.adjust(**options)
     return predictor
 
