@@ -19,7 +19,13 @@ from altitude_dropout.text.features import VERSION, Features
 from framework import Cost, Document, Run, SelectingLearner, Table, TrainingData, UserError, say
 
 FEW_EXAMPLES = 20  # a class. Up to here a pretrained encoder is far ahead of n-grams
-DUAL_COST = Cost(0.1, per_character=1e-7, per_example_and_class=1e-6, per_character_and_class=4e-9)
+DUAL_COST = Cost(
+    fixed=0.08,
+    per_example=6e-6,
+    per_character=1e-7,
+    per_example_and_class=1e-6,
+    per_character_and_class=4e-9,
+)
 
 
 @dataclasses.dataclass

@@ -39,7 +39,7 @@ class Sparse(NamedTuple):
 def product(matrix: Sparse, transpose: Sparse, weights: Tensor) -> Tensor:
     """`matrix`·`weights`, whose gradient is one more product, with the `transpose`.
 
-    On a whole corpus, that is some thirty times as fast as autograd's own backward pass.
+    Autograd's own backward pass would sort all the corpus's entries by column at every step.
     """
     result: Tensor = _Product.apply(weights, matrix, transpose)  # type: ignore[no-untyped-call]
     return result
