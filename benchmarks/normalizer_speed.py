@@ -1,10 +1,11 @@
-"""Saved normalizers beside symspellpy, on the raw text of W-NUT 2015's test tweets.
+"""Saved normalizers beside symspellpy, on raw text: W-NUT 2015's test tweets, or learners' essays.
 
-Each system reads every tweet once, in a new process, after warming up on one other sentence.
+Each system reads every text once, in a new process, after warming up on one other sentence.
 
-Usage: normalizer_speed.py MODEL [MODEL ...]
+Usage: normalizer_speed.py MODEL [MODEL ...] [--corpus bea60k_sample] [--rounds N]
 """
 
+import argparse
 import json
 import re
 import sys
@@ -12,13 +13,23 @@ import tempfile
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from common import Stopwatch, corpus, markdown, run
 
 Edits = list[list[tuple[int, int, str]]]
 Editor = Callable[[list[str]], Edits]
 PEER = "symspellpy"
-ROUNDS = 5  # the systems take turns, so that a slow minute falls on all alike
+
+
+def spelling_corpus(name: str) -> list[Any]:
+    """The sentences of a file of noisy and clean texts, where both have equally many tokens."""
+    from altitude_corpora.downloads import data_folder
+    from framework import Sentence
+
+    lines = (data_folder() / "spelling" / f"{name}.jsonl").read_text("utf-8").splitlines()
+    sides = ((row["noisy"].split(), row["clean"].split()) for row in map(json.loads, lines))
+    return [Sentence(noisy, clean) for noisy, clean in sides if len(noisy) == len(clean)]
 
 
 def symspell() -> Editor:
@@ -46,11 +57,11 @@ def altitude(folder: str) -> Editor:
 
 
 def measure(system: str, file: str) -> None:
-    tweets = json.loads(Path(file).read_text())
+    sentences = json.loads(Path(file).read_text())
     edit = symspell() if system == PEER else altitude(system)
     edit(["jst warmingg up zorblat"])
     with Stopwatch() as watch:
-        edits = edit(tweets)
+        edits = edit(sentences)
     print(json.dumps([watch.seconds, edits]))
 
 
@@ -66,32 +77,44 @@ def outputs(tokens: list[str], edits: list[tuple[int, int, str]]) -> list[str]:
     return written
 
 
-def compare(models: list[str]) -> None:
-    import framework
+def compare(models: list[str], name: str, turns: int) -> None:
+    """The systems take `turns`, so that a slow minute falls on all alike."""
+    import numpy as np
 
-    tweets = corpus("wnut2015").test
-    tokens = sum(len(tweet.tokens) for tweet in tweets)
+    from framework.tasks.normalization import metrics
+
+    sentences = corpus(name).test if name == "wnut2015" else spelling_corpus(name)
+    tokens = sum(len(sentence.tokens) for sentence in sentences)
     systems = (PEER, *models)
     with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "tweets.json")
-        file.write_text(json.dumps([tweet.text for tweet in tweets]))
+        file = Path(scratch, "texts.json")
+        file.write_text(json.dumps([sentence.text for sentence in sentences]))
         command = [sys.executable, __file__, "--measure"]
-        rounds = [[run([*command, s, file]) for s in systems] for _ in range(ROUNDS)]
+        rounds = [[run([*command, s, file]) for s in systems] for _ in range(turns)]
     rows = []
     for system, processes in zip(systems, zip(*rounds, strict=True), strict=True):
         results = sorted(json.loads(process.output) for process in processes)
-        seconds, edits = results[ROUNDS // 2]
-        metric = framework.NormalizationScores()
-        for tweet, each in zip(tweets, edits, strict=True):
-            metric.update(tweet.tokens, outputs(tweet.tokens, each), tweet.gold)
+        seconds, edits = results[turns // 2]
+        counts = [
+            metrics.count(sentence.tokens, outputs(sentence.tokens, each), sentence.gold)
+            for sentence, each in zip(sentences, edits, strict=True)
+        ]
         rows.append([
             system,
             f"{tokens / seconds:,.0f}",
-            f"{metric.compute()['f1']:.2%}",
+            f"{metrics.scores(np.sum(counts, axis=0))['f1']:.2%}",
             f"{processes[0].megabytes:,.0f}",
         ])  # fmt: skip
     markdown(["", "tokens/s", "F1", "peak MB"], rows)
 
 
 if __name__ == "__main__":
-    measure(*sys.argv[2:]) if sys.argv[1:2] == ["--measure"] else compare(sys.argv[1:])
+    if sys.argv[1:2] == ["--measure"]:
+        measure(*sys.argv[2:])
+    else:
+        parser = argparse.ArgumentParser(description=__doc__)
+        parser.add_argument("models", nargs="+")
+        parser.add_argument("--corpus", choices=["wnut2015", "bea60k_sample"], default="wnut2015")
+        parser.add_argument("--rounds", type=int, default=3)
+        arguments = parser.parse_args()
+        compare(arguments.models, arguments.corpus, arguments.rounds)

@@ -30,7 +30,7 @@ LANGUAGES = ("da", "de", "es", "hr", "nl", "sl", "sr", "tr")
 def trained(language: str, **data: Any) -> Any:
     """The starter for `language`."""
     splits, overrides = starter(language), ["experiment=starter", f"model.language={language}"]
-    return framework.fit(overrides, splits.train, splits.val, **data)
+    return framework.fit(overrides, splits.train, splits.train[:1], **data)
 
 
 def lower_cased_scores(model: Any, sentences: list[framework.Sentence]) -> dict[str, float]:
@@ -85,8 +85,8 @@ def unlabelled(folder: str) -> None:
     rng, typos = random.Random(0), []
     for word in jargon:
         i = rng.randrange(1, len(word) - 1)
-        typos = word[:i] + word[i + 1 :], word[:i] + word[i + 1] + word[i] + word[i + 2 :]
-        typos += [(typo, word) for typo in typos if typo != word and typo not in standard]
+        made = word[:i] + word[i + 1 :], word[:i] + word[i + 1] + word[i] + word[i + 2 :]
+        typos += [(typo, word) for typo in made if typo != word and typo not in standard]
 
     rows = []
     models = {"without": framework.load(folder), "with": trained("en", unlabelled=pool)}

@@ -9,7 +9,6 @@ A misspelled word is fixed if the clean word stands at its place, ignoring case.
 broken if it no longer does. Rows whose two sides differ in their number of tokens are left out.
 """
 
-import json
 import re
 import sys
 from collections import Counter
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from common import markdown
-from normalizer_speed import PEER, Editor, altitude, outputs, symspell
+from normalizer_speed import PEER, Editor, altitude, outputs, spelling_corpus, symspell
 
 import framework
 from altitude_corpora.downloads import data_folder
@@ -26,12 +25,6 @@ from framework import Sentence
 
 SLANG = ("u", "thx", "im", "ur", "pls", "w/")
 _ITEM = re.compile(r"(\S+?)\{([^}]*)\}(\S*)|(\S+)")  # a token, its spelling, and marks after it
-
-
-def spelling_corpus(name: str) -> list[Sentence]:
-    lines = (data_folder() / "spelling" / f"{name}.jsonl").read_text("utf-8").splitlines()
-    sides = ((row["noisy"].split(), row["clean"].split()) for row in map(json.loads, lines))
-    return [Sentence(noisy, clean) for noisy, clean in sides if len(noisy) == len(clean)]
 
 
 def validation_parts() -> dict[str, list[Sentence]]:
