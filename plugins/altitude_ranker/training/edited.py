@@ -11,7 +11,6 @@ same sentences are shown three ways, and only a token and its fit tell them apar
 import itertools
 import math
 import random
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,11 +19,9 @@ import numpy as np
 
 from altitude_ranker.candidates.resources import Resources
 from altitude_ranker.features.featurizer import Featurizer
-from altitude_ranker.language import trigrams
-from altitude_ranker.language.spelling import Shape, shape
 from altitude_ranker.language.vocabulary import data_lines
 from altitude_ranker.language.wordlists import WordList
-from altitude_ranker.training import noise, typos
+from altitude_ranker.training import lookalikes, noise, typos
 from altitude_ranker.training.folds import Fold
 from altitude_ranker.training.noise import Example, Words
 from altitude_ranker.trees import Rows
@@ -32,8 +29,6 @@ from framework import Sentence, read_texts, tokenize
 
 MOST_TOKENS = 50_000
 PIECE_TOKENS = 100
-SWAPS = 3  # for each letter, acronym or unit
-MODIFIER = 0.6  # of the articles before a noun, which give way to a letter or code
 TYPOS, SLANG = 3, 3  # examples from each sentence
 # The shares of examples that are cut short, set among other sentences, or decorated.
 EXCERPT, PARAGRAPH, DECORATED = 0.15, 0.15, 0.15
@@ -54,7 +49,6 @@ _SAME_PLACE = {
     **dict.fromkeys(("at", "by"), "with"),
 }
 _COPULAS = ("am", "is", "are", "was", "were", "been")
-_QUANTITY = re.compile(r"\d+[a-z]{1,3}")
 
 
 def edited_sentences(file: Path | None, languages: Sequence[str]) -> list[Sentence]:
@@ -99,7 +93,7 @@ def edited_rows(
     hosts, resources = [*edited, *itertools.islice(long, len(edited))], featurizer.resources
     folds = [Fold.of_sentences(featurizer, edited, EDITED_WEIGHT)]
     kinds = (
-        (_lookalikes(edited, resources, words), LOOKALIKE_WEIGHT, 0.0),
+        (lookalikes.examples(edited, resources, words), LOOKALIKE_WEIGHT, 0.0),
         (_unfamiliar(hosts, resources, words), UNFAMILIAR_WEIGHT, DECORATED),
         (_misspelled(hosts, resources, words), MISSPELLED_WEIGHT, DECORATED),
         (_in_slang(hosts, resources, words.rng), SLANG_WEIGHT, 2 * DECORATED),
@@ -172,84 +166,6 @@ def _with_marks(word: str, word_list: WordList) -> list[str]:
     return [*map("-".join, parts), *[f"{word[:-1]}'s"] * word.endswith(("ers", "nts", "ons"))]
 
 
-def _lookalikes(
-    edited: Sequence[Sentence], resources: Resources, words: Words
-) -> Iterator[Example]:
-    """`edited` with a word swapped for one of its kind that is also slang."""
-    lookalikes = _Lookalikes(resources, words)
-    for sentence in edited:
-        padded = ["", *sentence.tokens, ""]
-        for i in range(len(sentence.tokens)):
-            for new in lookalikes.of(*padded[i : i + 3]):
-                example = noise.replaced(Example(sentence, i), new, new)
-                yield example
-                if new.istitle() and padded[i + 2].istitle():  # a full name, typed in lower case
-                    lower = [word.lower() for word in example.sentence.tokens]
-                    yield Example(Sentence(lower, lower), i)
-
-
-class _Lookalikes:
-    """Draws the noisy tokens of `resources` that could also be letters, units, codes or names."""
-
-    def __init__(self, resources: Resources, words: Words) -> None:
-        self.words, self.entry = words, resources.word_list.entry
-        self.is_noun = (
-            trigrams.is_noun if "en" in resources.word_list.languages else lambda _: False
-        )
-        slang, uses = resources.word_list.slang, resources.counts.uses
-        noisy = sorted(t for t in resources.usual if t.isalnum() and (t in slang or uses[t] > 1))
-        # The commoner a token is in training, the more evidence it takes to overrule.
-        weighted = [token for token in noisy for _ in range(1 + math.isqrt(uses[token]))]
-        alphabetic = list(filter(str.isalpha, weighted))
-        single = [t for t in alphabetic if " " not in resources.usual[t]]  # unlike `idk` and `rn`
-        self.letters = [t for t in alphabetic if len(t) == 1] or ["x"]
-        self.pairs = [t for t in single if len(t) == 2] or self.letters
-        self.acronyms = [t for t in alphabetic if 2 <= len(t) <= 3] or self.pairs
-        self.names = [t for t in single if 2 <= len(t) <= 4 and set(t) & set("aeiou")] or self.pairs
-        self.codes = [t for t in weighted if len(t) <= 3 and t[-1].isdigit()] or self.letters
-        self.homographs = sorted(_homographs(resources)) or self.names
-
-    def of(self, previous: str, token: str, following: str) -> list[str]:
-        """Some to stand in place of `token`, between the tokens `previous` and `following`."""
-        rng, kind, zipf = self.words.rng, shape(token), self.entry(token.lower())[0]
-        if _QUANTITY.fullmatch(token):
-            units = rng.choices(self.letters + self.pairs, k=SWAPS)
-            return [f"{rng.randint(1, 12)}{unit}" for unit in units]
-        if kind == Shape.LOWER and token[0].isalpha() and token[-1].isdigit():
-            return rng.choices(self.codes, k=SWAPS)
-        if token in ("his", "their", "our", "my") or (token == "the" and rng.random() < 0.1):
-            return ["its"]
-        if token.lower() == "the" and self.is_noun(following) and rng.random() < MODIFIER:
-            return [rng.choice(rng.choice([self.letters, self.pairs, self.pairs, self.codes]))]
-        if not token.isalpha() or token in ("a", "A", "i", "I"):
-            return []
-        if len(token) == 1:
-            return [t.upper() if token.isupper() else t for t in rng.choices(self.letters, k=SWAPS)]
-        if kind == Shape.UPPER:
-            drawn = [*rng.choices(self.acronyms, k=SWAPS - 1), self.words.short()]
-            return [each.upper() for each in drawn]
-        if previous[:1].isdigit() and len(token) <= 4 and zipf < 5.8:
-            units = [rng.choice(each) for each in (self.letters, self.pairs, self.acronyms)]
-            return [*units, self.words.abbreviation()]
-        is_name = zipf < 5.8 and (previous not in ("", ".", "!", "?") or following.istitle())
-        if kind == Shape.TITLE and (is_name or token in ("He", "She")):
-            return [name.capitalize() for name in rng.choices(self.names, k=SWAPS)]
-        if kind != Shape.LOWER or zipf >= 5:
-            return []
-        if len(token) == 2:
-            return rng.choices(self.pairs, k=SWAPS)
-        if previous in ("the", "a", "an"):
-            return [rng.choice(rng.choice([self.letters, self.codes, self.homographs]))]
-        return [rng.choice(self.homographs)] if rng.random() < 0.1 else []
-
-
-def _homographs(resources: Resources) -> set[str]:
-    """The noisy tokens that are words too, such as `cause`. Dictionaries hold some plain slang."""
-    noisy, slang = list(resources.usual), resources.word_list.slang
-    standard = itertools.compress(noisy, resources.word_list.standard(noisy))
-    return {token for token in standard if token not in slang or token in resources.counts.words}
-
-
 def _misspelled(hosts: Sequence[Sentence], resources: Resources, words: Words) -> Iterator[Example]:
     """Each of `hosts` with a word misspelled, a few times over."""
     rules, rng = typos.reversed_rules(resources.channel.rules), words.rng
@@ -269,7 +185,11 @@ def _in_slang(
     hosts: Sequence[Sentence], resources: Resources, rng: random.Random
 ) -> Iterator[Example]:
     """Each of `hosts` with one word in slang, and with all."""
-    counts, slang, ambiguous = resources.counts, resources.word_list.slang, _homographs(resources)
+    counts, slang, ambiguous = (
+        resources.counts,
+        resources.word_list.slang,
+        lookalikes.homographs(resources),
+    )
     written: dict[str, list[str]] = defaultdict(list)
     for token, usual in resources.usual.items():
         is_edited = counts.words.get(token, 0) > counts.kept[token]  # such as `avg` and `hrs`
