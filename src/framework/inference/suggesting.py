@@ -22,6 +22,7 @@ CANDIDATES_PER_PICK = 10
 GROUP_SIZE = 5_000  # candidates whose similarities are held at once, in 100 MB
 SELF_SIMILARITY = 0.2  # low, so that junk which resembles nothing but itself is worth little
 SLOT_TRIGRAMS = 9  # of words: what three filled slots of a template change
+LEAST_LETTERS = 3
 BATCH_TEXTS = 4_000
 LEAST_UNCERTAINTY = 1e-3  # so that variety still decides among texts that the model is sure of
 
@@ -30,7 +31,7 @@ def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     """The positions of the `count` of `texts` that `model` has most to learn from, best first.
 
     Blank texts and further copies of a text are never chosen, so there may be fewer. Texts that
-    repeat a template come last, if there are too few others.
+    repeat a template or have a single word come last, if there are too few others.
     """
     first_copies: dict[str, int] = {}
     for position, text in enumerate(texts):
@@ -47,34 +48,36 @@ def suggest(model: Predictor, texts: Sequence[str], count: int) -> list[int]:
     weights = np.maximum(uncertainty, LEAST_UNCERTAINTY)
     ranked = np.argsort(-uncertainty, kind="stable").tolist()
     chosen: list[int] = []
-    for candidates in _by_template(distinct, ranked, CANDIDATES_PER_PICK * count):
+    for candidates in _informative(distinct, ranked, CANDIDATES_PER_PICK * count):
         wanted = count - len(chosen)
         chosen += _varied(distinct, weights, candidates[: CANDIDATES_PER_PICK * wanted], wanted)
     return [int(positions[i]) for i in chosen]
 
 
-def _by_template(texts: list[str], ranked: list[int], count: int) -> tuple[list[int], list[int]]:
-    """The first `count` of the `ranked` texts that repeat no earlier one, and those that did.
+def _informative(texts: list[str], ranked: list[int], count: int) -> tuple[list[int], list[int]]:
+    """The first `count` of the `ranked` texts that say something new, and those passed over.
 
-    A repeat has most of its word trigrams in common with one text. A flood of automatic replies
-    would otherwise take all the candidates' places.
+    A text is passed over if it has most of its word trigrams in common with an earlier one, or
+    hardly any words. Automatic replies, or `ok` and `n/a`, would otherwise take all the places.
     """
     first_with: dict[tuple[str, ...], int] = {}
     fresh: list[int] = []
-    repeats: list[int] = []
+    passed_over: list[int] = []
     for position in ranked:
-        padded = ["", "", *text_words(texts[position]), "", ""]
+        words = text_words(texts[position])
+        is_bare = len(words) < 2 or sum(map(len, words)) < LEAST_LETTERS
+        padded = ["", "", *words, "", ""]
         trigrams = set(zip(padded, padded[1:], padded[2:], strict=False))
         sources = Counter(first_with[each] for each in trigrams if each in first_with)
         shared = max(sources.values(), default=0)
-        if len(trigrams) - shared <= min(shared, SLOT_TRIGRAMS):
-            repeats.append(position)
+        if is_bare or len(trigrams) - shared <= min(shared, SLOT_TRIGRAMS):
+            passed_over.append(position)
             continue
         fresh.append(position)
         first_with |= {each: position for each in trigrams if each not in first_with}
         if len(fresh) == count:
             break
-    return fresh, repeats
+    return fresh, passed_over
 
 
 def _varied(

@@ -92,6 +92,7 @@ def test_suggest_does_not_repeat_a_template(classifier):
     chosen = [pool[i] for i in suggesting.suggest(model, pool, 100)]
     assert sum(text.startswith("Auto reply") for text in chosen) <= 1
     assert sum("out of the office" in text for text in chosen) <= 1
+    assert not {"ok", "n/a", "12345", "👍"} & set(chosen)
     assert len(set(suggesting.suggest(model, pool, 200))) == 200
 
 

@@ -179,6 +179,7 @@ def _saved_threshold(metadata: Mapping[str, Any], precision: float) -> float:
         raise UserError(
             f"No threshold guarantees a precision of {precision:g}: this model's "
             f"{answers.counts[-1]:,} held-out answers support {best:g} at most. Ask for that, "
-            "give a threshold, or train with more labels or with split.cross_validate=true."
+            "give a threshold, or train with more labelled or more held-out data "
+            "(split.cross_validate=true holds out every row in turn)."
         )
     return threshold
