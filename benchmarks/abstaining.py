@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from classifier_speed import CORPORA
 from common import corpus, markdown
 
 import framework
 from framework import Document, UserError
+from framework.tasks.classification.abstaining import HELD_OUT, Answers
 from framework.tasks.classification.task import TASK
 
+CORPORA = ("polarity", "reuters90", "tweet_emotion", "afrisenti_hausa", "banking77", "hwu64")
+CORPORA += ("trec50", "stackoverflow", "financial_phrasebank", "clinc150_oos")
 PRECISIONS = (0.9, 0.95)
 OUT_OF_SCOPE = "oos"
 CURVE = (0.1, 0.2, 0.3)  # thresholds that show the trade between the two scores
@@ -37,7 +39,7 @@ def precision_row(name: str, folder: Path | None) -> list[str]:
     """Precision and coverage on the test set, without abstaining and for each of `PRECISIONS`."""
     splits = corpus(name)
     model = trained("dropout", name, splits, folder)
-    row = [name, f"{len(model.saved_metadata['held_out']['correct']):,}"]
+    row = [name, f"{Answers(**model.saved_metadata[HELD_OUT]).counts[-1]:,}"]
     for options in ({"fallback": ""}, *({"min_precision": asked} for asked in PRECISIONS)):
         try:
             scores = TASK.evaluate(model.with_options(**options), splits.test, False).scores
@@ -55,11 +57,11 @@ def out_of_scope_rows(kind: str, folder: Path | None) -> list[list[str]]:
 
     def scorer(documents: list[Document]) -> Any:
         texts = [document.text for document in documents]
-        probabilities, gold = model.probabilities(texts), np.array([d.label for d in documents])
+        assessment, gold = model.assess(texts), np.array([d.label for d in documents])
 
         def right(**options: float) -> np.ndarray:
             abstaining = model.with_options(fallback=OUT_OF_SCOPE, **options)
-            return np.array(abstaining.answers_for(texts, probabilities)) == gold
+            return np.array(abstaining.predictions(abstaining.answers(assessment))) == gold
 
         return right, gold == OUT_OF_SCOPE
 

@@ -21,6 +21,7 @@ from framework.tasks.classification.auditing import audit
 from framework.training.pipeline import cross_validate
 
 CORPORA = ("banking77", "hwu64", "trec50", "tweet_emotion", "afrisenti_hausa", "polarity")
+CORPORA += ("stackoverflow", "financial_phrasebank")  # nothing was chosen on these
 FLIPPED = 0.05
 MOST_ROWS = 4_000
 

@@ -21,7 +21,7 @@ from altitude_embedding import encoder_for
 from altitude_embedding.encoder.model import SENTENCE
 from altitude_labelling.discover import clustering, keywords
 
-CORPORA = ("banking77", "stackoverflow", "hwu64", "yahoo_small", "nyt_headlines")
+CORPORA = ("banking77", "stackoverflow", "hwu64")
 
 
 def accuracy(labels: list[str], groups: np.ndarray) -> str:

@@ -62,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--model", default="dropout")
-    parser.add_argument("--models", type=int, default=3, help="for each corpus")
+    parser.add_argument("--models", type=int, default=2, help="for each corpus")
     parser.add_argument("--seed", type=int, default=0, help="of the first")
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.models)
