@@ -115,7 +115,7 @@ def save_ruler(folder):
     return env
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=300):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

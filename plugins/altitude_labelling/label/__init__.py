@@ -50,7 +50,8 @@ def run(arguments: Namespace) -> None:
         labelling, trainer = session.Session(labels), training.Training(labels, arguments.runs)
         stack.callback(trainer.stop)
         if arguments.encoder != "none" and (arguments.encoder or find_spec("onnxruntime")):
-            trainer.model = ["model=embedding", f"model.encoder={arguments.encoder or 'null'}"]
+            named = [f"model.encoder={arguments.encoder}"] if arguments.encoder else []
+            trainer.model = ["model=embedding", *named]
             loading = (labelling, trainer, arguments.encoder)
             threading.Thread(target=_load_encoder, args=loading, daemon=True).start()
         greeting = f"{output} has {len(labels.labelled):,} labels. Open {server.address} to go on."

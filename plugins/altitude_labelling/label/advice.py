@@ -23,7 +23,6 @@ CANDIDATES = 4_000
 SPENT_SHARE = 0.25
 # The next texts are the most typical among so many of the most uncertain.
 SHORTLIST = 1_000
-UNCERTAINTY_POWER = 3
 MAX_EXAMPLES = 3_000  # the model's cost is their cube
 MAX_SKIPPED = 500
 QUEUE = 20
@@ -111,7 +110,7 @@ class Adviser:
         coverage = to_labelled[shortlist].max(axis=1, initial=0)
         chosen = shortlist[_typical(vectors[shortlist], weights[shortlist], coverage)]
         ids = [self._candidates[position].id for position in chosen]
-        if model is None or model.has_examples.sum() < 2:
+        if model is None or np.count_nonzero(model.counts) < 2:
             return dict.fromkeys(ids)
         return dict(zip(ids, model.suggestions(scores[chosen]), strict=True))
 
@@ -150,14 +149,15 @@ class _Model:
         described = [f"{name.replace('_', ' ')} {text}" for name, text in notes.classes.items()]
         self.vectors = features([*described, *(item.text for item in examples)])
         given = self._indicators(examples)
-        self.has_examples = np.asarray(given.any(axis=0))
+        self.counts = np.asarray(given.sum(axis=0), np.float32)
         self._truth = np.vstack([np.eye(len(described), dtype=bool), given])
         self.ridge = Ridge(self.vectors, self._truth, self._multilabel)
 
     def need(self, scores: Scores) -> Floats:
-        """How much there is to learn from texts: most, if they seem of a class without examples."""
-        uncertainty = self.ridge.uncertainty(scores) ** UNCERTAINTY_POWER
-        return np.where(self.has_examples[scores.argmax(axis=1)], uncertainty, np.float32(1))
+        """How much there is to learn from texts: more if they seem of a class with few examples."""
+        counts = self.counts[scores.argmax(axis=1)]
+        need = self.ridge.uncertainty(scores) ** 2 / np.sqrt(1 + counts)
+        return np.where(counts > 0, need, np.float32(1))
 
     def suggestions(self, scores: Scores) -> list[Suggestion]:
         ranked = np.argsort(-scores, axis=1)[:, :SUGGESTIONS]

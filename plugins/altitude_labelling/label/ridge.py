@@ -1,9 +1,9 @@
 """The classifier that learns while a person labels: kernel ridge regression on label indicators.
 
 It has a closed form, needs no tuning, takes a class with one example, and gives each example's
-leave-one-out scores for free. With K the kernel matrix and Y the indicators:
+leave-one-out scores for free. With K the kernel matrix, Y the targets and Λ the penalties:
 
-    coefficients A = (K + λI)⁻¹ Y        leave-one-out scores of example i = Yᵢ − Aᵢ / (K + λI)⁻¹ᵢᵢ
+    coefficients A = (K + Λ)⁻¹ Y        leave-one-out scores of example i = Yᵢ − Aᵢ / (K + Λ)⁻¹ᵢᵢ
 """
 
 from functools import cached_property
@@ -18,6 +18,7 @@ Scores = Floats  # (texts, classes), near 1 for a label that applies and else ne
 Indicators = NDArray[np.bool_]  # (texts, classes)
 
 PENALTY = 0.1
+SATURATION = 30  # beyond about so many examples, a class's scores shrink no less
 
 
 class Ridge:
@@ -25,11 +26,13 @@ class Ridge:
 
     def __init__(self, vectors: Vectors, truth: Indicators, multilabel: bool) -> None:
         self._vectors, self._truth, self._multilabel = vectors, truth, multilabel
-        gram = _kernel(vectors @ vectors.T)
-        inverse = np.linalg.inv(gram + PENALTY * np.eye(len(gram), dtype=np.float32))
-        self._coefficients: Floats = np.asarray(inverse @ truth, np.float32)
+        targets, weights = (truth, np.ones(len(truth))) if multilabel else balanced(truth)
+        system = _kernel(vectors @ vectors.T)
+        system[np.diag_indices_from(system)] += PENALTY / weights
+        inverse = np.linalg.inv(system)
+        self._coefficients: Floats = np.asarray(inverse @ targets, np.float32)
         errors = self._coefficients / inverse.diagonal()[:, None]
-        self.held_out_scores: Scores = np.asarray(truth - errors, np.float32)
+        self.held_out_scores: Scores = np.asarray(targets - errors, np.float32)
 
     def scores(self, vectors: Vectors) -> Scores:
         """The scores of the texts that have `vectors`."""
@@ -66,6 +69,13 @@ class Ridge:
     def _threshold(self) -> float:
         """That at which as many labels are given as apply, since few examples shrink all scores."""
         return float(np.quantile(self.held_out_scores, 1 - self._truth.mean()))
+
+
+def balanced(truth: Indicators) -> tuple[Floats, Floats]:
+    """Targets and examples' weights that make up for ridge's shrinking a rare class's scores."""
+    rarity = 1 / (truth.sum(axis=0) + 1) + 1 / SATURATION
+    rarity = (rarity / np.exp(np.log(rarity).mean())).astype(np.float32)
+    return truth * np.sqrt(rarity), truth @ rarity
 
 
 def _kernel(similarities: Floats) -> Floats:

@@ -126,7 +126,6 @@ class Session:
         labelled, notes = store.labelled, store.notes
         counts = Counter(name for item in labelled.values() for name in item.labels or ())
         return {
-            "pool": store.pool.table.source.name,
             "output": str(store.output),
             "multilabel": notes.multilabel,
             "classes": [

@@ -1,6 +1,7 @@
 """`altitude label` as a process, and its page in headless Chromium."""
 
 import csv
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,12 @@ def saved():
 
 def post(server, path, body, **headers):
     return server.ask(f"/api/{path}", body, **{"Content-Type": "application/json"}, **headers)
+
+
+def shown_text(browser, count):
+    """The text on the page, once that has `count` labels and takes keys."""
+    browser.shows("#summary", f"{count} of")
+    return browser.shows("#question[aria-busy=false] #text" if count else "#text", " ")[0]
 
 
 @pytest.fixture
@@ -63,6 +70,32 @@ def test_writes_are_guarded_repeatable_and_outlast_a_kill(truth, cli):
     assert len(Path("labels.csv").read_text("utf-8").splitlines()) == 2
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+def test_a_full_disk_and_a_second_tab_are_shown_and_lose_nothing(truth, browser):
+    from resource import RLIM_INFINITY, RLIMIT_FSIZE, prlimit
+
+    with labelling("--classes", "classes.csv") as server:
+        browser.driver.get(server.url)
+        first = shown_text(browser, 0)
+        prlimit(server.process.pid, RLIMIT_FSIZE, (30, RLIM_INFINITY))
+        browser.press("1")
+        browser.shows("#problem", "Not saved. Can't write")
+        assert (browser.texts("#text"), saved()) == ([first], {})
+        prlimit(server.process.pid, RLIMIT_FSIZE, (RLIM_INFINITY, RLIM_INFINITY))
+        browser.click("#problem button")
+        second = shown_text(browser, 1)
+
+        tab = browser.evaluate("sessionStorage.tab")
+        item = server.ask(f"/api/next?tab={tab}")[1]["item"]
+        post(server, "label", {"id": item["id"], "labels": ["café"], "previous": None})
+        browser.press("1")
+        browser.shows("#problem", "changed elsewhere")
+        assert saved() == {first: "007", second: "café"}
+        browser.click("#problem button")
+        wait_until(lambda: saved() == {first: "007", second: "007"})
+
+
 @pytest.mark.parametrize(
     ("output", "message"), [("pool.csv", "overwrite the pool"), ("labels.txt", "must end in")]
 )
@@ -72,16 +105,20 @@ def test_a_harmful_output_is_refused(truth, cli, output, message):
 
 
 @pytest.mark.slow
-def test_an_encoder_joins_in(truth, tiny_encoder):
+def test_an_encoder_joins_in_and_is_in_the_saved_model(truth, tiny_encoder):
+    def overview():
+        return server.ask("/api/overview")[1]["overview"]
+
+    rows = ((text, label if n % 4 else "") for n, (text, label) in enumerate(truth.items()))
+    write("pool.csv", ("text", "label"), *rows)
     with labelling("--classes", "classes.csv", encoder=tiny_encoder) as server:
-        wait_until(lambda: server.ask("/api/overview")[1]["overview"]["encoder"])
+        wait_until(lambda: overview()["encoder"])
         assert server.ask("/api/next?tab=1")[1]["item"]["text"] in truth
-
-
-def shown_text(browser, count):
-    """The text on the page, once that has `count` labels and takes keys."""
-    browser.shows("#summary", f"{count} of")
-    return browser.shows("#question[aria-busy=false] #text" if count else "#text", " ")[0]
+        post(server, "train", {})
+        wait_until(lambda: overview()["training"]["state"] != "running")
+        training = overview()["training"]
+    assert training["state"] == "done", training
+    assert type(framework.load(training["model"])).__name__ == "EmbeddingClassifier"
 
 
 @pytest.mark.slow

@@ -50,16 +50,19 @@ def label_next(session, truth):
     return item
 
 
-def test_ridge_and_its_held_out_scores_agree_with_scikit_learn():
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_ridge_and_its_held_out_scores_agree_with_scikit_learn(multilabel):
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(25, 6)).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    truth = rng.random((20, 3)) < 0.4
-    ours = ridge.Ridge(vectors[:20], truth, multilabel=True)
+    truth = rng.random((20, 3)) < 0.4 if multilabel else np.eye(3, dtype=bool)[[0] * 17 + [1, 1, 2]]
+    targets, weights = (truth * 1.0, np.ones(20)) if multilabel else ridge.balanced(truth)
+    ours = ridge.Ridge(vectors[:20], truth, multilabel)
     theirs = KernelRidge(alpha=ridge.PENALTY, kernel="rbf", gamma=0.5)
-    held_out = cross_val_predict(theirs, vectors[:20], truth * 1.0, cv=LeaveOneOut())
+    weighted = {"sample_weight": weights}
+    held_out = cross_val_predict(theirs, vectors[:20], targets, cv=LeaveOneOut(), params=weighted)
     np.testing.assert_allclose(ours.held_out_scores, held_out, atol=1e-3)
-    expected = theirs.fit(vectors[:20], truth * 1.0).predict(vectors[20:])
+    expected = theirs.fit(vectors[:20], targets, weights).predict(vectors[20:])
     np.testing.assert_allclose(ours.scores(vectors[20:]), expected, atol=1e-3)
 
 

@@ -158,6 +158,15 @@ def test_numbered_labels_in_parquet_take_a_new_class():
     assert pd.read_parquet("labels.parquet").to_dict() == expected.to_dict()
 
 
+def test_train_reads_several_labels_or_none(pool):
+    store, choices = opened(pool, multilabel=True), [(), ("a",), ("b, c", "007")]
+    for number, id_ in enumerate(store.items):
+        store.label(id_, choices[number % 3])
+    splits = read_splits(Path("labels.csv"), None, None, False, "classification", {})
+    found = {document.text: set(document.labels) for document in splits.train + splits.val}
+    assert found == {item.text: set(item.labels) for item in store.labelled.values()}
+
+
 def test_the_pools_own_columns_are_kept():
     pool = write("pool.csv", ("text", "label", "split"), ("one", "old", "50/50"))
     store = opened(pool, with_labels=False)

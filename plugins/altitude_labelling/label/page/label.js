@@ -178,6 +178,7 @@ byId("undo").onclick = byId("undo-last").onclick = undo;
 byId("unskip").onclick = () => attempt("", async () => { await request("unskip", {}); await open(); });
 
 follow(({ classes, multilabel }) => [classes.map(({ name }) => name), multilabel], drawChoices);
+follow(({ output }) => output, ({ output }) => { byId("saved").textContent = `Labels are saved in ${output}`; });
 follow(({ skipped }) => skipped, ({ skipped }) => { byId("unskip").hidden = !skipped; });
 
 export async function open() {

@@ -32,9 +32,8 @@ async function poll() {
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
-follow(({ labelled, curve, output }) => [labelled, curve.at(-1), output], ({ labelled, texts, curve, output }) => {
+follow(({ labelled, curve }) => [labelled, curve.at(-1)], ({ labelled, texts, curve }) => {
   const last = curve.at(-1);
-  byId("summary").title = `Saved in ${output}`;
   byId("summary").textContent = `${labelled.toLocaleString("en")} of ${texts.toLocaleString("en")} labelled` +
     (last?.total >= progress.FEWEST_FOR_ESTIMATE ? ` · accuracy ${percent(last.low).slice(0, -1)}–${percent(last.high)}` : "");
 });
