@@ -12,16 +12,35 @@ from typing import Any
 
 from pydantic_core import to_json
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from framework.core.errors import UserError
-from framework.serving import metrics, openapi, schemas, uploads
+from framework.serving import guards, metrics, openapi, schemas, uploads
 from framework.serving.service import Service
 
 PAGE = Path(__file__).with_name("page")
 JSON = "application/json"
+
+
+class _Application(Starlette):
+    """Calls its first route without Starlette's middleware and router, for the same reason."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = self.router.routes[0]
+        assert isinstance(route, Route)
+        if scope["path"] != route.path or scope["method"] != "POST":
+            await super().__call__(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await route.endpoint(request)
+        except (UserError, HTTPException) as error:
+            response = await guards.explain(request, error)
+        await response(scope, receive, send)
 
 
 def create_app(service: Service, needs_token: bool) -> Starlette:
@@ -64,7 +83,7 @@ def create_app(service: Service, needs_token: bool) -> Starlette:
         Route("/health", health),
         Route("/metrics", figures),
     ]
-    return Starlette(routes=[*routes, *openapi.routes(schema, needs_token)])
+    return _Application(routes=[*routes, *openapi.routes(schema, needs_token)])
 
 
 def _predictions(slices: list[bytes]) -> Response:
