@@ -34,36 +34,52 @@ validation:
   unrecognized_links: warn
 
 nav:
-  - Quickstart: index.md
+  - index.md
   - Walk-through: walkthrough.md
-  - Classify:
-      - Train a classifier: how-to/classify.md
-      - Start with few labels: how-to/few-labels.md
-      - Withhold doubtful answers: how-to/abstaining.md
-      - Improve the data: how-to/improving-data.md
-  - Normalize:
-      - Normalize text: how-to/normalize.md
+  - Get labels:
+      - how-to/discover.md
+      - how-to/no-labels.md
+      - how-to/llm-teacher.md
+      - how-to/label.md
+  - Train:
+      - how-to/classify.md
+      - how-to/few-labels.md
+      - how-to/abstaining.md
+      - how-to/improving-data.md
+      - how-to/normalize.md
   - Deploy:
-      - Serve a model: how-to/serve.md
-      - Export a model: how-to/export.md
+      - how-to/serve.md
+      - how-to/export.md
+      - how-to/drift.md
   - Experiment:
-      - Sweep and compare: how-to/sweeps.md
-      - Use Lightning and W&B: how-to/lightning.md
-      - Use a GPU: how-to/gpu.md
-      - Write a plugin: how-to/plugins.md
+      - how-to/sweeps.md
+      - how-to/repeating.md
+      - how-to/lightning.md
+      - how-to/gpu.md
+      - how-to/plugins.md
   - Explanation:
-      - The paper's normalizer: explanation/paper-normalizer.md
-      - Architecture: explanation/architecture.md
+      - explanation/dropout.md
+      - explanation/embedding.md
+      - explanation/validation.md
+      - explanation/ranker.md
+      - explanation/paper-normalizer.md
+      - explanation/architecture.md
   - Reference:
-      - Commands: reference/commands.md
-      - Configuration: reference/configuration.md
-      - Data formats: reference/data-formats.md
-      - Saved models: reference/saved-models.md
-      - Python API: reference/api.md
+      - reference/commands.md
+      - reference/configuration.md
+      - reference/data-formats.md
+      - reference/saved-models.md
+      - reference/privacy.md
+      - reference/plugin-contract.md
+      - reference/api.md
   - Results:
-      - Method: results/index.md
-      - The classifier: results/classifier.md
-      - Few labels: results/few-labels.md
-      - Decisions: results/decisions.md
-      - The normalizers: results/normalizers.md
-      - Serving: results/serving.md
+      - results/index.md
+      - results/classifier.md
+      - results/few-labels.md
+      - results/no-labels.md
+      - results/llm-teacher.md
+      - results/discover.md
+      - results/labelling.md
+      - results/decisions.md
+      - results/normalizers.md
+      - results/serving.md

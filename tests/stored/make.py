@@ -90,6 +90,7 @@ NETWORKS = " ".join(
 RANKER = "model=ranker data=file model.rounds=60 model.learning_rate=0.04 model.folds=3"
 DROPOUT = "model=dropout data=file model.min_count=2"
 EMBEDDING = "model=embedding data=file model.encoder=encoder model.ngrams.char_ngrams=0"
+ADDRESSES = ["user{}@example.com", "https://example.com/{}", "90210{:03}"]
 TOPICAL = toy_data.CLASSIFIER_TEXTS
 
 # A model's folder: the overrides that train it, and the texts that it is asked about.
@@ -143,6 +144,16 @@ MODELS = {
     ),
     "embedding": (f"{EMBEDDING} data.train=four-topics.jsonl", TOPICAL),
     "embedding_multilabel": (f"{EMBEDDING} data.train=several-labels.jsonl", TOPICAL),
+    "embedding_cascade": (f"{EMBEDDING} data.train=many.jsonl data.val=more.jsonl", TOPICAL),
+    "embedding_class_names": (f"{EMBEDDING} classes=classes.csv unlabelled=many.jsonl", TOPICAL),
+    "dropout_addresses_and_whole_labels": (
+        f"{DROPOUT} data.train=addresses.jsonl model.char_ngrams=3",
+        [*(f"see {form.format(7)}" for form in ADDRESSES), "see 4111 1111 1111 1111", "see 12", ""],
+    ),
+    "ranker_real_word_errors": (
+        f"{RANKER} data.train=english.norm model.language=en model.real_word_errors=true",
+        [*CHAT, "i got a letter form my friend", "she is older then me", "ik weet dat u dat wilt"],
+    ),
 }
 
 
@@ -155,6 +166,17 @@ def write_data():
     toy_data.write_documents("two-topics.jsonl", topics=2)
     toy_data.write_documents("four-topics.jsonl", topics=4)
     toy_data.write_documents("several-labels.jsonl", topics=3, several_labels=True)
+    toy_data.write_documents("many.jsonl", topics=4, count=600)
+    lines = Path("many.jsonl").read_text("utf-8").splitlines(keepends=True)
+    Path("many.jsonl").write_text("".join(lines[:300]), "utf-8")
+    Path("more.jsonl").write_text("".join(lines[300:]), "utf-8")
+    classes = [f"{name},{words}" for name, words in toy_data.TOPICS.items()]
+    Path("classes.csv").write_text("\n".join(["label,description", *classes]), "utf-8")
+    rows = (
+        {"text": f"{json.loads(line)['text']} {ADDRESSES[i % 3].format(i)}", "label": i % 3}
+        for i, line in enumerate(lines[:60])
+    )
+    Path("addresses.jsonl").write_text("\n".join(map(json.dumps, rows)), "utf-8")
     english = toy_data.english(seed=0, repeats=10)
     turkish = toy_data.turkish_and_russian(seed=0, repeats=12)
     toy_data.write_sentences("english.norm", english)
