@@ -225,7 +225,7 @@ def texts_for(model: Predictor, data: Any) -> list[str]:
 def open_labelled(source: Source) -> FileTable:
     """The table in `source`, which must have rows and room for right answers."""
     if source.format == "norm":
-        raise UserError(f"{source.name} is normalization data. Use model=ranker, or another file.")
+        raise UserError(f"{source.name} is normalization data. Use a normalizer, or another file.")
     table = open_table(source)
     if source.format == "lines" and (source.is_stream or source.first_line()):
         raise UserError(

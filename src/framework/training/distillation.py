@@ -74,7 +74,7 @@ class TaughtByModel(WrappingLearner[Document]):
         return [
             "If the saved teacher learned from any of the validation texts, the validation scores "
             "are too high. Score on texts that it never saw (data.val or data.test), or train "
-            "both models in one run with experiment=distilled."
+            "both models in one run, with a model's config as the teacher."
         ]
 
     @cached_property

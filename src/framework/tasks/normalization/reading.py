@@ -133,7 +133,7 @@ def _from_sentence_pairs(table: FileTable) -> list[Sentence]:
     if len(table.sample) >= 8 and clean_words < 0.4 * noisy_words:
         raise UserError(
             f"{source.name}: {table.roles.listing(clean)} holds labels, not clean sentences. "
-            "This is classification data: use model=dropout, or name another column."
+            "This is classification data: use a classifier, or name another column."
         )
     unaligned = []
 

@@ -33,7 +33,7 @@ def explained(arguments: Arguments) -> Iterator[None]:
 def _problem(error: Exception, arguments: Arguments) -> str:
     if isinstance(error, OverrideParseException):
         return (
-            f"Can't read {error.override!r}. An override is KEY=VALUE, such as model=dropout; "
+            f"Can't read {error.override!r}. An override is KEY=VALUE, such as seed=1; "
             "put a value with special characters in quotes: KEY='\"a value\"'."
         )
     if "Ambiguous value" in str(error):
