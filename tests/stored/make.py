@@ -7,6 +7,7 @@ rewrites one. To pin another model, add a line to MODELS.
 """
 
 import contextlib
+import hashlib
 import json
 import shutil
 import sys
@@ -195,9 +196,20 @@ def train(name, overrides):
     return framework.train([*overrides.split(), *quiet, f"output_dir={name}"])
 
 
+def drop_scratch_path(folder):
+    """The one edit: a run's record loses the folder that it was made in, and gets a new digest."""
+    record, inventory = folder / "run.json", folder / ".altitude-files.json"
+    old = record.read_bytes()
+    record.write_bytes(new := old.replace(bytes(Path.cwd()), b"."))
+    digests = (hashlib.sha256(content).hexdigest() for content in (old, new))
+    inventory.write_text(inventory.read_text().replace(*digests))
+
+
 def keep(run, texts, folder, whole_run=False):
     """Copy the run's model to `folder`, and write its answers beside it, one on each line."""
     shutil.copytree(*((run.path, folder) if whole_run else (run.model, folder / "model")))
+    if whole_run:
+        drop_scratch_path(folder)
     sections = []
     for kind, items in answers(framework.load(run.model), texts).items():
         lines = ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in items)
