@@ -16,7 +16,7 @@ SOURCE = ROOT / "src" / "framework"
 LAYERS = ["core", "formats", "tasks", "storage", "inference", "serving", "export", "reports"]
 LAYERS += ["training", "commands", "testing"]
 TRAINING = ["cache", "config", "lightning", "splitting", "loading", "preprocessing"]
-TRAINING += ["distillation", "pipeline", "in_memory", "running", "entry"]
+TRAINING += ["distillation", "planning", "pipeline", "in_memory", "running", "entry"]
 LIBRARY_HOMES = {
     "hydra": ["training/config/"],
     "omegaconf": ["training/config/"],

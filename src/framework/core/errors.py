@@ -17,6 +17,6 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def excerpt(text: object, length: int = 60) -> str:
-    """Users' text, quoted and cut to fit a message."""
+    """Users' text, quoted and cut to `length` characters to fit a message."""
     text = str(text)
     return repr(text if len(text) <= length else text[: length - 1] + "…")

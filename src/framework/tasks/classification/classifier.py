@@ -171,7 +171,7 @@ class Classifier(Predictor):
         return label_lists(probabilities >= np.array(self.thresholds), self.labels)
 
     def answers(self, assessment: Assessment) -> list[Any]:
-        """What `decide` gives under the options, with None for an answer that is withheld."""
+        """What `decide` makes of `assessment` under the options, with None where withheld."""
         decided = self.decide(assessment.probabilities)
         return abstaining.withhold(self.decision_rule, decided, assessment, self.labels)
 
