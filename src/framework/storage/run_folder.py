@@ -17,6 +17,7 @@ from framework.storage.inventory import Inventory, files_in
 
 DRAFT = ".unfinished"  # a run that will replace the one around it
 RESULTS = ("analysis.json", "metrics.json")  # the last of them marks a run as finished
+WANDB_ID = "wandb/run-id.txt"
 # What Lightning's callbacks and loggers write, under names that can't be claimed beforehand.
 _OF_LIBRARIES = ("checkpoints/*/*.ckpt", "*/events.out.tfevents.*")
 

@@ -14,9 +14,8 @@ import pydantic
 
 from framework.core import atomic
 from framework.core.results import Table
-from framework.storage.run_folder import RunFolder
+from framework.storage.run_folder import WANDB_ID, RunFolder
 
-WANDB_ID = "wandb/run-id.txt"
 _LINKS = ("latest-run", "debug.log", "debug-internal.log")  # which W&B replaces unasked
 _OF_LABELS = ("bars", "confusion", "calibration")  # the kinds of table that quote no texts
 

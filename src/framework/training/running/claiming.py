@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from framework.core import atomic
 from framework.core.errors import UserError
 from framework.storage import inventory, saved
-from framework.storage.run_folder import RESULTS, RunFolder
+from framework.storage.run_folder import RESULTS, WANDB_ID, RunFolder
 from framework.training.config.settings import Settings
 
 RUNS = Path("runs")
@@ -80,6 +80,8 @@ def locked(path: Path) -> Iterator[None]:
 
 def working_folder(folder: RunFolder, resuming: bool) -> RunFolder:
     """Where a run writes until it has finished, made ready. `folder` must be locked."""
+    if resuming:
+        _remember_wandb_run(folder.latest())
     if not _needs_draft(folder, resuming):
         return folder
     draft = folder.draft
@@ -108,3 +110,11 @@ def _carry_on(finished: RunFolder, draft: RunFolder) -> None:
             copy = atomic.link_or_copy if name.endswith(".ckpt") else shutil.copy
             with atomic.replacing(draft.path / name) as target:
                 copy(finished.path / name, target)
+
+
+def _remember_wandb_run(folder: RunFolder) -> None:
+    """Format 1 has the id of its W&B run only in the name of a log."""
+    logs = sorted(folder.path.glob("wandb/*run-*/run-*.wandb"))
+    if logs and not folder.has(WANDB_ID) and folder.record()["format_version"] == 1:
+        with folder.inventory.writing(WANDB_ID):
+            atomic.write_text(folder.path / WANDB_ID, logs[-1].stem.removeprefix("run-"))
