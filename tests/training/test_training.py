@@ -73,7 +73,7 @@ def test_help_answers_without_torch():
         ("seed=1,2", "add -m"),
         ("dropout", "KEY=VALUE"),
         ("model=ranker", "is for normalization, but data=poisson.*chat_sample"),
-        ("data=file", "data.train=PATH"),
+        ("data=file", "data.train=FILE"),
         ("data=file data.train=absent.csv", "absent.csv doesn't exist"),
         ("preprocess=.", "not a saved model"),
         ("resume=.", "no run.json"),
