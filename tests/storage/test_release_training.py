@@ -12,7 +12,7 @@ import torch
 
 import framework
 from stored.answers import found_and_expected
-from support import QUIET, SAVED, weights
+from support import QUIET, SAVED, wandb_runs, weights
 
 CLEAR_TEXTS = {
     "the invoice is overdue , please refund": "billing",
@@ -128,3 +128,13 @@ def test_a_sweep_is_reported_and_one_of_its_runs_repeated_and_replaced(cli, tmp_
     again = ["model=naive_bayes", "data=file", "data.train=topics.jsonl", "overwrite=true"]
     assert_knows_the_topics(framework.train([*QUIET, *again, f"output_dir={sweep / '1'}"]))
     assert notes.read_text() == "mine"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stored", [SAVED], ids=["format-1"])
+def test_a_run_that_kept_its_wandb_id_in_a_logs_name_goes_on_under_it(interrupted):
+    folder = interrupted / "dropout"
+    (earlier := folder / "wandb" / "offline-run-20260101_000000-abcd1234").mkdir(parents=True)
+    (earlier / "run-abcd1234.wandb").touch()
+    framework.train([f"resume={folder}", "logger=wandb"])
+    assert [logged.name[-8:] for logged in wandb_runs(folder)] == ["abcd1234"] * 2
