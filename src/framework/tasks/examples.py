@@ -10,8 +10,9 @@ from framework.core.console import say
 from framework.core.errors import UserError, excerpt
 from framework.core.predictor import Predictor
 from framework.formats.dates import as_times, looks_like_date
-from framework.formats.reading.cells import Row, as_single, as_text, filled
+from framework.formats.reading.cells import Row, Rows, as_single, as_text, filled
 from framework.formats.reading.columns import LABEL, plain
+from framework.formats.reading.layout import is_totals
 from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import RowsInMemory, Source
 from framework.formats.reading.tables import FileTable, open_table
@@ -267,7 +268,7 @@ def collect(
         raise UserError(f"{source.name}: the text and the {answer} can't be the same column.")
     examples: Examples[Example] = Examples(table)
     read = skipped = blank = 0
-    for line, row in table.rows:
+    for line, row in _without_totals(table, target):
         text, cells = _text(table, line, row), [row[i] for i in target]
         if not filled(cells):
             if not options.skip_unlabelled:
@@ -300,6 +301,20 @@ def collect(
         if not numbered and all(table.columns.count(name) == 1 for name in names):
             examples.facts[key] = names
     return examples
+
+
+def _without_totals(table: FileTable, target: list[int]) -> Rows:
+    """The rows, less a last one such as `Total, 60`, whose number would become a class."""
+    answers: set[str] = set()
+    for line, row in table.rows:
+        answer = as_text(row[target[0]])
+        if answer in answers or not is_totals(row):
+            yield line, row
+        elif following := next(table.rows, None):
+            yield from [(line, row), following]
+        else:
+            say(f"{table.source.at(line)} holds totals, and is skipped.")
+        answers.add(answer)
 
 
 def _text(table: FileTable, line: int, row: Row) -> str:

@@ -283,3 +283,15 @@ def test_a_split_column_that_divides_nothing_is_ignored(tmp_path, marks):
 def test_there_may_be_no_training_file(mail):
     data = splits(None, mail)
     assert (data.train, data.val) == ([], ROWS)
+
+
+@pytest.mark.parametrize("totals", [("Total", "", 12), (78, "Grand total:", "")])
+def test_a_last_row_of_totals_is_skipped(tmp_path, capsys, totals):
+    rows = [(i, *row) for i, row in enumerate(ROWS)]
+    assert read(write_csv(tmp_path / "a.csv", [*rows, totals], ("id", "text", "label"))) == ROWS
+    assert "line 14 holds totals" in capsys.readouterr().err
+
+
+def test_the_text_total_with_a_usual_label_is_data(tmp_path):
+    rows = [("sum of it", "1"), ("mean", "2"), ("total", "1")]
+    assert read(write_csv(tmp_path / "a.csv", rows)) == rows

@@ -11,6 +11,7 @@ from framework.formats.reading.options import ReadOptions
 from framework.formats.reading.source import Source
 
 _USUAL = {"id", "feedback"}.union(*TEXT, *LABEL, *CLEAN)
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "ergebnis", "totale", "totaal"}
 _TITLE_ROWS = 30
 _NAME_WORDS, _SENTENCE_WORDS = 2, 4
 # Below their header, SurveyMonkey writes each question's type, and Qualtrics its text and its ID.
@@ -61,6 +62,12 @@ def find_header(source: Source, rows: list[Row]) -> tuple[int | None, int]:
     if end > start + 1:
         say(f"{source.name}: skipped {end - start - 1} more rows of the survey's header.")
     return start, end
+
+
+def is_totals(row: Row) -> bool:
+    """Whether `row` has a word such as Total, and beside it only numbers."""
+    words = [text for text in map(as_text, row) if text.strip() and _shape(text) != "number"]
+    return len(words) == 1 and plain(words[0]).rstrip(":") in _TOTALS
 
 
 def _is_header(source: Source, rows: list[Row], start: int, end: int) -> bool:
