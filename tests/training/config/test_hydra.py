@@ -131,6 +131,20 @@ def test_a_path_may_refer_to_a_helper_key_and_a_group_may_be_null():
     assert not settings.logger
 
 
+def test_an_edited_option_and_a_changed_variable_count_at_once(tmp_path, install, monkeypatch):
+    option = tmp_path / "edited" / "conf" / "model" / "edited.yaml"
+    option.parent.mkdir(parents=True)
+    install(tmp_path, "edited", "[altitude.plugins]\nedited = edited\n")
+    for epochs, column in ((1, "a"), (2, "a"), (2, "b")):
+        if column == "a":
+            option.write_text(
+                f"defaults: [linear, _self_]\nepochs: {epochs}\ncolumn: ${{oc.env:C}}"
+            )
+        monkeypatch.setenv("C", column)
+        model = jobs.composed(["model=edited"]).settings.model
+        assert (model["epochs"], model["column"]) == (epochs, column)
+
+
 def test_a_users_option_that_is_hidden_is_named(tmp_path, capsys):
     (tmp_path / "conf" / "model").mkdir(parents=True)
     (tmp_path / "conf" / "model" / "linear.yaml").write_text("epochs: 9\n")

@@ -1,6 +1,8 @@
 """Composing a config, with the state of a Hydra app that may be calling put aside meanwhile."""
 
 import contextlib
+import copy
+import functools
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +12,7 @@ from typing import Any
 import hydra
 from hydra import version
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
@@ -70,13 +73,14 @@ def own_hydra(arguments: Arguments) -> Iterator[None]:
 
 
 def compose(arguments: Arguments) -> tuple[DictConfig, dict[str, Any]]:
-    """The config for `arguments`, which are in Hydra's grammar, and each group's option."""
-    with _initialized(arguments):
-        config = hydra.compose(arguments.config_name, arguments.all_overrides(), True)
-    choices = config.hydra.runtime.choices
-    with open_dict(config):
-        del config["hydra"]
-    return config, dict(choices)
+    """The config for `arguments`, which are in Hydra's grammar, and each group's option.
+
+    Hydra takes longer than a small model's fit, so its result is kept while the installed configs
+    stay the same. A user's folders, which may be packages, are read each time.
+    """
+    if arguments.sources or "hydra.searchpath" in arguments.overrides:
+        return _composed(arguments)
+    return copy.deepcopy(_cached(tuple(arguments.all_overrides()), _installed_state()))
 
 
 def sweeper(arguments: Arguments) -> dict[str, Any]:
@@ -179,6 +183,27 @@ def register_resolvers() -> None:
     OmegaConf.register_new_resolver("altitude.direction", _direction, replace=True)
     OmegaConf.register_new_resolver("altitude.gpus", _gpus, replace=True)
     OmegaConf.register_new_resolver("altitude.mode", mode_of, replace=True)
+
+
+def _composed(arguments: Arguments) -> tuple[DictConfig, dict[str, Any]]:
+    with _initialized(arguments):
+        config = hydra.compose(arguments.config_name, arguments.all_overrides(), True)
+    choices = config.hydra.runtime.choices
+    with open_dict(config):
+        del config["hydra"]
+    return config, dict(choices)
+
+
+@functools.lru_cache(maxsize=32)
+def _cached(words: tuple[str, ...], state: str) -> tuple[DictConfig, dict[str, Any]]:
+    return _composed(Arguments(restored=list(words)))
+
+
+def _installed_state() -> str:
+    """Changes with any installed config, and with those that a program has stored in Hydra."""
+    folders = filter(None, [discovery.core_conf(), *(p.conf for p in discovery.installed())])
+    files = [(str(f), f.stat().st_mtime_ns) for folder in folders for f in folder.rglob("*.yaml")]
+    return repr([files, ConfigStore.instance().repo | {"hydra": None}])
 
 
 def _direction(task: str) -> str:

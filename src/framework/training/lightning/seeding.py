@@ -29,7 +29,8 @@ def reseed(*position: object) -> None:
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+        # `torch.manual_seed` formats a stack trace for each kind of GPU that the machine lacks.
+        (torch if torch.accelerator.is_available() else torch.default_generator).manual_seed(seed)
 
 
 @contextmanager

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from typing import Any
+from unittest import mock
 
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.utilities import registry
 from pytorch_lightning import Trainer
 from pytorch_lightning.loggers.logger import DummyLogger
 
+from framework.core import discovery
 from framework.training.lightning.tracking import Tracker
 from framework.training.lightning.wandb import Wandb
 
@@ -20,7 +23,9 @@ class StageTrainer(Trainer):
     def __init__(self, stage: str, tracker: Tracker, **arguments: Any) -> None:
         loggers = tracker.loggers or [DummyLogger()]
         adapters: list[Any] = [StageLogger(logger, stage, tracker, self) for logger in loggers]
-        super().__init__(logger=adapters, **arguments)
+        # Each Trainer would scan all installed packages anew, which takes longer than a small fit.
+        with mock.patch.object(registry, "entry_points", discovery.entry_points, create=True):
+            super().__init__(logger=adapters, **arguments)
 
     @property
     def logger(self) -> Any:
