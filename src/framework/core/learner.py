@@ -57,7 +57,8 @@ class Capabilities:
         precisions: The values of `trainer.precision` that it supports. If empty, any is tried.
         reusable: A `fit` leaves nothing behind but caches, so the folds of a cross-validation may
             share one learner. Otherwise each gets a new one.
-        fit_cost: What a fit takes.
+        fit_cost: What a fit takes. The default suits a slow model, so only small data is
+            cross-validated.
     """
 
     multilabel: bool = False
@@ -69,7 +70,7 @@ class Capabilities:
     strategies: tuple[str, ...] = ()
     precisions: tuple[str, ...] = ()
     reusable: bool = False
-    fit_cost: Cost = Cost(per_example=1e-3, per_example_and_class=5e-6)
+    fit_cost: Cost = Cost(per_example=0.02)
 
 
 class Learner(ABC, Generic[Example]):

@@ -33,7 +33,7 @@ def validated(model, folds, detailed=False, **more):
         (200, 2, 20, True),
         (200, 2, 600, False),
         (1500, 150, 20, True),
-        (5700, 4, 0.25, True),
+        (5700, 4, 1.5, True),
         (5700, 4, 20, False),
         (50_000, 3, 1, False),
     ],

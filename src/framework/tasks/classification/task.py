@@ -21,10 +21,9 @@ from framework.tasks.classification.reading import lookalike_notices, read_docum
 from framework.tasks.comparison import Comparison
 
 CLASSES_LISTED = 12
-# With fewer held-out documents, a score's interval is about ±10 points or wider.
-SCARCE_HELD_OUT, SCARCE_PER_CLASS, SECONDS_IF_SCARCE = 100, 2, 120
-# Otherwise the folds only narrow the margin of `min_precision`, and must hardly be noticed.
-SECONDS_OTHERWISE = 1.5
+# With fewer held-out documents, a score's interval is about ±8 points or wider.
+SCARCE_HELD_OUT, SCARCE_PER_CLASS = 150, 2
+SECONDS_IF_SCARCE = 120
 
 
 class Classification(Task[Document, Classifier]):
@@ -92,9 +91,10 @@ class Classification(Task[Document, Classifier]):
     def needs_cross_validation(self, data: TrainingData[Document], folds: int, cost: Cost) -> bool:
         classes = len(_class_counts(data.examples))
         characters = sum(len(document.text) for document in data.train)
-        is_scarce = len(data.val) < max(SCARCE_HELD_OUT, SCARCE_PER_CLASS * classes)
         seconds = folds * cost.seconds(len(data.train), characters, classes)
-        return seconds <= (SECONDS_IF_SCARCE if is_scarce else SECONDS_OTHERWISE)
+        # The more is held out already, the less the folds narrow the margin of `min_precision`.
+        plenty = len(data.val) / max(SCARCE_HELD_OUT, SCARCE_PER_CLASS * classes)
+        return seconds <= SECONDS_IF_SCARCE / max(plenty, 1) ** 2
 
     def validates_on_newest(self, data: TrainingData[Document]) -> bool:
         """Not if the classes were collected one after another, so that most are new."""
