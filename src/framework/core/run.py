@@ -23,6 +23,8 @@ class Run(Protocol):
         world_size: How many processes train together.
         device: Where stages train, as torch names it: "cpu", "cuda", "cuda:1" or "mps".
         precision: The setting `trainer.precision`, such as "32-true" or "bf16-mixed".
+        needs_trainer: False in an `unrecorded` fit whose stages no callback, `init_from` or
+            `trainer` setting would change. A learner may then run their epochs without `fit`.
     """
 
     seed: int
@@ -38,6 +40,9 @@ class Run(Protocol):
 
     @property
     def precision(self) -> str: ...
+
+    @property
+    def needs_trainer(self) -> bool: ...
 
     def fit(
         self,

@@ -56,6 +56,15 @@ def test_a_stage_for_the_cpu_leaves_the_gpu_and_says_so_once(capsys):
     assert (run.device, run.precision) == ("cuda:1", "16-mixed")
 
 
+def test_only_a_fold_that_no_setting_would_change_can_do_without_a_trainer():
+    run = Stages(0, hardware(accelerator="cpu", max_epochs=None, enable_progress_bar=True))
+    assert run.needs_trainer
+    assert not run.unrecorded("fold").scope("inner").on_cpu("It").needs_trainer
+    assert replace(run, callbacks={"mine": {}}).unrecorded("fold").needs_trainer
+    for given in ({"max_epochs": 2}, {"max_time": "00:00:01:00"}, {"strategy": "ddp"}):
+        assert Stages(0, hardware(**given)).unrecorded("fold").needs_trainer
+
+
 def test_workers_give_the_model_that_the_main_process_does():
     alone, helped = (
         framework.fit([*ITEMS, "model.dropout=0.2", f"trainer.num_workers={count}"], documents())

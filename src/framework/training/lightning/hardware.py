@@ -78,6 +78,12 @@ class Hardware:
         return is_known and self.accelerator != "cpu"
 
     @property
+    def is_custom(self) -> bool:
+        """Whether the settings go beyond choosing one device."""
+        given = {name for name, value in self.config.items() if value not in (None, "auto")}
+        return bool(given - (_USUAL - {"max_epochs"})) or self.config["precision"] != "32-true"
+
+    @property
     def device(self) -> str:
         """This process's, as torch names it."""
         devices = self.config["devices"]

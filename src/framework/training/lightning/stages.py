@@ -92,6 +92,10 @@ class Stages:
     def precision(self) -> str:
         return str(self.hardware.config["precision"])
 
+    @property
+    def needs_trainer(self) -> bool:
+        return bool(not self._fold or self.callbacks or self.warm_start or self.hardware.is_custom)
+
     def fit(
         self,
         module: "LightningModule",
