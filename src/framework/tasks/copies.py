@@ -14,10 +14,12 @@ def text_key(text: str) -> str:
     It is empty for a blank text.
     """
     if not text.isascii():
-        text = "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
+        pieces = _PIECE.findall(text) if len(text) > 500 else [text]
+        text = "".join([unicodedata.normalize("NFKC", piece) for piece in pieces])
     return " ".join(text.casefold().split())
 
 
 def is_blank(text: str) -> bool:
     """Whether `text` has nothing but spaces and invisible marks."""
-    return _BLANK.fullmatch(text) is not None
+    starts_visibly = "!" <= text < "\x7f"  # which is quicker to tell
+    return not starts_visibly and _BLANK.fullmatch(text) is not None

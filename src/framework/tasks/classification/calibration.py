@@ -27,7 +27,12 @@ def to_probabilities(scores: Floats, multilabel: bool) -> Floats:
         scores: Shape (documents, labels). Two classes may share one score, for the second.
         multilabel: Whether each label gets its own sigmoid, or all share a softmax.
     """
-    return np.exp(log_probabilities(scores, multilabel))
+    if multilabel or scores.shape[1] == 1:
+        return np.exp(log_probabilities(scores, multilabel))
+    odds: Floats = scores - scores.max(axis=1, keepdims=True)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
 
 
 def fit_temperature(scores: Floats, truth: Truth, multilabel: bool) -> tuple[float, float]:
