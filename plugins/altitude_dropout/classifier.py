@@ -1,7 +1,7 @@
 """The predicting half: a linear model over n-grams, in NumPy."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from altitude_dropout.text import characters
 from altitude_dropout.text.features import (
-    Chunk,
     Features,
     Featurizer,
     length_factors,
@@ -29,6 +28,9 @@ from framework import (
     to_probabilities,
 )
 
+Doubles = NDArray[np.float64]
+
+BY_WORD_CHARACTERS = 400  # in a longer text, too many character n-grams recur
 # For novelty. They were chosen on subsets of Banking77 and HWU64, against texts of other corpora.
 NO_EVIDENCE = -4.0  # the score of a text that is clearly of another class
 EVIDENCE_POWER = 0.25
@@ -52,7 +54,8 @@ class LinearClassifier(Classifier):
         temperature: Scores are divided by it to give probabilities.
         top_features: For each label, its strongest phrases, with their weights.
         sparsity: For sparse weights, the `sizes` of the features' rows, and the entries' `scores`.
-        steps: For quantized weights, what one unit of each score's weights is worth.
+        steps: Under a size limit, what the bytes of each score's weights are multiplied by.
+        units: With many scores, what the bytes of each feature's weights are multiplied by.
         calibrates: Whether held-out scores may set the temperature.
     """
 
@@ -70,35 +73,36 @@ class LinearClassifier(Classifier):
     top_features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     sparsity: dict[str, Ints] = field(default_factory=dict)
     steps: Floats | None = None
+    units: Floats | None = None
     calibrates: bool = True
 
-    def scores(self, texts: Sequence[str]) -> NDArray[np.float64]:
+    def scores(self, texts: Sequence[str]) -> Doubles:
         """The scores of `texts` before the temperature, shape (texts, scores)."""
-        return self._scores_and_known_shares(texts)[0]
+        return self._in_chunks(texts, lambda scores, _: [scores])[0]
 
-    def classify(self, texts: list[str]) -> NDArray[np.float64]:
-        return self._probabilities(self.scores(texts))
+    def classify(self, texts: list[str]) -> Doubles:
+        return self._in_chunks(texts, lambda scores, _: [self._probabilities(scores)])[0]
 
-    def classify_with_novelty(
-        self, texts: list[str]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def classify_with_novelty(self, texts: list[str]) -> tuple[Doubles, Doubles]:
         """A text is novel if few of its features are known, and no class has a high score.
 
         The first tells most among few classes, where one of them must score well, and the second
         among many, where nearly every word is known.
         """
-        scores, known = self._scores_and_known_shares(texts)
-        best = scores.max(axis=1) if scores.shape[1] > 1 else np.abs(scores[:, 0])
-        evidence = np.logaddexp(0, best - NO_EVIDENCE)
-        return self._probabilities(scores), -known * evidence**EVIDENCE_POWER
 
-    def uncalibrated_scores(self, texts: list[str]) -> NDArray[np.float64]:
+        def assessed(scores: Doubles, known: Doubles) -> list[Doubles]:
+            best = scores.max(axis=1) if scores.shape[1] > 1 else np.abs(scores[:, 0])
+            evidence = np.logaddexp(0, best - NO_EVIDENCE)
+            return [self._probabilities(scores), -known * evidence**EVIDENCE_POWER]
+
+        probabilities, novelty = self._in_chunks(texts, assessed)
+        return probabilities, novelty
+
+    def uncalibrated_scores(self, texts: list[str]) -> Doubles:
         scores = self.scores(texts)
         return scores if scores.shape[1] > 1 else np.c_[np.zeros(len(scores)), scores]
 
-    def calibrate_on_folds(
-        self, raw_scores: NDArray[Any], truth: NDArray[np.bool_]
-    ) -> NDArray[np.float64]:
+    def calibrate_on_folds(self, raw_scores: NDArray[Any], truth: NDArray[np.bool_]) -> Doubles:
         multilabel = self.thresholds is not None
         if self.calibrates:
             self.temperature, _ = fit_temperature(raw_scores, truth, multilabel)
@@ -113,10 +117,10 @@ class LinearClassifier(Classifier):
         scale = self._factors(np.array([len(positions)]))[0] / self.temperature
         known = np.flatnonzero(positions >= 0)
         found, firsts, counts = np.unique(positions[known], return_index=True, return_counts=True)
-        features = self._featurizer.features
-        counts = features.capped(counts)
-        weights = self._weights.for_label(found, self.labels.index(label))
-        weights = weights * features.values(counts)[counts] * scale
+        weights = self._weights.of_features(found)
+        weights = weights if weights.shape[1] > 1 else np.c_[-weights, weights]
+        values = self._featurizer.features.values(counts.max(initial=0))[counts]
+        weights = weights[:, self.labels.index(label)] * values * scale
         order = np.argsort(firsts)
         totals: dict[str, float] = defaultdict(float)
         for span, weight in zip(spans[known[firsts[order]]].tolist(), weights[order], strict=True):
@@ -131,20 +135,30 @@ class LinearClassifier(Classifier):
         ]
         return [Table("Top features", ["class", "strongest words and phrases"], rows)]
 
-    def _scores_and_known_shares(self, texts: Sequence[str]) -> tuple[NDArray[np.float64], Any]:
-        weights = self._weights
-        compiled = worth_compiling(texts, effort=1 + weights.width // 16)
+    def _in_chunks(
+        self, texts: Sequence[str], finish: Callable[[Doubles, Doubles], list[Doubles]]
+    ) -> list[Doubles]:
+        """The arrays that `finish` makes of the scores of `texts` and their known shares."""
+        featurizer, weights = self._featurizer, self._weights
+        compiled = worth_compiling(texts, effort=2)
+        # A word's sum is a whole row, which saves nothing where the weights are sparse or few.
+        has_rows = weights.scores is None and weights.width > 1 and featurizer.features.char_ngrams
+        by_word = BY_WORD_CHARACTERS if has_rows else 0
 
-        def scored(chunk: Chunk) -> tuple[Floats, Any]:
-            matrix, lengths, unknown = chunk
-            sums = weights.product(matrix, np.arange(len(lengths)), compiled)
+        def scored(part: Sequence[str]) -> list[Doubles]:
+            matrix, lengths, unknown, words, parts = featurizer.counted(part, compiled, by_word)
+            sums = weights.product(matrix, None, compiled)
+            if by_word and words.counts.any():
+                sums += Weights.of(weights.product(parts, None, compiled)).product(
+                    words, None, compiled
+                )
+            sums *= self._factors(lengths)
             known = (lengths - unknown) / (lengths + UNKNOWN_PADDING * self.typical_length)
-            return sums * self._factors(lengths), known
+            return finish(np.add(sums, self.intercepts, dtype=np.float64), known)
 
-        sums, known = zip(*self._featurizer.map(texts, scored, compiled), strict=True)
-        return np.concatenate(sums, dtype=np.float64) + self.intercepts, np.concatenate(known)
+        return list(map(np.concatenate, zip(*featurizer.map(texts, scored), strict=True)))
 
-    def _probabilities(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _probabilities(self, scores: Doubles) -> Doubles:
         return to_probabilities(scores / self.temperature, self.thresholds is not None)
 
     @cached_property
@@ -159,7 +173,7 @@ class LinearClassifier(Classifier):
             starts = np.append(0, self.sparsity["sizes"].cumsum(dtype=np.int64))
         if self.steps is not None:
             values = values * (self.steps if scores is None else self.steps[scores])
-        return Weights(values, len(self.intercepts), scores, starts)
+        return Weights(values, len(self.intercepts), scores, starts, self.units)
 
     def _factors(self, lengths: Ints) -> Floats:
         factors: Floats = length_factors(lengths, self.typical_length, self.length_power)

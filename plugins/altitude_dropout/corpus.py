@@ -116,13 +116,13 @@ class Corpus:
             raise UserError(
                 "The training texts hold no words that recur. Is the text column right?"
             )
-        counts = arrays["counts"]
+        values = features.values(int(arrays["counts"].max(initial=0)))
         return cls(
             **_supervision(data, data.held_out),
             texts=texts,
             featurizer=replace(blank, vocabulary=arrays["vocabulary"]),
             ranks=arrays["ranks"],
-            matrix=Rows(counts, arrays["columns"], arrays["offsets"], features.values(counts)),
+            matrix=Rows(arrays["counts"], arrays["columns"], arrays["offsets"], values),
             lengths=shard.assembled(arrays["lengths"], np.arange(len(texts))),
             length_power=length_power,
             shard=shard,

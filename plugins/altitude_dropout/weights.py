@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from altitude_dropout.text.features import Rows
-from altitude_dropout.text.kernels import Floats, Ints, runnable
+from altitude_dropout.text.kernels import Floats, Ints
+from framework import compiled
 
 
 class Weights(NamedTuple):
@@ -16,12 +18,14 @@ class Weights(NamedTuple):
         width: The number of scores.
         scores: Each entry's column, if W is sparse.
         starts: Where each feature's entries start, and where the last one's end, if W is sparse.
+        units: What each feature's `values` are multiplied by, if they are bytes.
     """
 
-    values: Floats
+    values: NDArray[Any]
     width: int
     scores: Ints | None = None
     starts: Ints | None = None
+    units: Floats | None = None
 
     @classmethod
     def of(cls, matrix: Any) -> "Weights":
@@ -32,62 +36,44 @@ class Weights(NamedTuple):
         scores = matrix.indices.astype(np.min_scalar_type(width - 1))
         return cls(matrix.data, width, scores, matrix.indptr.astype(np.int64))
 
-    def product(self, matrix: Rows, rows: Ints, compiled: bool = True) -> Floats:
-        """`matrix`[`rows`]·W, by a `compiled` kernel or an interpreted one."""
-        if self.scores is None or self.starts is None:
-            return runnable(_dense_product, compiled)(*matrix, rows, self.values)
-        sparse = runnable(_sparse_product, compiled)
-        return sparse(*matrix, rows, self.values, self.scores, self.starts, self.width)
+    def product(self, matrix: Rows, rows: Ints | None = None, compile_it: bool = True) -> Floats:
+        """`matrix`[`rows`]·W. Unless `compile_it`, NumPy adds the same terms in the same order."""
+        counts, columns, offsets, values = matrix
+        rows = np.arange(len(offsets) - 1) if rows is None else rows
+        if compile_it:
+            from altitude_dropout.simd import product  # imports Numba
 
-    def for_label(self, features: Ints, label: int) -> Floats:
-        """How much each of `features` speaks for `label`. A lone score speaks for the second."""
-        score, sign = (0, 2 * label - 1) if self.width == 1 else (label, 1)
+            lanes = (0,) * max(width for width in product.WIDTHS if width <= self.width)
+            return compiled(product.product)(
+                tuple(matrix), rows, self.values.ravel(), *self[1:], lanes
+            )
+        sums = np.zeros((len(rows), self.width), np.float32)
+        for own, row in zip(sums, rows, strict=True):
+            entries = np.arange(offsets[row], offsets[row + 1])
+            entries = entries[np.argsort(self._sizes(columns[entries]) < self.width, kind="stable")]
+            features = columns[entries]
+            factors = values[counts[entries]] * self._units(features)
+            for term in factors[:, None] * self._values(features):
+                own += term
+        return sums
+
+    def of_features(self, features: Ints) -> Floats:
+        """W[`features`], as a dense matrix."""
+        return self._units(features)[:, None] * self._values(features)
+
+    def _units(self, features: Ints) -> Floats:
+        return np.ones(len(features), np.float32) if self.units is None else self.units[features]
+
+    def _values(self, features: Ints) -> Floats:
         if self.scores is None or self.starts is None:
-            return np.asarray(sign * self.values[features, score])
-        sizes = self.starts[features + 1] - self.starts[features]
+            return self.values[features].astype(np.float32)
+        sizes, weights = self._sizes(features), np.zeros((len(features), self.width), np.float32)
         owners = np.repeat(np.arange(len(features)), sizes)
         entries = np.arange(len(owners)) + (self.starts[features] + sizes - sizes.cumsum())[owners]
-        found, weights = self.scores[entries] == score, np.zeros(len(features), np.float32)
-        weights[owners[found]] = sign * self.values[entries[found]]
+        weights[owners, self.scores[entries]] = self.values[entries]
         return weights
 
-
-def _dense_product(
-    counts: Ints, columns: Ints, offsets: Ints, values: Floats, rows: Ints, weights: Floats
-) -> Floats:
-    """X[rows]·W, where an entry of X is `values`[its count]."""
-    product = np.zeros((len(rows), weights.shape[1]), np.float32)
-    for i, row in enumerate(rows):
-        sums = product[i]
-        for entry in range(offsets[row], offsets[row + 1]):
-            value, own = values[counts[entry]], weights[columns[entry]]
-            for score in range(len(sums)):
-                sums[score] += value * own[score]
-    return product
-
-
-def _sparse_product(
-    counts: Ints,
-    columns: Ints,
-    offsets: Ints,
-    values: Floats,
-    rows: Ints,
-    weights: Floats,
-    scores: Ints,
-    starts: Ints,
-    width: int,
-) -> Floats:
-    """As `_dense_product`, for a CSR matrix of `width` columns: `weights`, `scores`, `starts`."""
-    product = np.zeros((len(rows), width), np.float32)
-    for i, row in enumerate(rows):
-        sums = product[i]
-        for entry in range(offsets[row], offsets[row + 1]):
-            value, column = values[counts[entry]], columns[entry]
-            start, end = np.uint64(starts[column]), np.uint64(starts[column + 1])
-            if end - start == np.uint64(width):  # a full row is added with vector instructions
-                for score in range(width):
-                    sums[score] += value * weights[start + np.uint64(score)]
-            else:
-                for k in range(start, end):
-                    sums[scores[k]] += value * weights[k]
-    return product
+    def _sizes(self, features: Ints) -> Ints:
+        if self.starts is None:
+            return np.full(len(features), self.width)
+        return np.asarray(self.starts[features + 1] - self.starts[features])

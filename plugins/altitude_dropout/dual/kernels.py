@@ -141,11 +141,12 @@ def strong_weights(
     # What isn't filled of these is never touched, and so takes no memory.
     values = np.empty(len(frequencies) * scores + 1, np.float32)
     columns = np.empty(len(values), np.int32)
-    starts, size = np.zeros(len(frequencies) + 1, np.int32), 0
+    starts, size = np.zeros(len(frequencies) + 1, np.int32), np.uint64(0)
     for feature, frequency in enumerate(frequencies):
         least = cutoff if feature >= whole else -1.0
         for k in range(scores):
-            values[size], columns[size] = table[2 * feature, k], k
-            size += values[size] ** 2 * frequency > least
+            weight = table[2 * feature, k]
+            values[size], columns[size] = weight, k
+            size += np.uint64(weight * weight * frequency > least)
         starts[feature + 1] = size
     return values[:size].copy(), columns[:size].copy(), starts

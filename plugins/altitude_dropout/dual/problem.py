@@ -37,11 +37,12 @@ from framework import compiled
 
 Result = TypeVar("Result")
 
-# A model with at least twice as many weights keeps about this many, as a sparse matrix. To drop
-# fewer would save little space, and a dense matrix predicts twice as fast.
-MAX_WEIGHTS = 10_000_000
+MAX_DENSE_WEIGHTS = 20_000_000
+KEPT_WEIGHTS = 16_000_000  # of a larger model, as a sparse matrix
 SAMPLED_FEATURES = 20_000  # to find where to cut
-WHOLE_SHARE = 0.3  # of them go to the most frequent features, as whole rows, which predict faster
+WHOLE_SHARE = (
+    0.6  # of those kept go to the most frequent features, as whole rows, which predict faster
+)
 INTERCEPT_EASE = 0.15  # the inverse of the intercept's penalty, which draws it to the label's mean
 LOGIT_SCALE = 4.0  # a margin of 1 is about this much in log odds
 
@@ -154,9 +155,9 @@ class Problem:
     def solution(self, state: State) -> Solution:
         """The weights and intercepts that `state` stands for, scaled to about log odds."""
         features, scores = len(self.penalties), self.blocks.scores
-        share = MAX_WEIGHTS / (features * scores)
+        share = KEPT_WEIGHTS / (features * scores)
         factors = (LOGIT_SCALE * self.score_factors * np.ones(scores)).astype(np.float32)
-        is_dense = share > 0.5
+        is_dense = features * scores <= MAX_DENSE_WEIGHTS
         dense = np.empty((features if is_dense else 0, scores), np.float32)
 
         def weights_of(block: int, table: Floats, _: Floats) -> Any:

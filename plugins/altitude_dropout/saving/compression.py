@@ -19,6 +19,9 @@ HEADER_BYTES = 1_500  # a bound on the classifier's small fields, and on its fil
 LABEL_BYTES = 40  # a label's intercept, step and threshold
 NAME_BYTES, NAME_SHARE = 1_000, 0.03  # at most, for a label's top features and for all labels'
 LEAST_BYTES = 1_000
+FLOAT_SCORES = (
+    16  # with more, a feature's weights would fill several cache lines, so they are bytes
+)
 
 
 def name_bytes(megabytes: float | None, corpus: Corpus) -> int:
@@ -44,10 +47,12 @@ def budget(megabytes: float, corpus: Corpus) -> int:
 
 def plain_bytes(weights: Any) -> int:
     """How much of the `budget` dense or CSR `weights` take, uncompressed."""
+    width = weights.shape[1]
+    weight, feature = (1, 8 + 4) if width > FLOAT_SCORES else (4, 8)
     if isinstance(weights, np.ndarray):
-        return int(np.count_nonzero(weights.any(axis=1)) * (8 + 4 * weights.shape[1]))
-    index, features = index_type(weights.shape[1]).itemsize, np.diff(weights.indptr) > 0
-    return int(features.sum() * (8 + index) + weights.nnz * (4 + index))
+        return int(np.count_nonzero(weights.any(axis=1)) * (feature + weight * width))
+    index, features = index_type(width).itemsize, np.diff(weights.indptr) > 0
+    return int(features.sum() * (feature + index) + weights.nnz * (weight + index))
 
 
 def index_type(scores: int) -> np.dtype[Any]:
@@ -78,3 +83,17 @@ def quantized(values: Floats, scores: Ints, width: int) -> tuple[Ints, Floats]:
     np.maximum.at(largest, scores, np.abs(values))
     steps = largest / np.float32(127)
     return np.rint(values / steps[scores]).astype(np.int8), steps
+
+
+def in_bytes(values: Floats, starts: Ints) -> tuple[Ints, Floats]:
+    """`values` as bytes, and each feature's unit, where `starts` are as in `Weights`. A kernel."""
+    rounded, units = np.empty(len(values), np.int8), np.empty(len(starts) - 1, np.float32)
+    bits = values.view(np.int32)  # which order sizes as floats do, and unlike them are vectorized
+    for feature in range(len(units)):
+        entries, largest = range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])), 0
+        for entry in entries:
+            largest = max(largest, bits[entry] & 0x7FFFFFFF)
+        units[feature] = unit = np.float32(np.int32(largest).view(np.float32) / 127 + 1e-30)
+        for entry in entries:
+            rounded[entry] = np.rint(values[entry] / unit)
+    return rounded, units

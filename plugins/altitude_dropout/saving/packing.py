@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
 from altitude_dropout.classifier import LinearClassifier
 from altitude_dropout.corpus import Corpus, Solution
 from altitude_dropout.saving import compression
 from altitude_dropout.saving.naming import top_features
 from altitude_dropout.text import characters
+from altitude_dropout.text.kernels import Ints
 from altitude_dropout.validation import Calibration
+from framework import compiled
 
 
 def classifier(
@@ -42,8 +45,8 @@ def classifier(
         weights.eliminate_zeros()
     dense = isinstance(weights, np.ndarray)
     used = (weights.any(axis=1) if dense else np.diff(weights.indptr) > 0)[corpus.ranks]
-    vocabulary, weights = corpus.featurizer.vocabulary[used], weights[corpus.ranks[used]]
-    stored = {"weights": np.asarray(weights, "f4", "C")} if dense else _sparse(weights, quantize)
+    vocabulary, columns = corpus.featurizer.vocabulary[used], corpus.ranks[used]
+    stored = _dense(weights, columns) if dense else _sparse(weights[columns], quantize)
     return LinearClassifier(
         labels=labels,
         thresholds=thresholds,
@@ -60,14 +63,26 @@ def classifier(
     )
 
 
+def _dense(weights: NDArray[Any], columns: Ints) -> dict[str, Any]:
+    """The classifier's fields for the `weights` of the features in these `columns`."""
+    values, width = np.asarray(weights, np.float32, "C"), weights.shape[1]
+    if width <= compression.FLOAT_SCORES:
+        return {"weights": values.take(columns, axis=0)}
+    starts = np.arange(len(values) + 1) * width
+    rounded, units = compiled(compression.in_bytes)(values.ravel(), starts)
+    return {"weights": rounded.reshape(-1, width).take(columns, axis=0), "units": units[columns]}
+
+
 def _sparse(weights: scipy.sparse.csr_array, quantize: bool) -> dict[str, Any]:
     """The classifier's fields for these `weights`."""
-    width, values, steps = weights.shape[1], weights.data, None
+    width, values, steps, units = weights.shape[1], weights.data, None, None
     if quantize:
         values, steps = compression.quantized(values, weights.indices, width)
+    elif width > compression.FLOAT_SCORES:
+        values, units = compiled(compression.in_bytes)(values, weights.indptr.astype(np.int64))
     if width == 1:  # every feature has its one weight
         return {"weights": values[:, None], "steps": steps}
     index = compression.index_type(width)
     layout = {"sizes": np.diff(weights.indptr), "scores": weights.indices}
     sparsity = {name: array.astype(index) for name, array in layout.items()}
-    return {"weights": values, "steps": steps, "sparsity": sparsity}
+    return {"weights": values, "steps": steps, "units": units, "sparsity": sparsity}

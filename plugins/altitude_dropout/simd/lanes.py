@@ -43,26 +43,35 @@ def filled(_: Any, value: Any, lanes: Any) -> Any:
     return Vector(len(lanes))(types.float32, lanes), build
 
 
-@intrinsic
-def load(_: Any, array: Any, row: Any, lanes: Any) -> Any:
-    """array[row], which is as long as the tuple `lanes`."""
+def _loading(by_row: bool) -> Callable[..., Any]:
+    def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, array, arguments, len(lanes), by_row)
+            loaded = builder.load(address, align=1)
+            floats = ir.VectorType(ir.FloatType(), len(lanes))
+            return loaded if array.dtype == types.float32 else builder.sitofp(loaded, floats)
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, signature.return_type)
-        return builder.load(address, align=4)
+        return Vector(len(lanes))(array, types.intp, lanes), build
 
-    return Vector(len(lanes))(array, types.intp, lanes), build
+    return intrinsic(load)
 
 
-@intrinsic
-def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
-    """array[row] = vector."""
+def _storing(by_row: bool) -> Callable[..., Any]:
+    def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, array, arguments, vector.lanes, by_row)
+            builder.store(arguments[2], address, 4)
+            return context.get_dummy_value()
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, vector), 4)
-        return context.get_dummy_value()
+        return types.none(array, types.intp, vector), build
 
-    return types.none(array, types.intp, vector), build
+    return intrinsic(store)
+
+
+# load(array, row, lanes) is array[row] in floats, and store(array, row, vector) sets it.
+load, store = _loading(by_row=True), _storing(by_row=True)
+# Likewise for the lanes from array.flat[index] on.
+load_at, store_at = _loading(by_row=False), _storing(by_row=False)
 
 
 @intrinsic
@@ -122,8 +131,12 @@ def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, first, everywhere)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
-    """Of arguments[0][arguments[1]], as a pointer to a vector."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    start = builder.gep(data, [builder.mul(arguments[1], arguments[1].type(vector.lanes))])
-    return builder.bitcast(start, context.get_value_type(vector).as_pointer())
+def _address(
+    context: Any, builder: Any, array: Any, arguments: Any, lanes: int, by_row: bool
+) -> Any:
+    """Of the row, or else the element, arguments[1] of arguments[0], as a pointer to a vector."""
+    data, index = context.make_array(array)(context, builder, arguments[0]).data, arguments[1]
+    start = builder.gep(data, [builder.mul(index, index.type(lanes if by_row else 1))])
+    return builder.bitcast(
+        start, ir.VectorType(context.get_data_type(array.dtype), lanes).as_pointer()
+    )

@@ -102,9 +102,8 @@ def character_table(turkic: bool = False) -> NDArray[np.int32]:
 
 def normalized(text: str, version: int) -> str:
     """NFKC and, from the tokenizer's second `version`, the case folding that changes a length."""
-    if text.isascii():
-        return text
-    text = "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
+    pieces = _PIECE.findall(text) if len(text) > 500 else [text]
+    text = "".join([unicodedata.normalize("NFKC", piece) for piece in pieces])
     if version > 1:
         text = text.replace("ß", "ss").replace("ẞ", "ss").replace("i\u0307", "i")
     return text

@@ -1,20 +1,22 @@
 """From texts to a sparse matrix of n-gram counts, on all cores."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from altitude_dropout.text import characters, kernels, masking
+from altitude_dropout.text import characters, counting, kernels, masking
 from altitude_dropout.text.kernels import Floats, Ints, runnable
-from framework import check_cancelled, thread_map
+from framework import available_cores, check_cancelled, thread_map
 
 Result = TypeVar("Result")
 
 VERSION = 3  # of the masking, tokens and hashes. A saved model keeps the one it was trained with
 CHUNK_CHARACTERS = 100_000  # a chunk's arrays stay in the cache, and are reused by the allocator
+THREAD_CHARACTERS = 20_000  # fewer aren't worth a thread
 INTERPRETED_CHARACTERS = 4_000  # fewer are done before Numba would have been imported
 
 _characters_seen = 0
@@ -40,11 +42,10 @@ class Features(NamedTuple):
             return counts
         return np.minimum(counts, 255 if self.counts else 1).astype(np.uint8)
 
-    def values(self, counts: Ints) -> Floats:
-        """A table of a feature's value by its count, long enough for all of `counts`."""
-        if self.counts is True:
-            return np.arange(counts.max(initial=0) + 1, dtype=np.float32)
-        return _LOGARITHMS
+    def values(self, most: int) -> Floats:
+        """A table of a feature's value by its count, up to the `most`."""
+        counts = self.capped(np.arange(most + 1))
+        return counts.astype(np.float32) if self.counts is True else _LOGARITHMS[counts]
 
 
 _LOGARITHMS = np.append(0, 1 + np.log(np.arange(1, 256))).astype(np.float32)
@@ -60,17 +61,21 @@ class Rows(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Some texts' features.
+    """Some texts' features. Their counts are `matrix` + `words`·`parts`.
 
     Attributes:
         matrix: Those that the vocabulary has.
         lengths: How many features each text has, known or not.
         unknown: How many of those the vocabulary lacks.
+        words: Shape (texts, distinct words). It is empty but for texts that are taken word by word.
+        parts: Shape (distinct words, features): the words' character n-grams.
     """
 
     matrix: Rows
     lengths: Ints
     unknown: Ints
+    words: Rows
+    parts: Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,31 +91,64 @@ class Featurizer:
     table: Ints
     features: Features
     vocabulary: Ints
+    _zeros: list[Ints] = field(default_factory=list, init=False)  # for `counting.count`, to reuse
 
     def map(
-        self, texts: Sequence[str], transform: Callable[[Chunk], Result], compiled: bool = True
+        self, texts: Sequence[str], function: Callable[[Sequence[str]], Result]
     ) -> Iterator[Result]:
-        """Featurize `texts` in chunks, and yield `transform(chunk)` for each.
-
-        Unless `compiled`, the kernels are interpreted.
-        """
-
-        def transformed(part: Sequence[str]) -> Result:
-            keys, offsets = self.keys(part, compiled)
-            ids = self._positions(keys, compiled)
-            counts, columns, rows, unknown = runnable(kernels.count, compiled)(ids, offsets)
-            counts = self.features.capped(counts)
-            matrix = Rows(counts, columns, rows, self.features.values(counts))
-            return transform(Chunk(matrix, np.diff(offsets), unknown))
-
-        if sum(map(len, texts)) + len(texts) <= CHUNK_CHARACTERS:
-            return map(transformed, chunks(texts))
+        """Yield `function(chunk)` for the chunks of `texts`, on all cores."""
+        size = sum(map(len, texts)) + len(texts)
+        if size < 2 * THREAD_CHARACTERS:
+            check_cancelled()
+            return map(function, [texts] if texts else [])
         _ = self._index  # built once, before the threads need it
-        return thread_map(transformed, chunks(texts))
+        share = max(size // available_cores() + 1, THREAD_CHARACTERS)
+        return thread_map(function, chunks(texts, min(share, CHUNK_CHARACTERS)))
 
-    def keys(self, texts: Sequence[str], compiled: bool = True) -> tuple[Ints, Ints]:
-        """The keys of the features of `texts`, `compiled` or not, and each text's offset."""
-        return self._hashed(*self._tokens(texts, compiled), compiled, locate=False)[:2]
+    def counted(self, texts: Sequence[str], compiled: bool = True, by_word: int = 0) -> Chunk:
+        """The features of `texts`, by kernels that are `compiled` or interpreted.
+
+        Character n-grams lie within words, so each distinct word's are looked up once. A text of
+        up to `by_word` characters leaves them to `Chunk.words`, so that their weights too can be
+        added up once. Its row of `Chunk.matrix` makes up for those that it has more than once.
+        """
+        stream, offsets = self._tokens(texts, compiled)
+        whole_words = self.features._replace(char_ngrams=0)
+        keys, key_offsets, _, tokens, token_offsets = _hashed(
+            stream, offsets, whole_words, compiled
+        )
+        if not self.features.char_ngrams:
+            tokens, token_offsets = tokens[:0], np.zeros_like(token_offsets)
+        numbers, words, word_offsets = runnable(counting.distinct_words, compiled)(stream, tokens)
+        within_words = self.features._replace(word_ngrams=0, pair_window=0, edges=False)
+        part_keys, part_offsets = _hashed(words, word_offsets, within_words, compiled)[:2]
+        parts, summed = self._positions(part_keys, compiled), np.diff(offsets) <= by_word
+        try:
+            zeros = self._zeros.pop()
+        except IndexError:
+            zeros = np.zeros(len(self.vocabulary) + 1, np.int32)
+        counts, columns, rows, lengths, unknown = runnable(counting.count, compiled)(
+            (self._positions(keys, compiled), key_offsets),
+            (numbers, token_offsets),
+            (parts, part_offsets),
+            summed,
+            zeros,
+        )
+        self._zeros.append(zeros)
+        values = self.features.values(max(counts.max(initial=0), by_word))
+        surplus = (values - np.arange(len(values), dtype=np.float32))[:0:-1]  # by negative counts
+        given = np.repeat(summed, np.diff(token_offsets)).astype(np.int32)
+        return Chunk(
+            Rows(counts, columns, rows, np.append(values, surplus)),
+            lengths,
+            unknown,
+            Rows(given, numbers, token_offsets, values),
+            Rows((parts >= 0).astype(np.int32), np.maximum(parts, 0), part_offsets, values),
+        )
+
+    def keys(self, texts: Sequence[str], compiled: bool = True) -> Ints:
+        """The keys of all features of `texts`, by kernels that are `compiled` or interpreted."""
+        return _hashed(*self._tokens(texts, compiled), self.features, compiled)[0]
 
     def located(self, texts: Sequence[str]) -> tuple[str, Ints, Ints]:
         """The tokens of `texts`, their features' positions in the vocabulary, and their spans.
@@ -119,39 +157,41 @@ class Featurizer:
         """
         compiled = worth_compiling(texts)
         stream, offsets = self._tokens(texts, compiled)
-        keys, _, spans = self._hashed(stream, offsets, compiled, locate=True)
+        keys, _, spans, _, _ = _hashed(stream, offsets, self.features, compiled, locate=True)
         tokens = stream.astype("<i4", copy=False).tobytes().decode("utf-32-le")
         return tokens, self._positions(keys, compiled), spans
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints]:
-        """The vocabulary as 64-bit keys, and the buckets that `kernels.find` takes."""
+        """The vocabulary as 64-bit keys, and the buckets that `counting.find` takes."""
         keys = self.vocabulary
         keys = keys.astype(np.int64) << 32 if keys.itemsize == 4 else keys
         bits = max(len(keys).bit_length(), 2)
         sizes = np.bincount((keys >> 64 - bits) + (1 << bits - 1), minlength=1 << bits)
         buckets = np.zeros(len(sizes), np.int32)
         np.cumsum(sizes[:-1], out=buckets[1:])
-        return np.append(keys, kernels.SENTINELS), buckets
+        return np.append(keys, counting.SENTINELS), buckets
 
     def _positions(self, keys: Ints, compiled: bool) -> Ints:
         keys = keys >> 32 << 32 if self.vocabulary.itemsize == 4 else keys
-        return runnable(kernels.find, compiled)(keys, *self._index)
+        return runnable(counting.find, compiled)(keys, *self._index)
 
     def _tokens(self, texts: Sequence[str], compiled: bool) -> tuple[Ints, Ints]:
-        texts = [characters.normalized(text, self.features.version) for text in texts]
+        version, normalized = self.features.version, characters.normalized
+        texts = [text if text.isascii() else normalized(text, version) for text in texts]
         codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
-        ends = np.cumsum([len(text) for text in texts])
-        if self.features.version >= 3:
+        ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+        if version >= 3:
             codes = runnable(masking.mask, compiled)(codes, ends, self.table)
         return runnable(kernels.tokenize, compiled)(codes, ends, self.table)
 
-    def _hashed(
-        self, stream: Ints, offsets: Ints, compiled: bool, locate: bool
-    ) -> tuple[Ints, Ints, Ints]:
-        words, letters, window, _, edges, shortest, version = self.features
-        hashed, shortest = runnable(kernels.hash_ngrams, compiled), min(shortest, letters)
-        return hashed(stream, offsets, words, shortest, letters, window, edges, version, locate)
+
+def _hashed(
+    stream: Ints, offsets: Ints, features: Features, compiled: bool, locate: bool = False
+) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    words, letters, window, _, edges, shortest, version = features
+    hashed, shortest = runnable(kernels.hash_ngrams, compiled), min(shortest, letters)
+    return hashed(stream, offsets, words, shortest, letters, window, edges, version, locate)
 
 
 def phrase(tokens: str, span: Sequence[int]) -> str:
@@ -172,14 +212,14 @@ def length_factors(lengths: Ints, typical_length: float, power: float) -> Any:
 
 
 def chunks(texts: Sequence[str], characters: int = CHUNK_CHARACTERS) -> Iterator[Sequence[str]]:
-    """`texts` in runs of about so many `characters`."""
-    start = size = 0
-    for end, text in enumerate(texts, 1):
-        size += len(text) + 1
-        if size >= characters or end == len(texts):
-            check_cancelled()
-            yield texts[start:end]
-            start, size = end, 0
+    """`texts` in about equal runs, of at most about so many `characters`."""
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    total = int(ends[-1]) if len(texts) else 0
+    count = -(-total // characters)
+    cuts = ends.searchsorted([total * part // count for part in range(1, count)]).tolist()
+    for start, end in pairwise(sorted({0, *cuts, len(texts)})):
+        check_cancelled()
+        yield texts[start:end]
 
 
 def worth_compiling(texts: Sequence[str], effort: int = 1) -> bool:

@@ -33,8 +33,7 @@ BLANK = 32
 FAMILY_MASK = 7
 EDGE_WORDS = 3  # the longest n-gram that is marked as a text's opening
 UNSPACED_LETTERS = 5  # the longest n-gram in an alphabet that is written without spaces
-SENTINELS = (2**63 - 1,) * 2  # greater than any key, so that a search needs no test for the end
-_ONE = np.uint64(1)  # unsigned indices spare Numba's test for negative ones
+ONE = np.uint64(1)  # unsigned indices spare Numba's test for negative ones
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _WORD_SEED = 0x1B873593CC9E2D51
 _CHARACTER_SEED = 0x27D4EB2F165667C5
@@ -76,7 +75,12 @@ def tokenize(codes: Ints, ends: Ints, table: Ints) -> tuple[Ints, Ints]:
         size += 1
         in_word, previous = False, SPACE
         for i in range(start, end):
-            entry = table[codes[i]] if codes[i] < len(table) else SINGLE
+            code = codes[np.uint64(i)]
+            entry = table[np.uint32(code)] if code < len(table) else SINGLE
+            if entry & KIND_MASK == LETTER:  # as below, but sooner
+                stream[np.uint64(size)] = code + (entry >> KIND_BITS)
+                size, in_word, previous = size + 1, True, LETTER
+                continue
             kind = LETTER if entry & KIND_MASK == DIGIT else entry & KIND_MASK
             if kind == APOSTROPHE:
                 inside = in_word and i + 1 < end and codes[i + 1] < len(table)
@@ -85,7 +89,7 @@ def tokenize(codes: Ints, ends: Ints, table: Ints) -> tuple[Ints, Ints]:
             if kind == JOINER and previous == SINGLE and i + 1 < end:
                 following = codes[i + 1]
                 if 0x2190 <= following < 0x2C00 or 0x1F300 <= following < 0x1FB00:  # an emoji
-                    stream[size - 1] = codes[i]  # in place of the blank
+                    stream[size - 1] = code  # in place of the blank
             if kind in (INVISIBLE, JOINER):
                 continue
             if kind == FLAG_HALF and previous == FLAG_HALF:
@@ -96,7 +100,7 @@ def tokenize(codes: Ints, ends: Ints, table: Ints) -> tuple[Ints, Ints]:
                 size += 1
             in_word = kind == LETTER
             if kind != SPACE:
-                stream[size] = codes[i] + (entry >> KIND_BITS)
+                stream[size] = code + (entry >> KIND_BITS)
                 size += 1
             if kind in (SINGLE, FLAG_HALF):
                 stream[size] = BLANK
@@ -119,128 +123,77 @@ def hash_ngrams(
     edges: bool,
     version: int,
     locate: bool,
-) -> tuple[Ints, Ints, Ints]:
+) -> tuple[Ints, Ints, Ints, Ints, Ints]:
     """64-bit keys of each document's features, with its offsets into them.
 
     The features are the 1- to `words`-grams of words; the `shortest`- to `characters`-grams of each
     word between its blanks; in either order, each pair of words at most `window` apart; and with
-    `edges`, the text's opening n-grams and last word. If asked to `locate` them, also returns where
-    in `stream` each key's two parts start and end, shape (keys, 4). Only a pair has a second part.
+    `edges`, the text's opening n-grams and last word.
 
     From `version` 2, a character of a script without spaces has no character n-grams or pairs,
     since it isn't a word, and the alphabets among those scripts have longer n-grams instead.
+
+    Returns:
+        The keys, and each document's offset into them. If asked to `locate` them, where in `stream`
+        each key's two parts start and end, shape (keys, 4); only a pair has a second part. Each
+        token's hash, start and end, shape (tokens, 3), and each document's offset into those.
     """
-    longest = max(words, UNSPACED_LETTERS)
-    most = (stream == BLANK).sum() * (longest + window + 2) + len(stream) * max(characters - 1, 0)
-    keys = np.empty(most, np.int64)
+    longest, blanks = max(words, UNSPACED_LETTERS), (stream == BLANK).sum()
+    most = blanks * (longest + window + 2) + len(stream) * max(characters - 1, 0)
+    keys, key_offsets = np.empty(most, np.int64), np.zeros(len(offsets), np.int64)
     spans = np.zeros((most if locate else 0, 4), np.int64)
-    key_offsets = np.zeros(len(offsets), np.int64)
+    tokens, token_offsets = np.empty((blanks, 3), np.int64), np.zeros(len(offsets), np.int64)
     grams = np.zeros(longest + 1, np.int64)  # grams[n]: the n-gram that ends at the latest word
-    recent = np.zeros((max(longest, window + 1), 3), np.int64)  # a ring of words: key, start, end
     tag = FAMILY_MASK if version > 1 else 0
-    size = 0
+    size, total = np.uint64(0), 0
     for document in range(len(offsets) - 1):
-        tokens, start, token = 0, offsets[document] + 1, np.int64(_WORD_SEED)
+        seen, start, token = 0, offsets[document] + 1, np.int64(_WORD_SEED)
         letters = 0  # how many of the latest tokens are letters of an alphabet without spaces
         for end in range(offsets[document] + 1, offsets[document + 1]):
-            if stream[end] != BLANK:
-                token = (token ^ np.int64(stream[end])) * _MULTIPLIER
+            if stream[np.uint64(end)] != BLANK:
+                token = (token ^ np.int64(stream[np.uint64(end)])) * _MULTIPLIER
                 token ^= token >> 29 & 0x7FFFFFFFF
                 continue
-            if window or locate:
-                slot = tokens % len(recent)
-                recent[slot, 0], recent[slot, 1], recent[slot, 2] = token, start, end
-            tokens += 1
+            tokens[total, 0], tokens[total, 1], tokens[total, 2] = token, start, end
+            seen, total = seen + 1, total + 1
             code = stream[start] if version > 1 and end == start + 1 else 0
             letter = 0x0E00 <= code < 0x10A0 or 0x1780 <= code < 0x1800 or 0x3041 <= code < 0x3100
             is_word = not (letter or 0x3400 <= code < 0xA000)
-            letters = min(letters + 1, UNSPACED_LETTERS) if letter else 0
-            for n in range(min(tokens, max(words, letters)), 0, -1):
+            letters = min(letters + 1, UNSPACED_LETTERS) if letter and words else 0
+            for n in range(min(seen, max(words, letters)), 0, -1):
                 grams[n] = (grams[n - 1] * _MULTIPLIER ^ token) * _MULTIPLIER
                 keys[size] = grams[n] & ~tag | (_PHRASE if n > 1 else _WORD) & tag
                 if locate:
-                    spans[size, 0], spans[size, 1] = recent[(tokens - n) % len(recent), 1], end
-                size += 1
-            if edges and tokens <= min(words, EDGE_WORDS):
-                keys[size] = (grams[tokens] ^ _OPENING_SEED) * _MULTIPLIER & ~tag | _EDGE & tag
+                    spans[size, 0], spans[size, 1] = tokens[total - n, 1], end
+                size += ONE
+            if edges and seen <= min(words, EDGE_WORDS):
+                keys[size] = (grams[seen] ^ _OPENING_SEED) * _MULTIPLIER & ~tag | _EDGE & tag
                 if locate:
                     spans[size, 0], spans[size, 1] = offsets[document] + 1, end
-                size += 1
+                size += ONE
             if edges and end + 1 == offsets[document + 1]:
                 keys[size] = (token ^ _ENDING_SEED) * _MULTIPLIER & ~tag | _EDGE & tag
                 if locate:
                     spans[size, 0], spans[size, 1] = start, end
-                size += 1
-            for back in range(1, min(tokens, window + 1) if is_word else 0):
-                slot = (tokens - 1 - back) % len(recent)
-                low, high = min(recent[slot, 0], token), max(recent[slot, 0], token)
+                size += ONE
+            for back in range(1, min(seen, window + 1) if is_word else 0):
+                other = np.uint64(total - 1 - back)
+                low, high = min(tokens[other, 0], token), max(tokens[other, 0], token)
                 pair = ((low ^ _PAIR_SEED) * _MULTIPLIER ^ high) * _MULTIPLIER
                 keys[size] = pair & ~tag | _PAIR & tag
                 if locate:
-                    spans[size, 0], spans[size, 1] = recent[slot, 1], recent[slot, 2]
+                    spans[size, 0], spans[size, 1] = tokens[other, 1], tokens[other, 2]
                     spans[size, 2], spans[size, 3] = start, end
-                size += 1
+                size += ONE
             for i in range(start - 1, end + 2 - shortest if characters and is_word else start - 1):
                 gram = (_CHARACTER_SEED ^ np.int64(stream[i])) * _MULTIPLIER
                 for j in range(i + 1, min(i + characters, end + 1)):
-                    gram = (gram ^ (gram >> 29 & 0x7FFFFFFFF) ^ np.int64(stream[j])) * _MULTIPLIER
+                    code = stream[np.uint64(j)]
+                    gram = (gram ^ (gram >> 29 & 0x7FFFFFFFF) ^ np.int64(code)) * _MULTIPLIER
                     keys[size] = gram & ~tag | _CHARACTERS & tag
                     if locate:
                         spans[size, 0], spans[size, 1] = start, end
-                    size += j + 1 - i >= shortest
+                    size += np.uint64(j + 1 - i >= shortest)
             start, token = end + 1, np.int64(_WORD_SEED)
-        key_offsets[document + 1] = size
-    return keys[:size], key_offsets, spans[:size]
-
-
-def find(keys: Ints, vocabulary: Ints, buckets: Ints) -> Ints:
-    """Each key's position in the sorted `vocabulary`, or -1.
-
-    Keys are uniform, so their leading bits say where to look: `buckets`, of shape (2^k,), holds
-    the position at which each value of the leading k bits starts. `vocabulary` ends in `SENTINELS`.
-    """
-    bits = int(np.log2(len(buckets)))
-    ids, positions = np.empty(len(keys), np.int32), np.empty(256, np.uint64)
-    for start in range(0, len(keys), len(positions)):
-        wanted, found = keys[start : start + len(positions)], ids[start:]
-        # Nearly every read misses the cache. In loops without branches, many are under way at once.
-        for i, key in enumerate(wanted):
-            positions[i] = buckets[np.uint64((key >> 64 - bits) + (1 << bits - 1))]
-        for i, key in enumerate(wanted):
-            first, second = vocabulary[positions[i]], vocabulary[positions[i] + _ONE]
-            positions[i] += np.uint64(first < key) + np.uint64(second < key)
-        for i, key in enumerate(wanted):
-            position = positions[i]
-            while vocabulary[position] < key:  # few buckets have more than two keys
-                position += _ONE
-            known = (vocabulary[position] == key) & (key != SENTINELS[0])
-            found[i] = np.int64(position) | np.int64(known) - 1
-    return ids
-
-
-def count(ids: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """Collapse each document's ids into a CSR row of counts, and count the negative ones apart."""
-    counts = np.empty(len(ids) + 1, np.int32)
-    columns = np.empty(len(ids) + 1, np.int32)
-    rows, unknown = np.zeros(len(offsets), np.int64), np.zeros(len(offsets) - 1, np.int64)
-    # A hash table for one document stays in the cache, where an array by id wouldn't.
-    longest = np.diff(offsets).max()
-    held, times = np.zeros((2, 8 << int(np.log2(longest + 1))), np.int32)
-    taken = np.empty(longest + 1, np.uint32)
-    size = np.uint64(0)
-    for document in range(len(offsets) - 1):
-        own = ids[offsets[document] : offsets[document + 1]]
-        mask, distinct = np.uint64((8 << int(np.log2(len(own) + 1))) - 1), np.uint64(0)
-        # Whether an id is new, or known, can't be predicted. So both are added, not branched on.
-        for id_ in own:
-            slot = np.uint64(np.int64(id_) * _MULTIPLIER >> 32 & 0x7FFFFFFF) & mask
-            while (np.int64(held[slot]) ^ id_) * times[slot]:  # another id's
-                slot = slot + _ONE & mask
-            held[slot], taken[distinct] = id_, slot
-            distinct += np.uint64(times[slot] == 0)
-            times[slot] += 1
-        for slot in taken[:distinct]:
-            columns[size], counts[size], times[slot] = held[slot], times[slot], 0
-            size += np.uint64(held[slot] >= 0)
-        rows[document + 1], unknown[document] = size, (own < 0).sum()
-    return counts[:size], columns[:size], rows, unknown
+        key_offsets[document + 1], token_offsets[document + 1] = size, total
+    return keys[:size], key_offsets, spans[:size], tokens[:total], token_offsets

@@ -6,6 +6,8 @@ takes longer than all the rest of a prediction, and because a saved model's feat
 they are when it changes.
 """
 
+import numpy as np
+
 from altitude_dropout.text.characters import DIGIT, KIND_MASK, LETTER, SINGLE, SPACE, Ints
 
 # Code points for private use, each of which is a token.
@@ -28,7 +30,7 @@ def mask(codes: Ints, ends: Ints, table: Ints) -> Ints:
     masked = codes.copy()
 
     def kind_at(position: int) -> int:
-        code = codes[position]
+        code = np.uint32(codes[np.uint64(position)])
         return int(table[code] & KIND_MASK) if code < len(table) else SINGLE
 
     def is_in_address(position: int) -> bool:
@@ -61,8 +63,20 @@ def mask(codes: Ints, ends: Ints, table: Ints) -> Ints:
             return bool(is_scheme or (is_host and has_port))
         return bool(is_host and codes[mark] == _SLASH)
 
+    def may_have_any(start: int, end: int) -> bool:
+        """A test without branches, which most texts fail."""
+        digits = marks = previous = 0
+        for position in range(start, end):
+            code = int(codes[np.uint64(position)])
+            digits += kind_at(position) == DIGIT
+            marks += (code == _AT) | (code == _SLASH) | (code == _COLON)
+            marks += (code == _DOT) & (previous | _LOWER_CASE == _W)
+            previous = code
+        return marks > 0 or digits >= LONG_NUMBER_DIGITS
+
     position = 0
     for end in ends:
+        position = position if may_have_any(position, end) else end
         # Where the latest run of an address's characters starts, and the latest run of letters.
         address = word = position
         while position < end:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from altitude_dropout.sharding import Shard
-from altitude_dropout.text.features import Chunk, Featurizer, chunks
+from altitude_dropout.text.features import Featurizer, chunks
 from altitude_dropout.text.kernels import Ints
 from framework import compiled, thread_map
 
@@ -44,15 +44,17 @@ def learn(
     ranks = np.empty(len(vocabulary), np.int32)
     ranks[np.argsort(-frequencies, kind="stable")] = np.arange(len(vocabulary), dtype=np.int32)
 
-    def ranked(chunk: Chunk) -> tuple[Ints, Ints, Ints, Ints]:
-        counts, columns, offsets, _ = chunk.matrix
-        return counts, ranks.take(columns), np.diff(offsets), chunk.lengths
+    featurizer = replace(blank, vocabulary=vocabulary)
+
+    def ranked(part: Sequence[str]) -> tuple[Ints, Ints, Ints, Ints]:
+        (counts, columns, offsets, _), lengths, *_ = featurizer.counted(part)
+        return blank.features.capped(counts), ranks.take(columns), np.diff(offsets), lengths
 
     # What isn't filled of these is never touched, and so takes no memory.
     columns = np.empty(room, np.int32)
     counts = np.empty(room, blank.features.capped(columns[:0]).dtype)
     sizes, lengths, end = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)], 0
-    for block in replace(blank, vocabulary=vocabulary).map(texts, ranked):
+    for block in featurizer.map(texts, ranked):
         start, end = end, end + len(block[0])
         counts[start:end], columns[start:end] = block[:2]
         sizes.append(block[2])
@@ -109,7 +111,7 @@ def _most_frequent(keys: Ints, frequencies: Ints, most: int) -> tuple[Ints, Ints
 
 def _expected_keys(blank: Featurizer, texts: Sequence[str]) -> float:
     sample = [text[:1000] for text in texts[:: max(1, len(texts) // SAMPLED_TEXTS)]] or [""]
-    return len(blank.keys(sample)[0]) * sum(map(len, texts)) / max(sum(map(len, sample)), 1)
+    return len(blank.keys(sample)) * sum(map(len, texts)) / max(sum(map(len, sample)), 1)
 
 
 def _occurrences(
@@ -122,7 +124,7 @@ def _occurrences(
     """
 
     def by_range(part: Sequence[str]) -> tuple[Ints, Ints]:
-        keys = np.concatenate([blank.keys(chunk)[0] for chunk in chunks(part)])
+        keys = np.concatenate([blank.keys(chunk) for chunk in chunks(part)])
         ends = compiled(_range_sizes)(keys)[first:last].cumsum()
         partitioned = np.empty(ends[-1], np.int64)
         compiled(_partition)(keys, first, ends.copy(), partitioned)

@@ -104,7 +104,8 @@ def test_a_large_model_keeps_its_strongest_weights_and_nearly_its_scores(monkeyp
     examples = topics(18, 180)
     texts, words = [example.text for example in examples], ["split.cross_validate=false"]
     whole = framework.fit(words, examples)
-    monkeypatch.setattr(dual, "MAX_WEIGHTS", whole.weights.size // 2)
+    for limit in ("MAX_DENSE_WEIGHTS", "KEPT_WEIGHTS"):
+        monkeypatch.setattr(dual, limit, whole.weights.size // 2)
     framework.save(framework.fit(words, examples), tmp_path / "sparse")
     sparse = framework.load(tmp_path / "sparse")
     assert sparse.weights.size == pytest.approx(whole.weights.size / 2, rel=0.1)

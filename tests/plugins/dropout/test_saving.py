@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import framework
+from altitude_dropout.saving import compression
 from framework import Document
 from support import documents
 
@@ -62,3 +63,12 @@ def test_a_rare_token_is_named_only_if_it_is_a_word(model, tmp_path):
     stored = b"".join(file.read_bytes() for file in files)
     assert re.findall(b"tr0ub4dor|kowalczyk|avalanche|zxqv", stored) == [b"zxqv", b"avalanche"]
     assert trained.predict(["kowalczyk"]) == ["private"]
+
+
+def test_many_classes_get_a_byte_a_weight_and_keep_their_scores(monkeypatch):
+    examples = documents(100, topics={f"c{i}": [f"w{i}", f"v{i % 7}"] for i in range(20)})
+    texts, rounded = [example.text for example in examples], framework.fit(ONCE, examples)
+    monkeypatch.setattr(compression, "FLOAT_SCORES", 20)
+    exact = framework.fit(ONCE, examples)
+    assert exact.weights.nbytes == 4 * rounded.weights.nbytes
+    np.testing.assert_allclose(rounded.scores(texts), exact.scores(texts), atol=0.05)  # of ±4

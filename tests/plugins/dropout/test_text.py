@@ -57,7 +57,7 @@ def test_counts_match_counting_strings(texts, words, chars, window, shortest):
 
 @given(st.lists(st.text(max_size=30) | st.text("w1 .@:/"), min_size=1, max_size=3))
 def test_interpreted_and_compiled_kernels_agree(texts):
-    interpreted, compiled = (featurizer(3, 4, 2).keys(texts, way)[0] for way in (False, True))
+    interpreted, compiled = (featurizer(3, 4, 2).keys(texts, way) for way in (False, True))
     np.testing.assert_array_equal(interpreted, compiled)
 
 
@@ -161,7 +161,7 @@ def test_a_long_run_of_any_pattern_takes_linear_time_and_memory(seed):
     text = "a" + ("\u0301\u0316" if seed == 0 else pattern) * 100_000 + rng.choice(PIECES)
     blank.keys(["compiled beforehand"])
     started = time.process_time()
-    keys, _ = blank.keys([text])
+    keys = blank.keys([text])
     assert time.process_time() - started < 10
     assert len(keys) < 40 * len(text)
 

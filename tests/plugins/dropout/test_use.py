@@ -106,8 +106,8 @@ def test_predicting_needs_neither_scipy_nor_torch(classifier):
 def test_it_trains_where_numba_has_no_place_for_its_cache():
     """Permissions don't bind root, so Numba is told to look only where it may not write."""
     program = (
-        "import framework, numba, pytest; from altitude_dropout.text import kernels;"
-        "pytest.raises(RuntimeError, numba.njit, kernels.find, cache=True);"
+        "import framework, numba, pytest; from altitude_dropout.text import counting;"
+        "pytest.raises(RuntimeError, numba.njit, counting.find, cache=True);"
         "model = framework.fit('split.cross_validate=false', [('yes', 'a'), ('no', 'b')] * 9);"
         "print(model.predict(['no']))"
     )
