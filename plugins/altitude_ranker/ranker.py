@@ -122,6 +122,10 @@ class Ranker(Normalizer):
         if "threshold" in options:  # the user's own holds for every input
             self.text_threshold = self.least_odds = 0.0
 
+    @cached_property
+    def _foreign_words(self) -> ForeignWords:
+        return ForeignWords(**self.foreign)
+
     @property
     def _uses_trigrams(self) -> bool:
         return any(name.startswith("trigram") for name in self._forest("scorer").columns)
@@ -147,16 +151,18 @@ class Ranker(Normalizer):
 
     def _spellings(self, batch: Batch, raw: bool) -> Probabilities:
         """The probabilities of lower-case spellings."""
-        table = self.featurizer.candidates(batch)
+        scorer = self._forest("text_scorer" if raw and self.text_scorer else "scorer")
+        guard = self._forest("guard") if raw and self.guard else None
+        table = self.featurizer.candidates(batch, columns=None if guard else scorer.columns)
         if not table.positions:
             return {}
-        sizes, scorer = table.sizes, "text_scorer" if raw and self.text_scorer else "scorer"
-        probabilities = self._forest(scorer).probabilities(table.features, sizes)
+        sizes = table.sizes
+        probabilities = scorer.probabilities(table.features, sizes)
         spellings = [spelling for competing in table.spellings for spelling in competing]
-        if raw and self.guard:  # what it takes from an edit goes to leaving the token alone
+        if guard:  # what it takes from an edit goes to leaving the token alone
             own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
             edits = np.flatnonzero((probabilities > NEGLIGIBLE) & (own != np.arange(len(own))))
-            trust = self._forest("guard").probabilities(table.features.rows(edits))
+            trust = guard.probabilities(table.features.rows(edits))
             np.add.at(probabilities, own[edits], probabilities[edits] * (1 - trust))
             probabilities[edits] *= trust
         likely: Probabilities = {position: {} for position in table.positions}
@@ -176,7 +182,7 @@ class Ranker(Normalizer):
         if self.confusions:
             real_words.add_candidates(batch, likely, self.confusions, bool(self.context))
         if self.foreign:
-            raw_text.spare_other_languages(batch, likely, ForeignWords(**self.foreign))
+            raw_text.spare_other_languages(batch, likely, self._foreign_words)
         if self.context:
             rescoring.rescore(batch, likely, self.context)
 

@@ -3,14 +3,15 @@
 Each step updates the probabilities of a batch in place.
 """
 
+import itertools
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
 from altitude_ranker.features.context import Batch, Probabilities, Spelling
 from altitude_ranker.language.foreign import ForeignWords
-from altitude_ranker.language.spelling import Shape
-from altitude_ranker.language.wordlists import WordList
+from altitude_ranker.language.spelling import Array, Shape
 
 NEGLIGIBLE = 0.01
 SURELY_MEANT = 0.95  # a token this likely to be right stays, whatever its other uses become
@@ -30,12 +31,17 @@ def spare_correct_words(batch: Batch, likely: Probabilities) -> None:
 
     Training has too few rare words that are close to a common one for the trees to be sure of them.
     """
-    resources, best = batch.resources, best_spellings(likely)
-    for position, spelling in best.items():
-        word = batch.folded[position]
-        if batch.shapes[position] == Shape.MIXED:
+    resources, edited = batch.resources, {}
+    is_mixed = batch.shapes == Shape.MIXED
+    for position, spelling in best_spellings(likely).items():
+        if is_mixed[position]:
             del likely[position]
-        elif spelling != word and _is_in_dictionary(word, spelling, resources.word_list):
+        elif spelling != batch.folded[position] and batch.zipfs[batch.word_at[position]] > 0:
+            edited[position] = _with_stems(batch.folded[position], spelling)
+    forms = list({form for each in edited.values() for form in each})
+    standard = set(itertools.compress(forms, resources.word_list.standard(forms).tolist()))
+    for position, (word, *stems) in edited.items():
+        if not standard.isdisjoint([word, *stems]):
             trusted = {word, *resources.attested(word)}
             odds = {
                 (each, span): p if each in trusted or span > 1 else p * DICTIONARY_ODDS
@@ -44,14 +50,10 @@ def spare_correct_words(batch: Batch, likely: Probabilities) -> None:
             likely[position] = rescaled(odds, likely[position])
 
 
-def _is_in_dictionary(word: str, rival: str, word_list: WordList) -> bool:
-    """Whether `word` is in use, and is standard or a standard word with a suffix.
-
-    A stem that its `rival` spelling shares is no evidence.
-    """
+def _with_stems(word: str, rival: str) -> list[str]:
+    """`word`, and it without a suffix. A stem that its `rival` spelling shares is no evidence."""
     stems = [word.removesuffix(suffix) for suffix in _SUFFIXES if word.endswith(suffix)]
-    stems = [stem for stem in stems if len(stem) > 4 and not rival.startswith(stem)]
-    return word_list.entry(word)[0] > 0 and bool(word_list.standard([word, *stems]).any())
+    return [word, *(stem for stem in stems if len(stem) > 4 and not rival.startswith(stem))]
 
 
 def spare_other_languages(batch: Batch, likely: Probabilities, foreign: ForeignWords) -> None:
@@ -63,26 +65,32 @@ def spare_other_languages(batch: Batch, likely: Probabilities, foreign: ForeignW
     if not len(positions):
         return
     windows = (positions[:, None] + np.arange(-REACH, REACH + 1)).clip(0, len(batch.folded) - 1)
-    places, index = np.unique(windows, return_inverse=True)
-    words, entry = [batch.folded[p] for p in places.tolist()], batch.resources.word_list.entry
-    typed, centres = np.array([entry(word)[0] for word in words]), places.searchsorted(positions)
-    own = typed.copy()
-    for i in centres.tolist():  # it may be a noisy word of our own
-        own[i] = max(own[i], min(map(entry, best[places[i]].split() or [""]))[0] - NOISE_GAP)
+    own, entry = batch.zipfs[batch.word_at], batch.resources.word_list.entry
+    typed = own[positions]
+    meant = [min(map(entry, best[p].split() or [""]))[0] for p in positions.tolist()]
+    own[positions] = np.maximum(
+        typed, np.array(meant) - NOISE_GAP
+    )  # it may be a noisy word of ours
+    words, index = np.unique(batch.word_at[windows], return_inverse=True)
+    other = foreign.frequencies([batch.words[word] for word in words.tolist()])
 
-    other, shapes = foreign.frequencies(words), batch.shapes[places]
-    evidence = np.maximum(other, RARE) - np.maximum(own, RARE)[:, None]
-    is_weak = (own > COMMON) | (shapes != Shape.LOWER)  # a homograph, or perhaps a name
-    evidence = np.minimum(evidence, MOST_FROM_ONE_WORD)
-    evidence[is_weak] = np.minimum(evidence[is_weak], evidence[is_weak] * 0.6)
-    evidence[shapes >= Shape.NUMBER] = 0
-    evidence[shapes == Shape.EDGE] = -np.inf
+    def is_foreign(rows: Any, other: Array) -> Array:
+        """For these `rows` of the windows, given each word's frequency in `other` languages."""
+        there, here, shapes = other[index[rows]], own[windows[rows]], batch.shapes[windows[rows]]
+        evidence = np.maximum(there, RARE) - np.maximum(here, RARE)[..., None]
+        evidence = np.minimum(evidence, MOST_FROM_ONE_WORD)
+        is_weak = (here > COMMON) | (shapes != Shape.LOWER)  # a homograph, or perhaps a name
+        evidence[is_weak] = np.minimum(evidence[is_weak], evidence[is_weak] * 0.6)
+        evidence[shapes >= Shape.NUMBER] = 0
+        evidence[shapes == Shape.EDGE] = -np.inf
+        sides = evidence[:, REACH - 1 :: -1], evidence[:, REACH + 1 :]
+        support = sum(side.cumsum(axis=1).max(axis=1).clip(min=0) for side in sides)
+        needed = np.where(there[:, REACH] > typed[rows, None], FOR_ITS_WORD, FOR_ANY_WORD)
+        return np.asarray((support > needed).any(axis=1))
 
-    around = evidence[index.reshape(windows.shape)]
-    sides = around[:, REACH - 1 :: -1], around[:, REACH + 1 :]
-    support = sum(side.cumsum(axis=1).max(axis=1).clip(min=0) for side in sides)
-    needed = np.where(other[centres] > typed[centres, None], FOR_ITS_WORD, FOR_ANY_WORD)
-    for position in positions[(support > needed).any(axis=1)].tolist():
+    # Most stretches wouldn't be foreign even if each word could choose its own language.
+    suspects = np.flatnonzero(is_foreign(slice(None), other.max(axis=1, keepdims=True)))
+    for position in positions[suspects[is_foreign(suspects, other)]].tolist():
         del likely[position]
 
 

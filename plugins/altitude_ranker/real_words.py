@@ -1,12 +1,15 @@
 """English typos that give another word, such as `form` for `from`, found by the trigram model."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from altitude_ranker.candidates.resources import Resources
+from altitude_ranker.features.columns import Runs
 from altitude_ranker.features.context import Batch, Probabilities, Spelling
 from altitude_ranker.language import trigrams
+from altitude_ranker.language.spelling import Array
 from altitude_ranker.language.wordlists import WordList
 from altitude_ranker.raw_text import NEGLIGIBLE
 
@@ -35,28 +38,44 @@ def add_candidates(
         search: Whether to try every word against its neighbours in the word list too.
     """
     searchable = _searchable(batch.words, batch.resources.word_list) if search else set()
-    wanted = searchable.union(confusions)
     suspects = [
         p
-        for p, word in enumerate(batch.folded)
-        if word in wanted and _stays(likely.get(p), word) and batch.is_plain(p)
+        for p in batch.positions(searchable.union(confusions))
+        if _stays(likely.get(p), batch.folded[p]) and batch.is_plain(p)
     ]
-    doubted = []
-    for position, context in zip(suspects, batch.trigram_contexts(suspects), strict=True):
-        word = batch.folded[position]
-        pmi = sum(trigrams.associations([word], context)[0])
-        if word in confusions or pmi < FITTING_PMI:
-            doubted.append((position, word, context, max(trigrams.prior(word), RAREST) + pmi))
-    searched = sorted({word for _, word, _, _ in doubted} & searchable)
-    neighbours = dict(zip(searched, _neighbours(searched, batch.resources), strict=True))
-    for position, word, context, own in doubted:
-        costs = neighbours.get(word, {}) | dict.fromkeys(confusions.get(word, ()), CONFUSION_COST)
-        odds = {word: 1.0}
-        for other, fit in zip(costs, trigrams.associations(list(costs), context), strict=True):
-            gain = trigrams.prior(other) + sum(fit) - own
-            odds[other] = math.exp(TRIGRAM_WEIGHT * gain - costs[other])
-        if (total := sum(odds.values())) > 1 + NEGLIGIBLE:
-            likely[position] = {(w, 1): each / total for w, each in odds.items()}
+    words = [batch.folded[p] for p in suspects]
+    contexts = batch.trigram_contexts(suspects)
+    prior, pmi = _fit(words, contexts)
+    doubted = [
+        i for i, fit in enumerate(pmi.tolist()) if words[i] in confusions or fit < FITTING_PMI
+    ]
+    costs = {word: {word: 0.0} for word in sorted({words[i] for i in doubted})}
+    searched = [word for word in costs if word in searchable]
+    for word, neighbours in zip(searched, _neighbours(searched, batch.resources), strict=True):
+        costs[word] |= neighbours
+    for word, rivals in costs.items():
+        rivals |= dict.fromkeys(confusions.get(word, ()), CONFUSION_COST)
+
+    options = [costs[words[i]] for i in doubted]
+    runs = Runs.of(options)
+    rows = runs.spread(np.array(doubted, np.int64))
+    gain = sum(_fit([word for each in options for word in each], contexts[:, rows]))
+    gain -= (np.maximum(prior, RAREST) + pmi)[rows]
+    odds = np.exp(TRIGRAM_WEIGHT * gain - [cost for each in options for cost in each.values()])
+    odds[runs.starts] = 1
+    totals = runs.total(odds)
+    for row in np.flatnonzero((totals > 1 + NEGLIGIBLE)[runs.starts]).tolist():
+        start = runs.starts[row]
+        chances = (odds[start : start + runs.sizes[row]] / totals[start]).tolist()
+        spellings = [(word, 1) for word in options[row]]
+        likely[suspects[doubted[row]]] = dict(zip(spellings, chances, strict=True))
+
+
+def _fit(words: list[str], contexts: Array) -> tuple[Array, Array]:
+    """The log P of each of `words`, and its PMI with its column of `contexts`."""
+    phrases = trigrams.Phrases.of(words)
+    left, right = trigrams.associations(phrases, contexts)
+    return phrases.prior, left + right
 
 
 def _stays(chances: dict[Spelling, float] | None, word: str) -> bool:

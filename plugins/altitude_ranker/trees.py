@@ -12,9 +12,9 @@ import numpy as np
 
 from altitude_ranker.features.columns import Features
 from altitude_ranker.language.spelling import Array
-from framework import UserError, available_cores, compiled, thread_map
+from framework import UserError, available_cores, compiled
 
-BLOCK_ROWS = 64  # whose features fit in the nearest cache
+BLOCK_ROWS = 256  # whose features fit in a near cache
 
 
 @dataclass
@@ -47,10 +47,8 @@ class Forest:
             return np.zeros(0)
         index = {name: i for i, name in enumerate(table.names)}
         found = np.array([*map(index.__getitem__, self.columns), -1], np.int32)
-        arrays = (self.roots, found[self.features], self.values, self.children)
-        parts = np.array_split(np.ascontiguousarray(table.values), 1 + len(table) // 1000)
-        spread: Any = thread_map if len(parts) > 1 else map
-        odds = np.concatenate(list(spread(lambda part: _log_odds(part, *arrays), parts)))
+        nodes = found[self.features], self.values, self.children
+        odds = _log_odds(np.ascontiguousarray(table.values.T), self.roots, *nodes)
         odds += _weighted_sum(table, self.linear)
         return softmax(odds, np.ones(len(table), np.int64) if sizes is None else sizes)
 
@@ -191,26 +189,29 @@ def _flattened(columns: list[str], trees: list[dict[str, Any]]) -> Forest:
 
 
 @compiled
-def _log_odds(rows: Array, roots: Array, features: Array, values: Array, children: Array) -> Array:
-    """Rows go down a tree in step and without branches, so the processor overlaps their walks."""
-    odds = np.zeros(len(rows))
-    nodes, walking = np.empty(BLOCK_ROWS, np.uint32), np.empty(BLOCK_ROWS, np.uint32)
-    for start in range(0, len(rows), BLOCK_ROWS):
-        block = rows[start : start + BLOCK_ROWS]
+def _log_odds(
+    columns: Array, roots: Array, features: Array, values: Array, children: Array
+) -> Array:
+    """Each split is put to a whole block of rows, which the processor compares many at a time.
+
+    That is quicker than walking each row down, though most rows are at other nodes.
+    """
+    odds, at = np.zeros(columns.shape[1]), np.empty(BLOCK_ROWS, np.int32)
+    for start in range(0, len(odds), BLOCK_ROWS):
+        size = min(BLOCK_ROWS, len(odds) - start)
         for root in roots:
-            for i in range(len(block)):
-                nodes[i] = root
-                walking[i] = i
-            left = np.uint64(len(block) if features[root] >= 0 else 0)
-            while left:
-                count, left = left, np.uint64(0)
-                for j in range(count):
-                    row = walking[j]
-                    node = nodes[row]
-                    right = block[row, np.uint32(features[node])] > values[node]
-                    nodes[row] = node = np.uint32(children[node] + right)
-                    walking[left] = row
-                    left += np.uint64(features[node] >= 0)
-            for i in range(len(block)):
-                odds[start + i] += values[nodes[i]]
+            for i in range(size):
+                at[i] = root
+            node = last = root
+            while node <= last:  # a node comes before its children
+                if features[node] >= 0:
+                    column, left = columns[features[node], start : start + size], children[node]
+                    here, right, threshold = np.int32(node), np.int32(left + 1), values[node]
+                    for i in range(size):
+                        child = right if column[i] > threshold else left
+                        at[i] = child if at[i] == here else at[i]
+                    last = max(last, right)
+                node += 1
+            for i in range(size):
+                odds[start + i] += values[np.uint32(at[i])]
     return odds

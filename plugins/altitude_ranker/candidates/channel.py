@@ -60,7 +60,7 @@ class Channel:
 
     def tables(self, alphabet: Alphabet) -> tuple[Array, ...]:
         """For the searches: the costs of single edits [typed, meant], with 0 for nothing; then the
-        longer rules, sorted: where each first symbol's start, typed sides, meant sides, and costs.
+        longer rules, sorted: where those of each first two symbols start, both sides, and costs.
         """
         index = {symbol: i for i, symbol in enumerate(alphabet.symbols)} | {"": 0}
         bases = np.array([unaccented(symbol) for symbol in alphabet.symbols])
@@ -83,7 +83,8 @@ class Channel:
             np.array([rule[side] for rule in longer], np.uint8).reshape(-1, WIDEST)
             for side in (0, 1)
         )
-        starts = np.searchsorted(typed_sides[:, 0], np.arange(len(alphabet.symbols) + 1))
+        pairs = typed_sides[:, :2] @ np.array([len(single), 1])
+        starts = np.searchsorted(pairs, np.arange(single.size + 1))
         return (
             single,
             starts,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from altitude_ranker.candidates.edits import WIDEST, edits_at
+from altitude_ranker.candidates.edits import WIDEST, edits_at, room_for_edits
 from altitude_ranker.language.spelling import LONGEST, Array
 from framework import compiled
 
@@ -70,6 +70,7 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
     """
     strings = np.zeros((len(offsets) - 1, BEAM, ROOM), np.uint8)
     costs = np.zeros((len(strings), BEAM, 2))
+    lengths, written, prices = room_for_edits(channel)
     for number in range(len(strings)):
         token = symbols[offsets[number] : offsets[number + 1]]
         outputs = np.zeros((len(token) + 1, BEAM, ROOM), np.uint8)
@@ -80,8 +81,7 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
         totals, edits = np.full(sizes.shape, np.inf), np.zeros(sizes.shape)
         totals[0, 0] = 0
         for position in range(len(token)):
-            lengths, written, prices = edits_at(token, position, channel, True)
-            for edit in range(len(prices)):
+            for edit in range(edits_at(token, position, channel, True, lengths, written, prices)):
                 goal = position + lengths[edit]
                 for beam in range(BEAM):
                     slot, best = 0, np.inf

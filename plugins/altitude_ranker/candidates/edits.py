@@ -14,49 +14,61 @@ WIDEST = 6  # of what a rule writes
 
 
 @compiled
+def room_for_edits(channel: Any) -> tuple[Array, Array, Array]:
+    """The arrays that `edits_at` fills."""
+    room = len(channel[0]) + len(channel[-1]) + 3
+    return np.empty(room, np.int64), np.empty((room, WIDEST), np.uint8), np.empty(room)
+
+
+@compiled
 def edits_at(
-    token: Array, position: int, channel: Any, open_ended: bool
-) -> tuple[Array, Array, Array]:
-    """How many symbols each edit takes, what it writes (padded with 0), and its cost.
+    token: Array,
+    position: int,
+    channel: Any,
+    open_ended: bool,
+    lengths: Array,
+    written: Array,
+    prices: Array,
+) -> int:
+    """List how many symbols each edit takes, what it writes (padded with 0), and its cost.
 
     An `open_ended` search gets the common edits, single letters' among them, after a plain copy.
+    Returns the number of edits.
     """
     single, starts, typed, meant, costs = channel
-    symbol = token[position]
-    room = starts[symbol + 1] - starts[symbol] + 3 + (len(single) if open_ended else 0)
-    lengths, written, prices = (
-        np.ones(room, np.int64),
-        np.zeros((room, WIDEST), np.uint8),
-        np.zeros(room),
-    )
-    count = 0
+    symbol, count = token[position], 0
+    following = token[position + 1] if position + 1 < len(token) else 0
+
+    def add(length: int, first: int, second: int, price: float) -> None:
+        nonlocal count
+        for i in range(WIDEST):
+            written[count, i] = 0
+        lengths[count], written[count, 0], written[count, 1] = length, first, second
+        prices[count] = price
+        count += 1
+
     if open_ended:
-        written[0, 0], count = symbol, 1
+        add(1, symbol, 0, 0.0)
         for other in range(3, len(single)):
             if other != symbol and single[symbol, other] < COMMON:
-                written[count, 0], prices[count] = other, single[symbol, other]
-                count += 1
+                add(1, other, 0, single[symbol, other])
     elif 0 < position < len(token) - 2:
-        written[0, 0], written[0, 1], lengths[0], prices[0] = token[position + 1], symbol, 2, SWAP
-        count = 1
+        add(2, following, symbol, SWAP)
     dropping = single[symbol, 0]
     if position and symbol == token[position - 1]:  # a run is charged once, at its end
-        dropping = REPEAT if symbol != token[position + 1] else 0.1
+        dropping = REPEAT if symbol != following else 0.1
     if dropping < COMMON or not open_ended:
-        prices[count] = dropping
-        count += 1
-    for rule in range(starts[symbol], starts[symbol + 1]):
-        length = 1
-        while (
-            length < min(WIDEST, len(token) - position)
-            and typed[rule, length] == token[position + length]
-        ):
-            length += 1
-        if (length == WIDEST or typed[rule, length] == 0) and (
-            costs[rule] < COMMON or not open_ended
-        ):
-            lengths[count], prices[count] = length, costs[rule]
-            for i in range(WIDEST):
-                written[count, i] = meant[rule, i]
-            count += 1
-    return lengths[:count], written[:count], prices[:count]
+        add(1, 0, 0, dropping)
+    for second in range(0, following + 1, max(following, 1)):  # the symbol alone, then the pair
+        pair = symbol * len(single) + second
+        for rule in range(starts[pair], starts[pair + 1]):
+            length, most = 1, min(WIDEST, len(token) - position)
+            while length < most and typed[rule, length] == token[position + length]:
+                length += 1
+            applies = length == WIDEST or typed[rule, length] == 0
+            if applies and (costs[rule] < COMMON or not open_ended):
+                lengths[count], prices[count] = length, costs[rule]
+                for i in range(WIDEST):
+                    written[count, i] = meant[rule, i]
+                count += 1
+    return count

@@ -1,14 +1,17 @@
 """The generators. Each lists candidates for lower-case tokens, with features of its own."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from altitude_ranker.candidates.resources import Resources
-from altitude_ranker.features.columns import ABSENT
+from altitude_ranker.features.columns import ABSENT, Features
 from altitude_ranker.language.spelling import squeezed
 
 Found = Iterator[tuple[str, str, tuple[float, ...]]]  # token, spelling, the generator's features
-Candidates = dict[str, list[float]]  # spelling → all generators' features, the token's own first
 WELL_KNOWN = 6  # uses in training, after which a token's spellings are taken to be known
 UNKNOWN_COST = 25.0
 RESPELLINGS = 6
@@ -62,7 +65,7 @@ def respelled(tokens: list[str], resources: Resources) -> Found:
             lead, gain = (best if rank else second) - total, own - total
             features = rank, total, edits, edits / len(token), gain + OFFSET, lead + OFFSET
             for indirect, spelling in enumerate([word, resources.usual.get(word, word)]):
-                if spelling not in listed and lead > -6:
+                if spelling not in listed and lead > -resources.search.window:
                     listed.add(spelling)
                     yield token, spelling, (*features, indirect)
 
@@ -115,23 +118,41 @@ GENERATORS: dict[Callable[[list[str], Resources], Found], tuple[str, ...]] = {
 COLUMNS = tuple(f"{g.__name__}.{name}" for g, names in GENERATORS.items() for name in names)
 
 
-def unscored(*spellings: str) -> Candidates:
-    """`spellings` as candidates that no generator has listed."""
-    return {spelling: [ABSENT] * len(COLUMNS) for spelling in spellings}
+class Candidates(NamedTuple):
+    """Some tokens' `spellings`, each token first, and the generators' `features` of them all."""
+
+    spellings: list[list[str]]
+    features: Features
+
+    @classmethod
+    def unscored(cls, spellings: list[list[str]]) -> "Candidates":
+        """`spellings` that no generator has listed."""
+        shape = sum(map(len, spellings)), len(COLUMNS)
+        return cls(spellings, Features(COLUMNS, np.full(shape, ABSENT, np.float32, order="F")))
 
 
-def generate(tokens: list[str], resources: Resources) -> dict[str, Candidates]:
-    """The candidates of each of `tokens`, with their values of `COLUMNS`."""
-    found, start = {token: unscored(token) for token in tokens}, 0
-    uncertain = [token for token in tokens if resources.counts.uses[token] < WELL_KNOWN]
-    for generator, names in GENERATORS.items():
-        asked = tokens if generator is remembered else uncertain
-        for token, spelling, features in generator(asked, resources):
-            if spelling not in found[token]:
-                found[token][spelling] = [ABSENT] * len(COLUMNS)
-            found[token][spelling][start : start + len(names)] = features
+def generate(tokens: list[str], resources: Resources) -> Candidates:
+    """The candidates of those of `tokens` that have any."""
+    counter, uses = itertools.count(), resources.counts.uses
+    rows = {token: {token: next(counter)} for token in tokens}
+    uncertain = [token for token in tokens if uses.get(token, 0) < WELL_KNOWN]
+    found = []
+    for generator in GENERATORS:
+        numbers: list[int] = []
+        figures: list[float] = []
+        for token, spelling, each in generator(
+            tokens if generator is remembered else uncertain, resources
+        ):
+            numbers.append(rows[token].setdefault(spelling, next(counter)))
+            figures.extend(each)
+        found.append((numbers, figures))
+    values, start = np.full((next(counter), len(COLUMNS)), ABSENT, np.float32), 0
+    for names, (numbers, figures) in zip(GENERATORS.values(), found, strict=True):
+        values[numbers, start : start + len(names)] = np.reshape(figures, (-1, len(names)))
         start += len(names)
-    return found
+    kept = [each for each in rows.values() if len(each) > 1]
+    order = [row for each in kept for row in each.values()]
+    return Candidates(list(map(list, kept)), Features(COLUMNS, values[order]))
 
 
 def merged(first: str, second: str, resources: Resources) -> dict[str, int]:

@@ -13,7 +13,7 @@ import numpy as np
 from altitude_ranker.candidates import characters, trie
 from altitude_ranker.candidates.analogies import Analogies
 from altitude_ranker.candidates.channel import Channel
-from altitude_ranker.language.counts import Counts, ending, neighbour
+from altitude_ranker.language.counts import Counts
 from altitude_ranker.language.spelling import Alphabet, Array, unaccented
 from altitude_ranker.language.vectors import Vectors
 from altitude_ranker.language.wordlists import WordList
@@ -37,6 +37,8 @@ class Search(NamedTuple):
         analogies: How many spellings a token gets from the starts and ends of others. With
             none, it gets no merges by analogy either.
         neighbours: Whether all words within an edit or two are tried, whatever the beam held.
+        settled: Two edits aren't tried for a token that has a word under this cost already.
+        window: A known word is a candidate if it trails the best by less than this.
         rewrites: How many strings a token gets that needn't be known words.
     """
 
@@ -45,6 +47,8 @@ class Search(NamedTuple):
     margin: float = 11.0
     analogies: int = 2
     neighbours: bool = True
+    settled: float = 0.0
+    window: float = 6.0
     rewrites: int = 3
 
 
@@ -70,31 +74,12 @@ class Resources:
         """The spellings that training or the list of slang gives for `token`."""
         return [*self.counts.forms.get(token, ()), *self.word_list.slang.get(token, ())]
 
-    def end_ids(self, spellings: list[str]) -> Array:
-        """Shape (`spellings`, 4): the ids of each one's first and last words, and of their endings.
-
-        An unknown one has -1.
-        """
-        ends = spellings * 2
-        for i, spelling in enumerate(spellings):
-            if " " in spelling:
-                ends[i], ends[i + len(spellings)] = (
-                    spelling.partition(" ")[0],
-                    spelling.rpartition(" ")[2],
-                )
-        unknown = itertools.repeat(-1)
-        words = map(self.counts.ids.get, map(neighbour, ends), unknown)
-        endings = map(self.counts.endings[0].get, map(ending, ends), unknown)
-        return np.fromiter(itertools.chain(words, endings), np.int64).reshape(4, -1).T
-
-    def associations(self, firsts: Array, seconds: Array) -> Array:
-        """A row for each pair of ids: its count, its smoothed PMI, its vectors' product."""
+    def associations(self, firsts: Array, seconds: Array) -> tuple[Array, Array]:
+        """The count of each pair of words, and its smoothed PMI. An unknown word's id is -1."""
         unigrams, bigrams = self.counts.matrices
-        seen = bigrams[firsts, seconds]
+        seen, known = bigrams[firsts, seconds], (firsts >= 0) & (seconds >= 0)
         expected = unigrams[firsts] * unigrams[seconds] / self.corpus_size
-        products = np.einsum("ij,ij->i", self.vectors.first[firsts], self.vectors.second[seconds])
-        columns = np.column_stack([seen, np.log((seen + 0.2) / (expected + 0.2)), products])
-        return np.where(((firsts >= 0) & (seconds >= 0))[:, None], columns, 0)
+        return seen * known, np.log((seen + 0.2) / (expected + 0.2)) * known
 
     def agreement(self, firsts: Array, seconds: Array) -> Array:
         """The smoothed PMI of each pair of endings, given by their ids."""
@@ -117,15 +102,14 @@ class Resources:
 
         Each comes with its cost together with the edits, and with that of the edits alone.
         """
-        words, nodes = self._lexicon
+        (words, nodes), own = self._lexicon, self.search
+        beam = own.beam, float(own.margin)
 
         def search(part: slice) -> Array:
-            symbols, offsets = self.alphabet.encode(tokens[part])
-            limits, beam, margin = np.array(bounds[part]), self.search.beam, self.search.margin
-            found = trie.respell(symbols, offsets, limits, beam, margin, nodes, self._edits)
-            found = np.ascontiguousarray(found[:, :most])
-            if self.search.neighbours:
-                trie.add_neighbours(symbols, offsets, limits, found, nodes, self._edits[0])
+            asked = *self.alphabet.encode(tokens[part]), np.array(bounds[part], float)
+            found = trie.respell(*asked, *beam, nodes, self._edits)[:, :most].copy()
+            if own.neighbours:
+                trie.add_neighbours(*asked, found, float(own.settled), nodes, self._edits[0])
             return found
 
         for found in self._in_parts(search, len(tokens)):

@@ -1,20 +1,18 @@
 """The features of a token, and of a candidate for it, that don't depend on where it stands."""
 
 import itertools
-from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
 from rapidfuzz.process import cpdist
 
-from altitude_ranker.candidates import analogies, generators
 from altitude_ranker.candidates.generators import Candidates
 from altitude_ranker.candidates.resources import Resources
-from altitude_ranker.features.columns import ABSENT, Features, looked_up
+from altitude_ranker.features.columns import ABSENT, Features, Runs, looked_up, mapped
 from altitude_ranker.language.counts import AFFIXES, UNSEEN_RATE, affixes_of
-from altitude_ranker.language.spelling import Array, squeezed, unaccented
+from altitude_ranker.language.spelling import Array, framed, squeezed, unaccented
 
-_NO_VOWELS = str.maketrans("", "", "aeiouy")
+_VOWELS = list(map(ord, "aeiouy"))
 # Each candidate also learns the best value of these among all that compete with it.
 _COMPARED = (
     *("remembered.share", "stretched.share", "respelled.gain", "slang.exact"),
@@ -27,9 +25,13 @@ _RANKED = ("form.zipf", "form.distance", "form.surprisal_gain", "form.gold_count
 def of_tokens(tokens: list[str], resources: Resources) -> Features:
     """A row for each of the lower-case `tokens`."""
     counts, word_list = resources.counts, resources.word_list
-    bare = list(map(squeezed, tokens))
-    zipf, listed = np.array(list(map(word_list.entry, tokens))).T
-    length, gold_count = _lengths(tokens), looked_up(counts.words, tokens)
+    bare, (zipf, listed) = _skeletons(tokens), word_list.frequencies(tokens)
+    length, gold_count = mapped(len, tokens), looked_up(counts.words, tokens)
+    (codes, offsets), repeats = framed(tokens), length - mapped(len, bare)
+    is_third = (codes == np.roll(codes, 1)) & (codes == np.roll(codes, 2))
+    repeating, squeezed_zipf = np.flatnonzero(repeats).tolist(), np.full(len(tokens), ABSENT)
+    squeezed_zipf[repeating] = word_list.frequencies([bare[i] for i in repeating])[0]
+    initials = [token[0] for token in tokens]
     uses, kept = looked_up(counts.uses, tokens), looked_up(counts.kept, tokens)
     affixes = itertools.chain.from_iterable(map(affixes_of, tokens))
     rates = looked_up(counts.change_rates, affixes, UNSEEN_RATE).reshape(len(tokens), -1)
@@ -39,21 +41,19 @@ def of_tokens(tokens: list[str], resources: Resources) -> Features:
         "zipf": zipf,
         "listed": listed,
         "standard": word_list.standard(tokens),
-        "is_slang": [token in word_list.slang for token in tokens],
+        "is_slang": mapped(word_list.slang.__contains__, tokens),
         "accented_gain": np.where(accented > 0, accented - zipf + 10, ABSENT),
-        "squeezed_zipf": [
-            word_list.entry(b)[0] if b != t else ABSENT for t, b in zip(tokens, bare, strict=True)
-        ],
+        "squeezed_zipf": squeezed_zipf,
         "length": length,
-        "repeats": length - _lengths(bare),
-        "long_repeats": length - _lengths([squeezed(token, 2) for token in tokens]),
-        "is_alpha": list(map(str.isalpha, tokens)),
-        "is_digit": list(map(str.isdigit, tokens)),
-        "is_ascii": list(map(str.isascii, tokens)),
-        "starts_alnum": [token[0].isalnum() for token in tokens],
-        "starts_digit": [token[0].isdigit() for token in tokens],
-        "has_apostrophe": ["'" in token for token in tokens],
-        "vowel_share": (length - _lengths([t.translate(_NO_VOWELS) for t in tokens])) / length,
+        "repeats": repeats,
+        "long_repeats": np.add.reduceat(is_third, offsets[:-1]),
+        "is_alpha": mapped(str.isalpha, tokens),
+        "is_digit": mapped(str.isdigit, tokens),
+        "is_ascii": mapped(str.isascii, tokens),
+        "starts_alnum": mapped(str.isalnum, initials),
+        "starts_digit": mapped(str.isdigit, initials),
+        "has_apostrophe": np.logical_or.reduceat(codes == ord("'"), offsets[:-1]),
+        "vowel_share": np.add.reduceat(np.isin(codes, _VOWELS), offsets[:-1]) / length,
         "uses": uses,
         "changes": uses - kept,
         "kept_share": share(kept, uses),
@@ -69,28 +69,19 @@ def of_tokens(tokens: list[str], resources: Resources) -> Features:
     return Features.of("token", columns)
 
 
-def of_candidates(found: Sequence[Candidates], resources: Resources) -> Features:
+def of_candidates(found: Candidates, resources: Resources) -> Features:
     """A row for each candidate of each token in turn. `found` is what the generators gave."""
-    sizes = np.array(list(map(len, found)))
-    starts = sizes.cumsum() - sizes
-    values = np.array([row for each in found for row in each.values()], np.float32)
-    spellings = [spelling for each in found for spelling in each]
-    tokens = [spellings[start] for start in starts.repeat(sizes).tolist()]
-    rates = np.array(list(map(resources.analogies.row, tokens, spellings)), np.float32)
+    runs, spellings = Runs.of(found.spellings), list(itertools.chain.from_iterable(found.spellings))
+    tokens = list(map(spellings.__getitem__, runs.own.tolist()))
     table = Features.side_by_side(
-        Features(generators.COLUMNS, values),
-        Features(analogies.COLUMNS, rates),
-        _compared(spellings, starts, sizes, resources),
+        found.features,
+        resources.analogies.features(tokens, spellings),
+        _compared(tokens, spellings, runs, resources),
     )
-
-    def best(column: Array) -> Array:
-        competing = column.copy()
-        competing[starts] = ABSENT
-        return np.maximum.reduceat(competing, starts).repeat(sizes)
-
-    bests = {name: best(table[name]) for name in _COMPARED}
-    bests["standard_gain"] = best(np.where(table["form.standard"], table["respelled.gain"], ABSENT))
-    leads = {name: table[name] - best(table[name]) for name in _RANKED}
+    bests = {name: runs.best_edit(table[name]) for name in _COMPARED}
+    standard_gain = np.where(table["form.standard"], table["respelled.gain"], ABSENT)
+    bests["standard_gain"] = runs.best_edit(standard_gain)
+    leads = {name: table[name] - runs.best_edit(table[name]) for name in _RANKED}
     return Features.side_by_side(table, Features.of("best", bests), Features.of("lead", leads))
 
 
@@ -99,26 +90,33 @@ def share(part: Array, whole: Array) -> Array:
     return np.where(whole > 0, part / np.maximum(whole, 1), ABSENT)
 
 
-def _compared(spellings: list[str], starts: Array, sizes: Array, resources: Resources) -> Features:
-    """Each of `spellings` beside its token, which is the spelling at the start of its run."""
-    counts, word_list = resources.counts, resources.word_list
-    own = starts.repeat(sizes)
-    tokens = [spellings[i] for i in own.tolist()]
-    pairs = list(zip(tokens, spellings, strict=True))
-    rarest = [min(f.split() or [f], key=word_list.entry) if " " in f else f for f in spellings]
-    zipf, listed = np.array(list(map(word_list.entry, rarest))).T
-    token_zipf = np.array([word_list.entry(spellings[i])[0] for i in starts.tolist()]).repeat(sizes)
-    length, (surprisal, worst) = _lengths(spellings), resources.surprisal(spellings).T
+def _compared(
+    tokens: list[str], spellings: list[str], runs: Runs, resources: Resources
+) -> Features:
+    """Each of `spellings` beside its one of `tokens`."""
+    counts, word_list, own = resources.counts, resources.word_list, runs.own
+    rarest = [min(s.split() or [s], key=word_list.entry) if " " in s else s for s in spellings]
+    zipf, listed = word_list.frequencies(rarest)
+    token_zipf = runs.spread(word_list.frequencies([tokens[i] for i in runs.starts.tolist()])[0])
+    length, (surprisal, worst) = mapped(len, spellings), resources.surprisal(spellings).T
     shared, distance, prefix, suffix = (
         cpdist(tokens, spellings, scorer=scorer, dtype=np.int64)
         for scorer in (LCSseq.similarity, OSA.distance, Prefix.similarity, Postfix.similarity)
     )
-    plain, bare = (np.array(list(map(f, spellings)), object) for f in (unaccented, squeezed))
+    typed, meant = np.array(tokens, object), np.array(spellings, object)
+    plain = np.array([s if s.isascii() else unaccented(s) for s in spellings], object)
+    bare = np.array(_skeletons(spellings), object)
+    codes, offsets = framed(spellings)
+    order_only = runs.gain(np.add.reduceat(codes.astype(np.int64), offsets[:-1])) == 0
+    order_only[order_only] = [
+        t == s or sorted(t) == sorted(s)
+        for t, s in zip(typed[order_only], meant[order_only], strict=True)
+    ]
     uses, kept = looked_up(counts.uses, spellings), looked_up(counts.kept, spellings)
     columns = {
         "is_token": own == np.arange(len(spellings)),
-        "words": [len(spelling.split()) or 1 for spelling in spellings],
-        "competitors": sizes.repeat(sizes),
+        "words": [len(s.split()) or 1 if " " in s else 1 for s in spellings],
+        "competitors": runs.spread(runs.sizes),
         "zipf": zipf,
         "listed": listed,
         "standard": word_list.standard(rarest),
@@ -137,16 +135,19 @@ def _compared(spellings: list[str], starts: Array, sizes: Array, resources: Reso
         "suffix": suffix,
         "accents_only": plain == plain[own],
         "repeats_only": bare == bare[own],
-        "apostrophe_only": [spelling.replace("'", "") == token for token, spelling in pairs],
-        "order_only": [t == f or (len(t) == len(f) and sorted(t) == sorted(f)) for t, f in pairs],
-        "spaces_only": [spelling.replace(" ", "") == token for token, spelling in pairs],
+        "apostrophe_only": np.array([s.replace("'", "") for s in spellings], object) == typed,
+        "order_only": order_only,
+        "spaces_only": np.array([s.replace(" ", "") for s in spellings], object) == typed,
         "length": length,
-        "surprisal_gain": surprisal - surprisal[own],
-        "worst_surprisal_gain": worst - worst[own],
+        "surprisal_gain": runs.gain(surprisal),
+        "worst_surprisal_gain": runs.gain(worst),
         "mean_surprisal": surprisal / (length + 1),
     }
     return Features.of("form", columns)
 
 
-def _lengths(words: list[str]) -> Array:
-    return np.fromiter(map(len, words), np.int64, len(words))
+def _skeletons(words: list[str]) -> list[str]:
+    """Each of `words`, `squeezed`. Most have no letter twice in a row, and need no call."""
+    codes, offsets = framed(words)
+    repeats = np.logical_or.reduceat(codes == np.roll(codes, 1), offsets[:-1]).tolist()
+    return [squeezed(word) if has else word for word, has in zip(words, repeats, strict=True)]

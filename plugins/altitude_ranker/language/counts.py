@@ -30,6 +30,11 @@ def neighbour(word: str) -> str:
     return f"<{word[0]}>" if is_protected(word) else "<0>" if word[:1].isdigit() else word[:20]
 
 
+def neighbours(words: Iterable[str]) -> list[str]:
+    """The `neighbour` for each of `words`, without a call for most."""
+    return [word if word.isalpha() else neighbour(word) for word in words]
+
+
 @lru_cache(1 << 16)
 def ending(word: str) -> str:
     """The last two letters of `word`. A short word, likely a function word, stands for itself."""
@@ -57,7 +62,7 @@ def bigrams_of(texts: Iterable[Iterable[str]]) -> Counter[str]:
     """The counts of neighbouring words in `texts`, each a sequence of lower-case words."""
     counts: Counter[str] = Counter()
     for words in texts:
-        text = [EDGE, *map(neighbour, words), EDGE]
+        text = [EDGE, *neighbours(words), EDGE]
         counts.update(map("{}\t{}".format, text, text[1:]))
     return counts
 

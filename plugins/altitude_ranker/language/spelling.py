@@ -29,6 +29,14 @@ def squeezed(word: str, keep: int = 1) -> str:
     return _SURPLUS[keep].sub("", word)
 
 
+def framed(strings: Sequence[str]) -> tuple[Array, Array]:
+    """The code points of `strings` end to end, each between START and END, and their offsets."""
+    text = START + (END + START).join(strings) + END if strings else ""
+    sizes = np.fromiter(map(len, strings), np.int64, len(strings)) + 2
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    return codes, np.concatenate([[0], sizes.cumsum()])
+
+
 def unaccented(word: str) -> str:
     """`word` without its combining accents, and with a dot on every i."""
     if word.isascii():
@@ -94,12 +102,8 @@ class Alphabet:
 
     def encode(self, strings: Sequence[str]) -> tuple[Array, Array]:
         """The strings' symbols end to end, each between START and END, and offsets."""
-        text = START + (END + START).join(strings) + END if strings else ""
-        codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-        sizes = np.fromiter(map(len, strings), np.int64, len(strings)) + 2
-        return self._table[np.minimum(codes, len(self._table) - 1)], np.concatenate(
-            [[0], sizes.cumsum()]
-        )
+        codes, offsets = framed(strings)
+        return self._table.take(codes, mode="clip"), offsets
 
     def decode(self, symbols: Array) -> str:
         """A framed word, up to its END."""

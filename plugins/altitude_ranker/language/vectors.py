@@ -31,6 +31,11 @@ class Vectors:
             u, s, vt = np.linalg.svd(matrix.toarray())
         return cls(*(_unit(side[:, :RANK] * s[:RANK]) for side in (u, vt.T)))
 
+    def products(self, firsts: Array, seconds: Array) -> Array:
+        """How well each pair of ids goes together. It is 0 if one is unknown, and so -1."""
+        products = np.einsum("ij,ij->i", self.first[firsts], self.second[seconds])
+        return np.where((firsts >= 0) & (seconds >= 0), products.astype(float), 0)
+
 
 def _unit(rows: Array) -> Array:
     scaled: Array = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-3)

@@ -3,6 +3,7 @@
 `vocabulary` assembles it for training. A saved model keeps its own copy.
 """
 
+import itertools
 import math
 import re
 import zlib
@@ -10,7 +11,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cached_property
-from operator import methodcaller
 
 import numpy as np
 
@@ -100,6 +100,13 @@ class WordList:
         readings = (as_in_wordfreq(word, language) for language in self.languages)
         return max(self.entries.get(reading, _UNKNOWN) for reading in readings)
 
+    def frequencies(self, words: Sequence[str]) -> tuple[Array, Array]:
+        """The two parts of the `entry` of each of `words`."""
+        get = self.entries.get
+        entries = itertools.chain.from_iterable([get(word) or self.entry(word) for word in words])
+        zipfs, listed = np.fromiter(entries, float, 2 * len(words)).reshape(-1, 2).T
+        return zipfs, listed
+
     def standard(self, words: Sequence[str]) -> Array:
         """For each of the lower-case `words`, how the dictionary has it, as `Listed`, or 0."""
         if not len(self.dictionary):
@@ -121,7 +128,7 @@ def fingerprints(words: Iterable[str]) -> Array:
 
     Against a million standard words, one other string in a thousand passes for one of them.
     """
-    hashes = map(zlib.crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), words))
+    hashes = (zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words)
     keys: Array = np.fromiter(hashes, np.uint32) & ~np.uint32(_FLAGS)
     return keys
 

@@ -13,7 +13,7 @@ import wordfreq
 import framework
 from altitude_corpora.chat import chat_sample
 from altitude_ranker import trees
-from altitude_ranker.candidates import analogies, generators
+from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.analogies import Analogies
 from altitude_ranker.candidates.channel import Channel
 from altitude_ranker.candidates.resources import Resources, Search
@@ -51,8 +51,9 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
     counts = Counts.of([Sentence(line.split(), line.split()) for line in lines], cased=False)
     known = Resources(None, None, counts, None, Vectors.learn(counts), Search())
     firsts = np.array([counts.ids["your"], counts.ids["we"]])
-    seen, _, products = known.associations(firsts, np.full(2, counts.ids[nouns[0]])).T
-    assert seen.tolist() == [0, 0]
+    seconds = np.full(2, counts.ids[nouns[0]])
+    assert known.associations(firsts, seconds)[0].tolist() == [0, 0]
+    products = known.vectors.products(firsts, seconds)
     assert products[0] > products[1] + 0.2
 
 
@@ -102,9 +103,8 @@ def test_an_edits_rate_counts_only_the_tokens_that_it_would_make_words_of():
         "sin": {"sin": 4},
         "cabin": {"cabin": 1},
     }
-    row = Analogies(spellings, {"sing"}).row("doin", "doing")
-    named = dict(zip(analogies.COLUMNS, row, strict=True))
-    assert (named["edit.both_count"], named["edit.both_rate"]) == (2, 2 / (3 + 1))
+    row = Analogies(spellings, {"sing"}).features(["doin"], ["doing"])
+    assert (row["edit.both_count"], row["edit.both_rate"]) == (2, 2 / (3 + 1))
 
 
 def test_a_long_word_with_a_hyphen_is_counted_by_its_ending():

@@ -1,6 +1,5 @@
 """The obscenities and slurs that no edit of raw text may write."""
 
-import fnmatch
 import functools
 import re
 from collections.abc import Sequence
@@ -17,4 +16,5 @@ def offensive_words(languages: Sequence[str] = ("en",)) -> list[str]:
 @functools.lru_cache(maxsize=8)
 def offence_pattern(words: tuple[str, ...]) -> re.Pattern[str]:
     """Matches the whole of a lower-case word that is one of `words`."""
-    return re.compile("|".join(map(fnmatch.translate, words)) or "(?!)")
+    alternatives = "|".join(re.escape(word).replace(r"\*", ".*") for word in words)
+    return re.compile(rf"(?:{alternatives or '(?!)'})\Z")

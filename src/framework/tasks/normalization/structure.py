@@ -7,6 +7,7 @@ either, it counts as structure. Every pattern is bounded, so the time is linear 
 import bisect
 import itertools
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from framework.tasks.normalization.tokens import LETTER
@@ -18,8 +19,8 @@ _COMMANDS = (
 _DECLARATIONS = "class|const|def|fn|func|function|int|let|return|struct|var|void"
 _ARGUMENT = r"(?:[ ]\S++)"
 
-# Each pattern is tried only on texts that have one of the characters before it.
-_MARKED = [
+# Each pattern is tried only on texts that have one of the clues before it.
+_MARKED: list[tuple[Sequence[str], str]] = [
     ("`~", r"^[ \t>]{0,16}(`{3,16}+|~{3,16}+)(?s:.*?)(?:\1[`~]*+|\Z)"),  # fenced code
     ("`", r"(?<![\w`])(`{1,3})(?!`)(?:[^\n]|\n(?!\n)){1,1000}?\1"),  # inline code
     ("\n", r"(?<=\n\n)(?:(?:[ ]{4}|\t).*+\n?)++"),  # indented code
@@ -47,13 +48,21 @@ _MARKED = [
     (";{", r"^(?=.*[=(]).*(?:[\w)\]](?<!&lt)(?<!&gt);|\{)[ \t\r]*+$"),  # a statement
     (":", r"^[ \t]{0,16}(?:for|while|if|elif|with|class|def|except|lambda)[ ].*:[ \t\r]*+$"),
     (":", r"\bfor[ ]\w++(?:,[ ]?\w++){0,8}[ ]in[ ]\S{1,200}:(?!\S)"),  # a loop, amid other text
-    ("F", r"\b(?:SELECT|DELETE)[ ].{0,500}?\bFROM[ ].*"),
-    (".", r"\b(?:[A-Z]\.[ ]?){2,}+"),  # initials
-    ("i", r"^[ \t]{0,16}(?:from[ ][\w.]++[ ]import[ ].*|import[ ][\w.]++(?:[ ]as[ ]\w++)?[ \r]*$)"),
-    (" ", rf"\A(?:{_COMMANDS})[ ].* | [ \n](?:{_COMMANDS}){_ARGUMENT}{{1,2}}"),
+    (["FROM"], r"\b(?:SELECT|DELETE)[ ].{0,500}?\bFROM[ ].*"),
+    (".", r"[A-Z](?<!\w.)\.[ ]?(?:[A-Z]\.[ ]?)++"),  # initials
+    (
+        ["import"],
+        r"^[ \t]{0,16}(?:from[ ][\w.]++[ ]import[ ].*|import[ ][\w.]++(?:[ ]as[ ]\w++)?[ \r]*$)",
+    ),
+    (" ", rf"\A(?:{_COMMANDS})[ ].*"),
+    (" ", rf"[ \n](?:{_COMMANDS}){_ARGUMENT}{{1,2}}"),
     (" ", r"(?<!\S)[^\W\d](?:[ ][^\W\d]\b(?!['’])){3,}+"),  # s p e l l e d out
 ]
-_PATTERNS = [(frozenset(marks), re.compile(p, re.VERBOSE | re.MULTILINE)) for marks, p in _MARKED]
+_PATTERNS = [
+    (clue, re.compile(pattern, re.VERBOSE | re.MULTILINE))
+    for clues, pattern in _MARKED
+    for clue in clues
+]
 
 _EMOJI = r"\u2600-\u27bf\u2b50\ufe0f\U0001f000-\U0001faff"
 _PAUSE = rf",.!?;…—–¡¿。，！？،؟।{_EMOJI}"
@@ -98,11 +107,7 @@ class Structure:
     @cached_property
     def _spans(self) -> tuple[list[int], list[int]]:
         """Where the matches start, in order, and for each the furthest end so far."""
-        present = set(self.text)
-        spans = sorted(
-            match.span()
-            for marks, pattern in _PATTERNS
-            if not marks.isdisjoint(present)
-            for match in pattern.finditer(self.text)
-        )
+        text = self.text
+        patterns = {pattern for clue, pattern in _PATTERNS if clue in text}
+        spans = sorted([match.span() for pattern in patterns for match in pattern.finditer(text)])
         return [s for s, _ in spans], list(itertools.accumulate((e for _, e in spans), max))

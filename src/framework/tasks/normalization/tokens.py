@@ -49,8 +49,18 @@ def tokenize(text: str, version: int = TOKENIZER_VERSION) -> list[Token]:
 
 def token_texts(text: str, version: int) -> tuple[list[str], list[int]]:
     """What `tokenize` finds, as texts and starts. Many `Token`s keep the garbage collector busy."""
-    matches = list(_TOKENS[version].finditer(text))
-    return [match[0] for match in matches], [match.start() for match in matches]
+    tokens, starts, end = [], [], 0
+    for chunk in text.split():
+        start = text.find(chunk, end)
+        end = start + len(chunk)
+        if chunk.isalpha() or len(chunk) == 1:  # most are, and the pattern would only agree
+            tokens.append(chunk)
+            starts.append(start)
+        else:
+            for match in _TOKENS[version].finditer(text, start, end):
+                tokens.append(match[0])
+                starts.append(match.start())
+    return tokens, starts
 
 
 def is_protected(token: str) -> bool:

@@ -1,0 +1,134 @@
+"""The features of how a candidate fits between its neighbours, by the counts of training."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from altitude_ranker.features.columns import ABSENT, Features, Runs, looked_up, numbered
+from altitude_ranker.features.context import Batch, Spelling
+from altitude_ranker.language.counts import DISTANCES, ending, neighbours
+from altitude_ranker.language.spelling import Array
+
+# How the names of the features in `Fits.by_kinds` start.
+BY_KINDS = tuple(
+    f"fit.{side}{name}"
+    for side in ("", "left_", "right_")
+    for name in ("vectors", "endings", "far", "overall")
+)
+
+
+class Fits:
+    """The `spellings` at each of `positions` in `batch`, of which the token is first, as rows.
+
+    Attributes:
+        runs: The rows of each position.
+        at: Each row's position.
+        after: The position after the tokens that it stands for.
+        distinct: The spellings, each once.
+        index: Which of those each row has.
+    """
+
+    def __init__(
+        self, batch: Batch, positions: Array, spellings: Sequence[Sequence[Spelling]]
+    ) -> None:
+        self.batch, self.positions, self.runs = batch, positions, Runs.of(spellings)
+        flat = [spelling for competing in spellings for spelling in competing]
+        self.distinct, self.index = numbered([spelling for spelling, _ in flat])
+        self.at = self.runs.spread(positions)
+        self.after = self.at + [span for _, span in flat]
+
+    def by_words(self) -> Features:
+        """By the very words on either side."""
+        (left_count, left), (right_count, right) = self._associations
+        columns = {
+            "left_count": left_count,
+            "left_pmi": left,
+            "right_count": right_count,
+            "right_pmi": right,
+            "pmi": left + right,
+            "pmi_gain": self.runs.gain(left + right),
+            "pmi_lead": self.runs.lead(left + right),
+        }
+        for name, mark, step in (("left", "<", -1), ("right", ">", 1)):
+            columns[f"{name}_uses"], columns[f"{name}_share"] = self._seen(mark, step)
+        return Features.of("fit", columns)
+
+    def by_kinds(self) -> Features:
+        """By what kind of words they are, as their vectors and their endings show."""
+        resources, runs = self.batch.resources, self.runs
+        left, right = (resources.vectors.products(*pairs) for pairs in self._word_pairs)
+        ids = resources.counts.endings[0]
+        ends = [looked_up(ids, map(ending, words), -1, np.int64) for words in self._ends]
+        before, after = (resources.agreement(*pairs) for pairs in self._pairs(*ends))
+        far_left, far_right = self._distant_agreement(ends[1][self.index], ends[3])
+        (_, left_pmi), (_, right_pmi) = self._associations
+        overall = far_left + far_right + before + after + left_pmi + right_pmi
+        columns = {
+            "left_vectors": left,
+            "right_vectors": right,
+            "vectors": left + right,
+            "vectors_gain": runs.gain(left + right),
+            "vectors_lead": runs.lead(left + right),
+            "left_endings": before,
+            "right_endings": after,
+            "endings_gain": runs.gain(before + after),
+            "endings_lead": runs.lead(before + after),
+            "far_left_gain": runs.gain(far_left),
+            "far_right_gain": runs.gain(far_right),
+            "far_lead": runs.lead(far_left + far_right),
+            "overall_gain": runs.gain(overall),
+        }
+        return Features.of("fit", columns)
+
+    @cached_property
+    def _ends(self) -> list[list[str]]:
+        """The first words of the spellings and their last; then those of the batch's words."""
+        ends = []
+        for phrases in (self.distinct, self.batch.meant):
+            ends.append([each.partition(" ")[0] if " " in each else each for each in phrases])
+            ends.append([each.rpartition(" ")[2] if " " in each else each for each in phrases])
+        return ends
+
+    def _pairs(self, *ids: Array) -> list[tuple[Array, Array]]:
+        """From `ids` for the `_ends`, those that meet on each row's left, and on its right."""
+        firsts, lasts, batch_firsts, batch_lasts = ids
+        previous, following = self.batch.word_at[self.at - 1], self.batch.word_at[self.after]
+        return [
+            (batch_lasts[previous], firsts[self.index]),
+            (lasts[self.index], batch_firsts[following]),
+        ]
+
+    @cached_property
+    def _word_pairs(self) -> list[tuple[Array, Array]]:
+        ids = self.batch.resources.counts.ids
+        return self._pairs(*(looked_up(ids, neighbours(each), -1, np.int64) for each in self._ends))
+
+    @cached_property
+    def _associations(self) -> list[tuple[Array, Array]]:
+        return [self.batch.resources.associations(*pairs) for pairs in self._word_pairs]
+
+    def _distant_agreement(self, endings: Array, of_words: Array) -> tuple[Array, Array]:
+        """How the rows' `endings` go with the words beyond their neighbours, on each side."""
+        pmi, others = self.batch.resources.distant_agreement, of_words[self.batch.word_at]
+        start, end = self.batch.bounds(self.at)
+
+        def at(offset: int) -> Array:
+            inside = (start <= self.at + offset) & (self.at + offset < end)
+            return np.where(inside, others.take(self.at + offset, mode="clip"), -1)
+
+        left = np.sum([pmi(at(-distance), endings) for distance in DISTANCES], axis=0)
+        return left, np.sum([pmi(endings, at(distance)) for distance in DISTANCES], axis=0)
+
+    def _seen(self, mark: str, step: int) -> tuple[Array, Array]:
+        """How often the token had its neighbour on one side, and each spelling's share of that."""
+        seen, folded = self.batch.resources.counts.contexts, self.batch.folded
+        positions = self.positions.tolist()
+        beside = neighbours([folded[p + step] for p in positions])
+        keys = [f"{mark}\t{word}\t{folded[p]}" for p, word in zip(positions, beside, strict=True)]
+        uses = self.runs.spread(looked_up(seen, keys))
+        rows, shares = np.flatnonzero(uses), np.full(len(uses), ABSENT)
+        pairs = zip(self.runs.numbers[rows].tolist(), self.index[rows].tolist(), strict=True)
+        became = looked_up(seen, [f"{keys[run]}\t{self.distinct[i]}" for run, i in pairs])
+        shares[rows] = became / uses[rows]
+        return uses, shares
