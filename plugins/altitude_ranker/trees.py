@@ -45,12 +45,17 @@ class Forest:
         """For the rows of `table`, which compete in runs of `sizes`, or else stand alone."""
         if not len(table):
             return np.zeros(0)
+        sizes = np.ones(len(table), np.int64) if sizes is None else sizes
+        return softmax(self.log_odds(table), sizes)
+
+    def log_odds(self, table: Features) -> Array:
+        """Those of each row of `table`."""
         index = {name: i for i, name in enumerate(table.names)}
         found = np.array([*map(index.__getitem__, self.columns), -1], np.int32)
         nodes = found[self.features], self.values, self.children
         odds = _log_odds(np.ascontiguousarray(table.values.T), self.roots, *nodes)
         odds += _weighted_sum(table, self.linear)
-        return softmax(odds, np.ones(len(table), np.int64) if sizes is None else sizes)
+        return odds
 
 
 class Rows(NamedTuple):
