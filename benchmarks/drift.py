@@ -17,6 +17,7 @@ import framework
 from framework.tasks.classification.task import TASK
 
 CORPORA = ("banking77", "hwu64", "stackoverflow", "dbpedia", "afrisenti_hausa", "tweet_emotion")
+CORPORA += ("financial_phrasebank", "nyt_headlines", "clinc150_oos")
 OTHER_CORPUS = "trec50"
 MOST_TRAINING_ROWS = 3_000
 TEXTS, NEW_TEXTS, SAMPLES = 1_000, 200, 20

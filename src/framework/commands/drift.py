@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> None:
         batch = texts[start : start + BATCH_TEXTS]
         monitor.update(batch, task.answer(model, batch, detailed=True, explain=False))
     drift = monitor.report()
-    new_words = Counter(word for text in texts for word in monitor.new_words(text))
+    new_words = Counter(word for text in texts for word in monitor.new_words(text, drift))
     if arguments.json:
         print(json.dumps(shown.as_json(drift, new_words), indent=2), flush=True)
     else:

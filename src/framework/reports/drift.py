@@ -14,6 +14,7 @@ _NAMES = {
     "confidence": "mean confidence",
     "new_words": "share of new words",
     "class_mix": "change in the mix of classes",
+    "rising_word": "share of texts with the word that rose most",
 }
 
 
@@ -29,7 +30,7 @@ def tables(drift: Drift, new_words: Counter[str]) -> list[Table]:
     ]
     found = [
         Table("Predicted classes", ["class", *rates], classes, "Largest change first.", rates),
-        Table("New words", ["word", "texts"], words, "Rare in training, or absent.", ["texts"]),
+        Table("New words", ["word", "texts"], words, "Rare in training, or rising.", ["texts"]),
         Table("Signals", ["", *rates, ""], signals, percent=rates),
     ]
     return [table for table in found if table.rows]

@@ -33,8 +33,32 @@ def test_samples_of_the_same_data_rarely_drift_and_a_new_kind_does(classifier):
 
 def test_another_mix_of_classes_is_told_from_new_words(classifier):
     drift = drift_of(framework.load(classifier), texts(300, 1, {"007": TOPICS["007"]}))
-    assert [name for name, signal in drift.signals.items() if signal.drifted] == ["class_mix"]
+    assert [name for name, signal in drift.signals.items() if signal.drifted] == [
+        "class_mix",
+        "rising_word",
+    ]
     assert drift.classes["007"] == pytest.approx((1 / 3, 1), abs=0.02)
+
+
+def test_a_new_kind_of_text_is_found_also_if_it_has_only_usual_words(tmp_path, capfd):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("bdfgklmnaeiou", k=6)) for _ in range(100)]
+
+    def rows(count, *added):
+        labels = rng.choices(list(TOPICS), k=count)
+        return [
+            (" ".join([rng.choice(TOPICS[y]), *rng.sample(words, 4), *added]), y) for y in labels
+        ]
+
+    framework.save(framework.fit(["model=naive_bayes"], rows(1000)), tmp_path / "model")
+    new = write_csv(tmp_path / "new.csv", rows(800) + rows(200, words[0]))
+    with pytest.raises(SystemExit):
+        main(["drift", str(tmp_path / "model"), str(new), "--json"])
+    found = json.loads(capfd.readouterr().out)
+    assert [name for name, each in found["signals"].items() if each["drifted"]] == ["rising_word"]
+    share = pytest.approx(0.2 + 0.8 * 0.04, abs=0.02)
+    assert found["new_words"][words[0]] == share
+    assert found["signals"]["rising_word"]["observed"] == share
 
 
 def test_the_monitor_follows_the_latest_texts(classifier):

@@ -113,7 +113,7 @@ def calibrate(model: Classifier, held_out: HeldOut[Document, Classifier]) -> Cal
 
 def metadata_bytes(labels: Sequence[str]) -> int:
     """At most what is saved beside the own fields of a classifier of these `labels`."""
-    held_out, profile = (8 + 4 + 4) * LEVELS_SAVED, 2 * drift.COMMON_WORDS
+    held_out, profile = (8 + 4 + 4) * LEVELS_SAVED, 4 * drift.COMMON_WORDS
     per_label = sum(len(json.dumps(label)) + 8 + 8 + 4 for label in labels)  # indent, cut, count
     return MANIFEST_BYTES + held_out + profile + per_label
 

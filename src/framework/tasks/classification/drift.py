@@ -1,8 +1,9 @@
 """Whether new texts differ from a classifier's training data, judged without labels.
 
 Training saves a profile of held-out texts: a few means and variances, the mix of predicted classes,
-and 16-bit hashes of the common words. A signal has drifted if its change is both too large to be
-chance and large enough to matter. Greater confidence and fewer new words are no cause for alarm.
+and the common words' counts by their 16-bit hashes. A signal has drifted if its change is both too
+large to be chance and large enough to matter. Greater confidence and fewer new words are no cause
+for alarm.
 """
 
 import math
@@ -12,7 +13,7 @@ import zlib
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -27,11 +28,11 @@ PROFILE = "drift"  # its key in a model's metadata
 WINDOW = 1_000
 FEWEST_TEXTS = 10
 TEXTS_PROFILED = 3_000
-COMMON_WORDS = 2_500
-FALSE_ALARMS = 0.005  # for each of the four signals
+COMMON_WORDS = 2_000
+FALSE_ALARMS = 0.005  # for each of the five signals
 # The least change that matters, in the direction that does.
 LEAST_CHANGE = {"unfamiliar": 0.02, "confidence": -0.02, "new_words": 0.01}
-LEAST_CLASS_CHANGE = 0.02
+LEAST_SHARE_CHANGE = 0.02  # of the texts that have a class or a word
 
 
 class Signal(NamedTuple):
@@ -49,13 +50,16 @@ class Drift:
     Attributes:
         texts: How many were compared. Blank ones aren't.
         signals: The share of `unfamiliar` texts, the mean `confidence`, the mean share of
-            `new_words` in a text, and for `class_mix` the distance from the expected mix.
+            `new_words` in a text, for `class_mix` the distance from the expected mix, and for
+            `rising_word` the share of texts that have the word which rose most surely.
         classes: Each label's expected and observed share of the texts.
+        rising: The hashes of the words that have drifted.
     """
 
     texts: int = 0
     signals: dict[str, Signal] = field(default_factory=dict)
     classes: dict[str, tuple[float, float]] = field(default_factory=dict)
+    rising: set[int] = field(default_factory=set)
 
     @property
     def drifted(self) -> bool:
@@ -83,6 +87,7 @@ class Observation(NamedTuple):
     confidence: float
     new_words: float
     labels: tuple[str, ...]
+    words: frozenset[int]
 
 
 def profile(
@@ -97,18 +102,24 @@ def profile(
         **figures: The `confidence` of such answers, and whether each text was `unfamiliar`.
     """
     sample = random.Random(0).sample(list(texts), min(TEXTS_PROFILED, len(texts)))
-    word_lists = [list(dict.fromkeys(text_words(text))) for text in sample]
-    counts = Counter(chain.from_iterable(set(map(tuple, word_lists))))  # a template counts once
+    word_lists = [set(text_words(text)) for text in sample]
+    distinct = set(map(frozenset, word_lists))  # a template counts once
+    counts = Counter(chain.from_iterable(distinct))
+    hashes = {word: _hash(word) for word in counts}
+    by_hash = np.bincount(np.fromiter(hashes.values(), int), list(counts.values()))
     ranked = sorted(counts.values(), reverse=True)
     least = 1 + (ranked[COMMON_WORDS] if len(ranked) > COMMON_WORDS else 1)
-    common = {_hash(word) for word, count in counts.items() if count >= least}
+    common = {hashes[word] for word, count in counts.items() if count >= least}
     # A text that helped a word to become common must count it as new, as an unseen text would.
-    known = {w for w, n in counts.items() if n > least or (n < least and _hash(w) in common)}
+    known = {w for w, n in counts.items() if n > least or (n < least and hashes[w] in common)}
     new_words = [_share([word not in known for word in each]) for each in word_lists]
     given = Counter(chain.from_iterable(map(as_labels, predicted)))
     return {name: list(Moments.of(values)) for name, values in figures.items()} | {
         "new_words": list(Moments.of(new_words)),
         "common_words": np.array(sorted(common), np.uint16),
+        "word_counts": by_hash[sorted(common)].astype(np.uint16),
+        "rare_count": least - 1,
+        "distinct_texts": len(distinct),
         "class_counts": np.array([given[label] for label in labels], np.int32),
         "answers": len(predicted),
     }
@@ -120,7 +131,8 @@ class Monitor:
     def __init__(self, model: Classifier, window: int | None = WINDOW) -> None:
         self._labels, self._thresholds = model.labels, model.thresholds
         self._profile = model.saved_metadata[PROFILE]
-        self._common = set(self._profile["common_words"].tolist())
+        words, counts = (self._profile[key].tolist() for key in ("common_words", "word_counts"))
+        self._common = dict(zip(words, counts, strict=True))
         self._observations: deque[Observation] = deque(maxlen=window)
         self._lock = threading.Lock()
 
@@ -131,9 +143,10 @@ class Monitor:
         with self._lock:
             self._observations.extend(observed)
 
-    def new_words(self, text: str) -> list[str]:
-        """The distinct words of `text` that were rare in the training data, or absent."""
-        return [word for word in dict.fromkeys(text_words(text)) if _hash(word) not in self._common]
+    def new_words(self, text: str, drift: Drift) -> list[str]:
+        """The distinct words of `text` that were rare in the training data, or rose in `drift`."""
+        hashes = {word: _hash(word) for word in text_words(text)}
+        return [w for w, key in hashes.items() if key not in self._common or key in drift.rising]
 
     def report(self) -> Drift:
         """How the counted texts differ from the training data."""
@@ -154,10 +167,28 @@ class Monitor:
         expected = self._profile["class_counts"] / sizes[0]
         observed = np.array([given[label] for label in self._labels]) / sizes[1]
         signals["class_mix"] = _compare_mixes(expected, observed, *sizes)
+        signals["rising_word"], rising = self._rising_words(set(columns["words"]))
         if len(observations) < FEWEST_TEXTS:
             signals = {name: signal._replace(drifted=False) for name, signal in signals.items()}
         shares = zip(expected.tolist(), observed.tolist(), strict=True)
-        return Drift(len(observations), signals, dict(zip(self._labels, shares, strict=True)))
+        classes = dict(zip(self._labels, shares, strict=True))
+        return Drift(len(observations), signals, classes, rising)
+
+    def _rising_words(self, texts: set[frozenset[int]]) -> tuple[Signal, set[int]]:
+        """A one-sided G-test for each word of the distinct `texts`, with Bonferroni's correction.
+
+        It finds a new kind of text that is made of usual words, as questions among statements are.
+        """
+        counts = Counter(chain.from_iterable(texts)) or Counter({0: 0})
+        sizes = self._profile["distinct_texts"], len(texts)
+        trained = [self._common.get(word, self._profile["rare_count"]) for word in counts]
+        shares = np.minimum(np.c_[trained, list(counts.values())] / sizes, 1)
+        pooled = np.average(shares, axis=1, weights=sizes)[:, None]
+        evidence = 2 * (_divergence(shares, pooled) @ sizes)
+        evidence[shares[:, 1] < shares[:, 0] + LEAST_SHARE_CHANGE] = 0
+        has_risen = evidence > NormalDist().inv_cdf(FALSE_ALARMS / len(counts)) ** 2
+        expected, observed = shares[np.lexsort((shares @ [-1, 1], evidence))[-1]].tolist()
+        return Signal(expected, observed, bool(has_risen.any())), set(compress(counts, has_risen))
 
     def _observe(self, text: str, record: Mapping[str, Any]) -> Observation:
         probabilities = record["probabilities"]
@@ -166,8 +197,9 @@ class Monitor:
         if self._thresholds is not None:
             pairs = zip(self._labels, self._thresholds, strict=True)
             labels = tuple(label for label, least in pairs if probabilities[label] >= least)
-        new_words = _share([_hash(word) not in self._common for word in set(text_words(text))])
-        return Observation("unfamiliar" in record, probabilities[likeliest], new_words, labels)
+        words = frozenset(map(_hash, set(text_words(text))))
+        new = _share([word not in self._common for word in words])
+        return Observation("unfamiliar" in record, probabilities[likeliest], new, labels, words)
 
 
 def _compare(expected: Moments, observed: Moments, least_change: float) -> Signal:
@@ -187,12 +219,18 @@ def _compare_mixes(expected: NDArray[Any], observed: NDArray[Any], *sizes: int) 
     pooled = np.average([expected, observed], axis=0, weights=sizes)
     errors = np.sqrt(pooled * (1 - pooled) * sum(1 / size for size in sizes))
     z = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * len(pooled)))
-    needed = np.maximum(LEAST_CLASS_CHANGE, z * errors + 1 / min(sizes))  # counts are discrete
+    needed = np.maximum(LEAST_SHARE_CHANGE, z * errors + 1 / min(sizes))  # counts are discrete
     changes, whole = np.abs(observed - expected), 2 * max(pooled.sum(), 1)
     by_chance = math.sqrt(2 / math.pi) * errors.sum()
     return Signal(
         float(by_chance / whole), float(changes.sum() / whole), bool(any(changes > needed))
     )
+
+
+def _divergence(p: NDArray[Any], q: NDArray[Any]) -> NDArray[Any]:
+    """The Kullback-Leibler divergence of a coin with the probability `p` from one with `q`."""
+    p, q = (np.clip(each, 1e-12, 1 - 1e-12) for each in (p, q))
+    return np.asarray(p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q)))
 
 
 def _share(flags: list[bool]) -> float:
