@@ -15,6 +15,7 @@ Found = Iterator[tuple[str, str, tuple[float, ...]]]  # token, spelling, the gen
 WELL_KNOWN = 6  # uses in training, after which a token's spellings are taken to be known
 UNKNOWN_COST = 25.0
 RESPELLINGS = 6
+WINDOW = 6  # a known word that trails the best by so many nats is no candidate
 SPLITS = 2
 OFFSET = 50  # keeps differences of costs above ABSENT
 
@@ -55,19 +56,23 @@ def slang(tokens: list[str], resources: Resources) -> Found:
 
 def respelled(tokens: list[str], resources: Resources) -> Found:
     """Known words a few likely edits away. A known noisy word leads on to its usual spelling."""
+    usual = resources.usual
     costs = [min(resources.cost(token), UNKNOWN_COST) for token in tokens]
     found = resources.respellings(tokens, [cost + 8 for cost in costs], RESPELLINGS + 1)
     for token, own, words in zip(tokens, costs, found, strict=True):
-        words = [word for word in words if word[0] != token][:RESPELLINGS]
-        best, second, *_ = [*(total for _, total, _ in words), own + 20, own + 20]
-        listed = {token}
+        if not (words := [word for word in words if word[0] != token][:RESPELLINGS]):
+            continue
+        best, second, listed = words[0][1], words[1][1] if words[1:] else own + 20, {token}
         for rank, (word, total, edits) in enumerate(words):
-            lead, gain = (best if rank else second) - total, own - total
-            features = rank, total, edits, edits / len(token), gain + OFFSET, lead + OFFSET
-            for indirect, spelling in enumerate([word, resources.usual.get(word, word)]):
-                if spelling not in listed and lead > -resources.search.window:
-                    listed.add(spelling)
-                    yield token, spelling, (*features, indirect)
+            if (lead := (best if rank else second) - total) <= -WINDOW:
+                continue
+            features = rank, total, edits, edits / len(token), own - total + OFFSET, lead + OFFSET
+            if word not in listed:
+                listed.add(word)
+                yield token, word, (*features, False)
+            if (spelling := usual.get(word, word)) not in listed:
+                listed.add(spelling)
+                yield token, spelling, (*features, True)
 
 
 def rewritten(tokens: list[str], resources: Resources) -> Found:
@@ -81,10 +86,15 @@ def rewritten(tokens: list[str], resources: Resources) -> Found:
 
 
 def analogous(tokens: list[str], resources: Resources) -> Found:
-    """A token with its start or end changed as those of others were, to a known word or not."""
-    for token in tokens if resources.search.analogies else ():
-        rates = {spelling: rate for rate, spelling in sorted(resources.analogies.spellings(token))}
-        for spelling in sorted(rates, key=rates.__getitem__)[-resources.search.analogies :]:
+    """A token with its start or end changed as those of others were."""
+    search = resources.search
+    for token in tokens if search.analogies else ():
+        rates = {
+            spelling: rate
+            for rate, spelling in sorted(resources.analogies.spellings(token))
+            if search.new_words or spelling in resources.costs
+        }
+        for spelling in sorted(rates, key=rates.__getitem__)[-search.analogies :]:
             yield token, spelling, (rates[spelling],)
 
 
@@ -176,16 +186,18 @@ def loses_word(token: str, spelling: str, resources: Resources) -> bool:
 
     A spelling that training or the list of slang gives for this very token is taken on trust.
     """
-    if spelling == token or " " in spelling or spelling in resources.attested(token):
+    has_lost_mark = not token.isalpha() and any(
+        m in token[1:-1] and m not in spelling for m in "/&'"
+    )
+    is_start = token.startswith(spelling)
+    rest = token.removeprefix(spelling) if is_start else token.removesuffix(spelling)
+    if not (has_lost_mark or "" != rest != token):
         return False
-    if any(mark in token[1:-1] and mark not in spelling for mark in "/&'"):
+    if " " in spelling or spelling in resources.attested(token):
+        return False
+    if has_lost_mark:
         return True
     if squeezed(spelling) == squeezed(token):
-        return False
-    rest = (
-        token.removeprefix(spelling) if token.startswith(spelling) else token.removesuffix(spelling)
-    )
-    if rest == token:
         return False
     is_word = len(rest) > 1 or resources.word_list.entry(rest)[0] >= 6.5
     is_slang = rest in resources.usual or rest in resources.word_list.slang

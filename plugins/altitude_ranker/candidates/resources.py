@@ -38,8 +38,8 @@ class Search(NamedTuple):
             none, it gets no merges by analogy either.
         neighbours: Whether all words within an edit or two are tried, whatever the beam held.
         settled: Two edits aren't tried for a token that has a word under this cost already.
-        window: A known word is a candidate if it trails the best by less than this.
         rewrites: How many strings a token gets that needn't be known words.
+        new_words: Whether an analogy may give a string that is no known word.
     """
 
     gate: float = 0.08
@@ -48,8 +48,12 @@ class Search(NamedTuple):
     analogies: int = 2
     neighbours: bool = True
     settled: float = 0.0
-    window: float = 6.0
     rewrites: int = 3
+    new_words: bool = True
+
+    def for_english(self) -> "Search":
+        """A narrower one: English has few inflections, and its word list lacks few of them."""
+        return self._replace(margin=8.0, settled=17.0, rewrites=0, new_words=False)
 
 
 @dataclass(eq=False)
@@ -65,7 +69,7 @@ class Resources:
 
     def cost(self, word: str) -> float:
         """−log P(`word`), or infinity for an unknown one."""
-        if (cost := self._costs.get(word)) is not None:
+        if (cost := self.costs.get(word)) is not None:
             return cost
         zipf = self.word_list.entry(word)[0] if self.word_list.languages else 0
         return (9 - zipf) * math.log(10) if zipf else math.inf
@@ -153,7 +157,7 @@ class Resources:
     @cached_property
     def analogies(self) -> Analogies:
         """Those of the training pairs."""
-        return Analogies(self.counts.forms, self._costs)
+        return Analogies(self.counts.forms, self.costs)
 
     @cached_property
     def suffixes(self) -> dict[str, list[str]]:
@@ -174,14 +178,15 @@ class Resources:
     @cached_property
     def parts(self) -> dict[str, tuple[str, float]]:
         """What a piece of a token might be on its own: a word that isn't rare, and its cost."""
-        parts = {word: (word, cost) for word, cost in self._costs.items() if cost < PART_COST}
+        parts = {word: (word, cost) for word, cost in self.costs.items() if cost < PART_COST}
         return parts | {
             t: (spelling, max(map(self.cost, spelling.split())))
             for t, spelling in self.counts.usual.items()
         }
 
     @cached_property
-    def _costs(self) -> dict[str, float]:
+    def costs(self) -> dict[str, float]:
+        """−log P(word) of each word that the list or the corpus has."""
         costs = dict(self.word_list.costs)
         for word, count in self.counts.words.items():
             listed = math.exp(-costs.get(word, math.inf))
@@ -195,7 +200,7 @@ class Resources:
     @cached_property
     def _lexicon(self) -> tuple[list[str], tuple[Array, ...]]:
         """The words that a search can reach, and their trie. Known noisy tokens are among them."""
-        costs = dict(self._costs)
+        costs = dict(self.costs)
         for token in self.counts.usual:
             frequency = CORPUS_SHARE * self.counts.uses[token] / self.corpus_size
             costs[token] = min(self.cost(token), -math.log(frequency))

@@ -1,6 +1,7 @@
 """The tokenizer that all normalizers share. What it does is part of the saved-model format."""
 
 import re
+import string
 import unicodedata
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _TOKENS = {
     1: re.compile(_TOKEN, re.VERBOSE),
     2: re.compile(rf"[wW]/(?!\S) | {_TOKEN}", re.VERBOSE),  # the abbreviation of "with"
 }
+_LONE_MARKS = frozenset(string.punctuation)
 _LONGEST_WORD = 200  # Unicode normalization is quadratic in a run of combining marks
 _PROTECTED = re.compile(rf"{_ADDRESS} | (?i:https?\b)", re.VERBOSE)
 _REWRITABLE = re.compile(r"(?=\w)[^.]*?[^\W\d_][^.]*")
@@ -49,17 +51,17 @@ def tokenize(text: str, version: int = TOKENIZER_VERSION) -> list[Token]:
 
 def token_texts(text: str, version: int) -> tuple[list[str], list[int]]:
     """What `tokenize` finds, as texts and starts. Many `Token`s keep the garbage collector busy."""
-    tokens, starts, end = [], [], 0
-    for chunk in text.split():
-        start = text.find(chunk, end)
+    tokens, starts, start = [], [], 0
+    for chunk in text.split(" "):
         end = start + len(chunk)
-        if chunk.isalpha() or len(chunk) == 1:  # most are, and the pattern would only agree
+        if chunk.isalpha() or chunk in _LONE_MARKS:  # most are, and the pattern would only agree
             tokens.append(chunk)
             starts.append(start)
         else:
             for match in _TOKENS[version].finditer(text, start, end):
                 tokens.append(match[0])
                 starts.append(match.start())
+        start = end + 1
     return tokens, starts
 
 
