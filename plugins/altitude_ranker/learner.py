@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from altitude_ranker import format1, trees
+from altitude_ranker import format1, network, trees
 from altitude_ranker.candidates.channel import Channel
 from altitude_ranker.candidates.resources import Resources, Search, compile_searches
 from altitude_ranker.features import fluency
@@ -94,8 +94,9 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
     gate: Annotated[float, Field(ge=0, lt=1)]
     beam: Annotated[int, Field(ge=2)]
     least_odds: NonNegativeFloat = 1.0
+    network_share: Annotated[float, Field(ge=0, le=1)] = 0.5
     real_word_errors: bool = False
-    context: Verbatim | None = None
+    context: Verbatim | Path | None = None
 
     @classmethod
     def upgrade_settings(cls, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
@@ -104,7 +105,7 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
     def select(self, data: TrainingData[Sentence], run: Run) -> tuple[Ranker, ExternalResources]:
         """Gather the external resources, and learn from `data.train`."""
         run.on_cpu("The ranker")
-        context = _masked_word_model(self.context) if self.context else None
+        context = _masked_word_model(str(self.context)) if self.context else None
         languages = self._choose_languages(data.train)
         run.record(language=languages or "none", generated=self._generated_count(data.train))
         word_list = vocabulary.assemble(languages, self.words, self.word_list)
@@ -140,8 +141,8 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
         is_english = external.languages[:1] == ["en"]
         uses_trigrams = is_english and "trigram" not in self.without
         search = Search(self.gate, self.beam)
-        if external.languages == ["en"]:  # its word list lacks few inflections
-            search = search._replace(rewrites=0)
+        if external.languages == ["en"]:
+            search = search.for_english()
 
         def featurizer(labelled: list[Sentence], clean: list[Sentence]) -> Featurizer:
             labelled, clean = masked(labelled, word_list), masked(clean, word_list)
@@ -178,6 +179,7 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
             "gate": gate,
             "scorer": self._grow(rows, settings, run, f"scorer{suffix}", scored),
         }
+        second_opinion = self._train_network(rows, run)
         if edited_text:
             rows = list(map(edited.without_variants, rows[: len(real)]))
             for k in progress(iterable=range(self.folds), desc="Reading edited text", leave=False):
@@ -205,6 +207,7 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
             vectors=_fields(whole.resources.vectors),
             search=whole.resources.search._asdict(),
             **grown,
+            network=_fields(second_opinion) if second_opinion else {},
             foreign=_fields(foreign_words(codes, self.words // FOREIGN_RATIO)) if codes else {},
             confusions=_confusions() if self.real_word_errors and is_english else {},
             context=external.context,
@@ -226,8 +229,7 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
         val: Fold | None = None,
     ) -> Forest:
         """The forest of `parts`. Its curves are those of `stage`, with scores on any `val`."""
-        rows, losses = Rows.stacked(parts), {}
-        rows = rows._replace(features=rows.features.without(self.without))
+        rows, losses = self._ablated(parts), {}
         with progress(desc=f"Growing the {stage}", total=settings.rounds, leave=False) as bar:
 
             def report(step: int, loss: float) -> None:
@@ -239,6 +241,16 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
             scores = val.scores(forest.first(step)) if val else {}
             run.log(stage, step, {"train/loss": loss} | {f"val/{k}": v for k, v in scores.items()})
         return forest
+
+    def _train_network(self, parts: list[Rows], run: Run) -> network.Network | None:
+        rows = self._ablated(parts)
+        if not (self.network_share and rows.features.values.size):
+            return None
+        return network.train(rows, self.network_share, run.seed)
+
+    def _ablated(self, parts: list[Rows]) -> Rows:
+        rows = Rows.stacked(parts)
+        return rows._replace(features=rows.features.without(self.without))
 
     def _choose_languages(self, sentences: list[Sentence]) -> list[str]:
         if self.language == "auto":

@@ -22,8 +22,9 @@ from altitude_ranker.language.spelling import Alphabet, Array, fold
 from altitude_ranker.language.vectors import Vectors
 from altitude_ranker.language.vocabulary import data_lines
 from altitude_ranker.language.wordlists import WordList
+from altitude_ranker.network import Network
 from altitude_ranker.raw_text import NEGLIGIBLE
-from altitude_ranker.trees import Forest
+from altitude_ranker.trees import Forest, softmax
 from framework import Candidate, Normalizer
 
 Proposals = list[list[Sequence[Candidate]]]
@@ -47,7 +48,8 @@ class Ranker(Normalizer):
         vectors: The fields of the `Vectors`.
         gate: The fields of the `Forest` that tells which tokens are worth a search.
         scorer: Of the one that gives each candidate's probability.
-        capitalizer: Of the one that chooses capitals. Empty unless `cased`.
+        network: The fields of the `Network` that is averaged with the scorer. May be empty.
+        capitalizer: Of the forest that chooses capitals. Empty unless `cased`.
         text_scorer: Of the one that takes the scorer's place for raw text. May be empty.
         guard: In format 2, of one that scaled the scorer's edits of raw text down.
         foreign: The fields of the `ForeignWords`. May be empty.
@@ -71,6 +73,7 @@ class Ranker(Normalizer):
     vectors: dict[str, Array]
     gate: dict[str, Any]
     scorer: dict[str, Any]
+    network: dict[str, Any] = field(default_factory=dict)
     capitalizer: dict[str, Any] = field(default_factory=dict)
     text_scorer: dict[str, Any] = field(default_factory=dict)
     guard: dict[str, Any] = field(default_factory=dict)
@@ -151,13 +154,16 @@ class Ranker(Normalizer):
 
     def _spellings(self, batch: Batch, raw: bool) -> Probabilities:
         """The probabilities of lower-case spellings."""
-        scorer = self._forest("text_scorer" if raw and self.text_scorer else "scorer")
+        for_text = raw and self.text_scorer
+        scorer = self._forest("text_scorer" if for_text else "scorer")
         guard = self._forest("guard") if raw and self.guard else None
         table = self.featurizer.candidates(batch, columns=None if guard else scorer.columns)
         if not table.positions:
             return {}
-        sizes = table.sizes
-        probabilities = scorer.probabilities(table.features, sizes)
+        sizes, log_odds = table.sizes, scorer.log_odds(table.features)
+        if self.network and not for_text:
+            log_odds = Network(**self.network).blended(log_odds, table.features, sizes)
+        probabilities = softmax(log_odds, sizes)
         spellings = [spelling for competing in table.spellings for spelling in competing]
         if guard:  # what it takes from an edit goes to leaving the token alone
             own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
