@@ -14,13 +14,13 @@ from altitude_ranker.language.wordlists import WordList
 from altitude_ranker.raw_text import NEGLIGIBLE
 
 CONFUSION_COST = 5.5  # −log P(a word is typed as one that it is often confused with)
-REAL_WORD_COST = 2.0  # beside the channel's cost, for a typo that gives any other word
+REAL_WORD_COST = 3.0  # beside the channel's cost, for a typo that gives any other word
+LEAST_COST = 6.5  # of such a typo
+MOST_ODDS = 0.25  # of a typo before its context is read: most uses of any word are meant
 NEIGHBOUR_MARGIN = 8.0  # by which a word and its typo together may cost more than the token
 FITTING_PMI = 1.0  # a word that fits its place this well gets no search
 COMMONEST_ZIPF = 6.4  # a commoner word has too many neighbours that fit as well
-OBSCURE_ZIPF = (
-    2.6  # a commoner one that the trigram model lacks is mostly British, or an abbreviation
-)
+OBSCURE_ZIPF = 2.6  # a commoner one that the trigram model lacks is British, or an abbreviation
 RAREST = -16.0  # log P of a word that it lacks
 TRIGRAM_WEIGHT = 0.8
 _VARIABLE = re.compile(r"(?:e?s|e?d|ing|e|'s|s')$|(?<=o)u(?=r)|(?<=e)l(?=l)")
@@ -59,9 +59,10 @@ def add_candidates(
     options = [costs[words[i]] for i in doubted]
     runs = Runs.of(options)
     rows = runs.spread(np.array(doubted, np.int64))
-    gain = sum(_fit([word for each in options for word in each], contexts[:, rows]))
-    gain -= (np.maximum(prior, RAREST) + pmi)[rows]
-    odds = np.exp(TRIGRAM_WEIGHT * gain - [cost for each in options for cost in each.values()])
+    rival_prior, rival_pmi = _fit([word for each in options for word in each], contexts[:, rows])
+    lead = TRIGRAM_WEIGHT * (rival_prior - np.maximum(prior, RAREST)[rows])
+    odds = np.exp(lead - [cost for each in options for cost in each.values()])
+    odds = np.minimum(odds, MOST_ODDS) * np.exp(TRIGRAM_WEIGHT * (rival_pmi - pmi[rows]))
     odds[runs.starts] = 1
     totals = runs.total(odds)
     for row in np.flatnonzero((totals > 1 + NEGLIGIBLE)[runs.starts]).tolist():
@@ -97,7 +98,7 @@ def _neighbours(words: list[str], resources: Resources) -> Iterator[dict[str, fl
     bounds = [resources.cost(word) + NEIGHBOUR_MARGIN for word in words]
     for word, found in zip(words, resources.respellings(words, bounds, most=6), strict=True):
         yield {
-            other: max(edits + REAL_WORD_COST, CONFUSION_COST)
+            other: max(edits + REAL_WORD_COST, LEAST_COST)
             for other, _, edits in found
             if trigrams.is_known(other) and _stem(other) != _stem(word)
         }

@@ -17,6 +17,8 @@ from altitude_ranker.raw_text import best_spellings, rescaled
 TREES_WEIGHT, CONTEXT_WEIGHT = 0.9, 0.7  # a and b
 DOUBTFUL = 0.01  # the model is asked if two of a token's candidates are likelier than this
 DOUBTFUL_SLANG = 0.25  # it has read little chat
+JARGON = 0.8  # nor about an unknown word that is this likely to be meant, which it can't argue for
+UNKNOWN_FIT = 0.25  # the PMI of any other unknown word, as a share of its best rival's
 CONTEXT_WORDS = 6  # on either side
 
 
@@ -25,8 +27,11 @@ def rescore(batch: Batch, likely: Probabilities, model: Any) -> None:
     best, word_list = best_spellings(likely), batch.resources.word_list
     doubtful, gaps = [], []
     for position, text in zip(best, batch.sentence_at(np.array(list(best))).tolist(), strict=True):
-        least = DOUBTFUL_SLANG if batch.folded[position] in word_list.slang else DOUBTFUL
-        if sum(p > least for p in likely[position].values()) < 2:
+        chances, token = likely[position], batch.folded[position]
+        least = DOUBTFUL_SLANG if token in word_list.slang else DOUBTFUL
+        if sum(p > least for p in chances.values()) < 2:
+            continue
+        if chances.get((token, 1), 0) > JARGON and not trigrams.is_known(token):
             continue
         start = max(position - CONTEXT_WORDS, batch.starts[text])
         end = min(position + 1 + CONTEXT_WORDS, batch.starts[text + 1] - 1)
@@ -35,7 +40,7 @@ def rescore(batch: Batch, likely: Probabilities, model: Any) -> None:
             for side in (range(start, position), range(position + 1, end))
         )
         doubtful.append(position)
-        gaps.append((before, after, [spelling for spelling, _ in likely[position]]))
+        gaps.append((before, after, [spelling for spelling, _ in chances]))
 
     for position, scores in zip(doubtful, model.log_probabilities(gaps), strict=True):
         chances, token = likely[position], batch.folded[position]
@@ -45,8 +50,8 @@ def rescore(batch: Batch, likely: Probabilities, model: Any) -> None:
             if score is not None
         }
         # A name or a known word that the model can't score may fit as well as its rivals.
-        if pmi and (trigrams.is_known(token) or not (token.isalpha() and batch.is_plain(position))):
-            pmi.setdefault(token, max(pmi.values()))
+        is_word = trigrams.is_known(token) or not (token.isalpha() and batch.is_plain(position))
+        pmi.setdefault(token, max([0.0, *pmi.values()]) * (1 if is_word else UNKNOWN_FIT))
         odds = {
             key: p**TREES_WEIGHT * math.exp(CONTEXT_WEIGHT * pmi.get(key[0], 0.0))
             for key, p in chances.items()
