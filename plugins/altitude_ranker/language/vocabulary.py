@@ -137,12 +137,14 @@ def _language(code: str, size: int) -> tuple[dict[str, int], Array]:
 def _misspellings(code: str, zipfs: Mapping[str, int]) -> set[str]:
     """What a dictionary from Wiktionary has, though it is no standard spelling.
 
-    Those are our listed misspellings, and rare variants of a common word with a letter doubled or
-    not. The second rule would be wrong for a language whose inflections differ so.
+    Those are our listed misspellings, slang that is no word besides, and rare variants of a common
+    word with a letter doubled or not. The last would be wrong where inflections differ so.
     """
     common = {squeezed(word) for word, zipf in zipfs.items() if zipf > 340}
     doubled = {word for word, zipf in zipfs.items() if zipf < 200 and squeezed(word) in common}
-    return doubled | {typo for typo, _ in data_rows(f"misspellings/{code}.tsv")}
+    slang = {token for token, *_ in data_rows(f"slang/{code}.tsv")}
+    slang -= {word for line in data_lines(f"homographs/{code}.txt") for word in line.split()}
+    return doubled | slang | {typo for typo, _ in data_rows(f"misspellings/{code}.tsv")}
 
 
 def _inflections(lemmas: Mapping[str, str], zipfs: dict[str, int], count: int) -> dict[str, int]:

@@ -197,7 +197,10 @@ def _in_slang(
         if counts.uses[token] > 5 or (is_plain and token not in ambiguous):
             for meant in slang[token] if usual in slang.get(token, ()) else [usual]:
                 written[meant] += [token] * min(1 + counts.uses[token], 100)
-    phrases = [(t, meant) for meant, tokens in written.items() if " " in meant for t in tokens]
+    pairs = [(token, meant) for meant, tokens in written.items() for token in tokens]
+    phrases = [(token, meant) for token, meant in pairs if " " in meant]
+    standard = resources.word_list.standard([token for token, _ in pairs])
+    plain = [pair for pair in itertools.compress(pairs, standard == 0) if len(pair[0]) > 2]
     for host in hosts:
         known = [(place, word) for place, word in _plain_words(host, resources) if word in written]
         careless = Sentence(*([word.lower() for word in side] for side in host))
@@ -213,11 +216,12 @@ def _in_slang(
         for place, word in _personal(host, rng.choice(hosts), rng):
             if word in written:
                 yield noise.replaced(place, rng.choice(written[word]), word)
-        # These stand almost anywhere, and hosts seldom have them.
-        if phrases and rng.random() < 0.5:
-            token, meant = rng.choice(phrases)
-            i = rng.choice([0, len(host.tokens) - 1, rng.randrange(len(host.tokens))])
-            yield _written(Example(host, i), token, meant)
+        # Phrases stand almost anywhere, and hosts seldom have them. What is no word besides is
+        # slang even where its spelling fits badly, as `tho` does at a sentence's end.
+        for kind in (phrases, plain):
+            if kind and rng.random() < 0.5:
+                i = rng.choice([0, len(host.tokens) - 1, rng.randrange(len(host.tokens))])
+                yield _written(Example(host, i), *rng.choice(kind))
 
 
 def _personal(host: Sentence, other: Sentence, rng: random.Random) -> Iterator[tuple[Example, str]]:

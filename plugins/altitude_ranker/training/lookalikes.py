@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import string
 from collections.abc import Iterator, Sequence
 
 from altitude_ranker.candidates.resources import Resources
@@ -14,6 +15,7 @@ from framework import Sentence
 
 SWAPS = 3  # for each letter, acronym or unit
 MODIFIER = 0.6  # of the articles before a noun, which give way to a letter or code
+INITIALS = 0.5  # of the names and acronyms, which also get two initials beside them
 _QUANTITY = re.compile(r"\d+[a-z]{1,3}")
 
 
@@ -29,6 +31,8 @@ def examples(edited: Sequence[Sentence], resources: Resources, words: Words) -> 
                 if new.istitle() and padded[i + 2].istitle():  # a full name, typed in lower case
                     lower = [word.lower() for word in example.sentence.tokens]
                     yield Example(Sentence(lower, lower), i)
+            if i and shape(padded[i + 1]) in (Shape.TITLE, Shape.UPPER):
+                yield from lookalikes.with_initials(sentence.tokens, i)
 
 
 class _Lookalikes:
@@ -39,6 +43,7 @@ class _Lookalikes:
         self.is_noun = (
             trigrams.is_noun if "en" in resources.word_list.languages else lambda _: False
         )
+        self.usual = resources.usual
         slang, uses = resources.word_list.slang, resources.counts.uses
         noisy = sorted(t for t in resources.usual if t.isalnum() and (t in slang or uses[t] > 1))
         # The commoner a token is in training, the more evidence it takes to overrule.
@@ -70,7 +75,7 @@ class _Lookalikes:
             return [t.upper() if token.isupper() else t for t in rng.choices(self.letters, k=SWAPS)]
         if kind == Shape.UPPER:
             drawn = [*rng.choices(self.acronyms, k=SWAPS - 1), self.words.short()]
-            return [each.upper() for each in drawn]
+            return [*map(str.upper, drawn), *self._near_acronym()]
         if previous[:1].isdigit() and len(token) <= 4 and zipf < 5.8:
             units = [rng.choice(each) for each in (self.letters, self.pairs, self.acronyms)]
             return [*units, self.words.abbreviation()]
@@ -84,6 +89,26 @@ class _Lookalikes:
         if previous in ("the", "a", "an"):
             return [rng.choice(rng.choice([self.letters, self.codes, self.homographs]))]
         return [rng.choice(self.homographs)] if rng.random() < 0.1 else []
+
+    def with_initials(self, tokens: list[str], i: int) -> Iterator[Example]:
+        """At times `tokens` with initials beside the name at `i`, as in `Philips N V`."""
+        rng = self.words.rng
+        if rng.random() < INITIALS:
+            initials = [rng.choice(string.ascii_uppercase)]
+            start, own = i + rng.randint(0, 1), rng.randint(0, 1)
+            initials.insert(own, rng.choice(self.letters).upper())
+            longer = [*tokens[:start], *initials, *tokens[start:]]
+            if rng.random() < 0.3:  # a headline
+                longer = [token.upper() for token in longer]
+            yield Example(Sentence(longer, longer), start + own)
+
+    def _near_acronym(self) -> list[str]:
+        """An acronym in lower case, which by chance is a letter away from slang."""
+        rng = self.words.rng
+        slang = rng.choice(self.acronyms)
+        i = rng.randrange(len(slang))
+        near = slang[:i] + rng.choice(string.ascii_lowercase) + slang[i + 1 :]
+        return [] if near in self.usual else [near]
 
 
 def homographs(resources: Resources) -> set[str]:
