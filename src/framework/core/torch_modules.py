@@ -4,7 +4,6 @@ A module is its class's name and its attributes, as it is for pickle. But readin
 a file names: it only makes modules and containers, of classes from torch or the model's own plugin.
 """
 
-import functools
 import importlib
 import json
 from collections import OrderedDict
@@ -144,7 +143,6 @@ class _Decoder:
         return kind
 
 
-@functools.cache
 def _found(name: str, owner: str) -> Any:
     """The class or function called MODULE:NAME, if a trusted package defines it there."""
     module, _, attribute = name.partition(":")
