@@ -24,7 +24,7 @@ CLEAR_TEXTS = {
 }
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def stored(request):
     return SAVED.parent / request.param
 
@@ -116,11 +116,12 @@ def test_a_classifiers_run_ends_in_a_good_model(interrupted):
     assert_knows_the_topics(framework.train([f"resume={interrupted / 'dropout'}"]))
 
 
-def test_a_sweep_is_reported_and_one_of_its_runs_repeated_and_replaced(cli, tmp_path):
-    sweep = shutil.copytree(SAVED.parent / "format-2" / "sweep", tmp_path / "sweep")
+@pytest.mark.parametrize("version", ["format-2", "format-3"])
+def test_a_sweep_is_reported_and_one_of_its_runs_repeated_and_replaced(version, cli, tmp_path):
+    sweep = shutil.copytree(SAVED.parent / version / "sweep", tmp_path / "sweep")
     shutil.copy(SAVED / "interrupted" / "topics.jsonl", tmp_path)
     scores = [json.loads((sweep / job / "metrics.json").read_bytes())["val/f1"] for job in "01"]
-    assert f"{100 * np.mean(scores):.1f}" in cli("report", sweep, "--format", "markdown")
+    assert f"{100 * np.mean(scores):.2f}" in cli("report", sweep, "--format", "markdown")
 
     assert_knows_the_topics(framework.train([f"rerun={sweep / '0'}", "output_dir=again"]))
 

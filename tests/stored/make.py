@@ -2,8 +2,8 @@
 
 Usage: python tests/stored/make.py
 
-Run it when a format is released. It adds the models that `format-VERSION` lacks, and never
-rewrites one. To pin another model, add a line to MODELS.
+Run it and make_runs.py when a format is released. It adds the models that `format-VERSION` lacks,
+and never rewrites one. To pin another model, add a line to MODELS.
 """
 
 import contextlib
@@ -20,8 +20,10 @@ from answers import answers
 
 import framework
 from altitude_corpora.chat import chat_sample
+from framework.storage.upgrades import FORMAT_VERSION
 
 HERE = Path(__file__).resolve().parent
+FORMAT = HERE / f"format-{FORMAT_VERSION}"
 WHOLE_RUN = "lookup"  # of the others, only the model is kept
 
 TEXTS = [
@@ -196,20 +198,23 @@ def train(name, overrides):
     return framework.train([*overrides.split(), *quiet, f"output_dir={name}"])
 
 
-def drop_scratch_path(folder):
-    """The one edit: a run's record loses the folder that it was made in, and gets a new digest."""
-    record, inventory = folder / "run.json", folder / ".altitude-files.json"
-    old = record.read_bytes()
-    record.write_bytes(new := old.replace(bytes(Path.cwd()), b"."))
-    digests = (hashlib.sha256(content).hexdigest() for content in (old, new))
-    inventory.write_text(inventory.read_text().replace(*digests))
+def copy_run(source, target):
+    """The one edit: absolute paths are made relative, and the files get their new digests."""
+    shutil.copytree(source, target)
+    for path in target.rglob("*"):
+        if path.name in ("run.json", "config.yaml", "train.log", "sweep.json", "multirun.yaml"):
+            new = old = path.read_bytes()
+            for folder in map(bytes, (Path.cwd(), HERE.parents[1])):
+                new = new.replace(folder + b"/", b"").replace(folder, b".")
+            path.write_bytes(new)
+            inventory = path.with_name(".altitude-files.json")
+            digests = (hashlib.sha256(content).hexdigest() for content in (old, new))
+            inventory.write_text(inventory.read_text().replace(*digests))
 
 
 def keep(run, texts, folder, whole_run=False):
     """Copy the run's model to `folder`, and write its answers beside it, one on each line."""
-    shutil.copytree(*((run.path, folder) if whole_run else (run.model, folder / "model")))
-    if whole_run:
-        drop_scratch_path(folder)
+    copy_run(*((run.path, folder) if whole_run else (run.model, folder / "model")))
     sections = []
     for kind, items in answers(framework.load(run.model), texts).items():
         lines = ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in items)
@@ -221,16 +226,15 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         words = write_data()
         bands, lemmas = toy_data.frequency_bands(words), {word: word for word in words[::3]}
-        # This run tells the format's version, and is the normalizer that `preprocess` names.
+        # This run is also the normalizer that `preprocess` names.
         whole = train(WHOLE_RUN, MODELS[WHOLE_RUN][0])
-        version = json.loads((whole.model / "manifest.json").read_bytes())["format_version"]
         # A ranker copies its word lists, and the real ones are large and not ours.
         with (
             mock.patch("wordfreq.read_cBpack", return_value=bands),
             mock.patch("altitude_ranker.language.vocabulary._lemmas", return_value=lemmas),
         ):
             for name, (overrides, texts) in MODELS.items():
-                if not (folder := HERE / f"format-{version}" / name).exists():
+                if not (folder := FORMAT / name).exists():
                     run = whole if name == WHOLE_RUN else train(name, overrides)
                     keep(run, texts, folder, whole_run=run is whole)
 

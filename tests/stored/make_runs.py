@@ -1,6 +1,8 @@
-"""How all in this folder that ../make.py doesn't write was written. It runs on release 0.2.0 only.
+"""Write the plugin, the interrupted runs and the sweep that later releases must still go on with.
 
-Usage, with that release's tests/saved_models on PYTHONPATH: python make_extras.py
+Usage: python tests/stored/make_runs.py
+
+Run it once, when a format is released. It fails if `format-VERSION` has them already.
 """
 
 import contextlib
@@ -13,14 +15,13 @@ from unittest import mock
 
 import make
 import toy_data
+from make import FORMAT
 
 import framework
 from framework import commands
 from framework.core.interruption import Interrupted
 from framework.training.lightning.tracking import Tracker
 
-HERE = Path(__file__).resolve().parent
-CHECKOUT = Path(framework.__file__).parents[2]
 NETWORKS = " ".join(
     f"model.{network}.{setting}"
     for network in ("normalizer", "flagger")
@@ -39,54 +40,47 @@ INTERRUPTED = {
 }
 
 
-def keep(folder):
-    """The one edit: absolute paths are made relative, so that the runs work anywhere."""
-    for path in folder.rglob("*"):
-        if path.name in ("run.json", "config.yaml", "train.log", "sweep.json", "multirun.yaml"):
-            text = path.read_text().replace(f"{Path.cwd()}/", "").replace(str(Path.cwd()), ".")
-            path.write_text(text.replace(f"{CHECKOUT}/", ""))
-    shutil.copytree(folder, HERE / folder)
-
-
 def write_plugin():
     commands.main(["new-plugin", "bow"])
-    shutil.copytree("bow", HERE / "plugin" / "bow")
+    source = Path("bow/altitude_plugin_bow/__init__.py")
+    source.write_text(source.read_text().replace("2**15", "2**8"))  # or the fixtures take 20 MB
+    shutil.copytree("bow", FORMAT / "plugin" / "bow")
     metadata = Path("bow/altitude_plugin_bow-0.1.0.dist-info")
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: altitude-plugin-bow\nVersion: 0.1.0\n")
     (metadata / "entry_points.txt").write_text("[altitude.plugins]\nbow = altitude_plugin_bow\n")
     sys.path.insert(0, str(Path("bow").absolute()))
     run = make.train("trained", "model=bow data=file data.train=topics.jsonl")
-    make.keep(run, toy_data.CLASSIFIER_TEXTS, HERE / "plugin" / "saved")
+    make.keep(run, toy_data.CLASSIFIER_TEXTS, FORMAT / "plugin" / "saved")
 
 
 def write_interrupted(name, overrides, last_stage, last_epoch):
-    record = Tracker.epoch
+    record = Tracker.point
 
-    def record_and_signal(tracker, stage, epoch, metrics):
-        record(tracker, stage, epoch, metrics)
+    def record_and_signal(tracker, stage, epoch, metrics, step):
+        record(tracker, stage, epoch, metrics, step)
         if (stage, epoch) == (last_stage, last_epoch):
             signal.raise_signal(signal.SIGTERM)
 
     folder = Path("interrupted", name)
-    with mock.patch.object(Tracker, "epoch", record_and_signal), contextlib.suppress(Interrupted):
+    with mock.patch.object(Tracker, "point", record_and_signal), contextlib.suppress(Interrupted):
         make.train(folder, f"data=file {overrides}")
     assert not (folder / "model").exists()
-    keep(folder)
+    make.copy_run(folder, FORMAT / folder)
 
 
 def write_sweep():
     overrides = "model=naive_bayes data=file data.train=topics.jsonl logger=none report=false"
     framework.train(["-m", *overrides.split(), "seed=1,2", "hydra.sweep.dir=sweep"])
-    keep(Path("sweep"))
+    make.copy_run("sweep", FORMAT / "sweep")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        (HERE / "interrupted").mkdir()
+        (FORMAT / "interrupted").mkdir()
         for name in ("topics.jsonl", "slang.norm"):
-            shutil.copy(HERE.parent / "format-1" / "interrupted" / name, name)
-            shutil.copy(name, HERE / "interrupted")
+            shutil.copy(make.HERE / "format-1" / "interrupted" / name, name)
+            shutil.copy(name, FORMAT / "interrupted")
         write_plugin()
         for name, run in INTERRUPTED.items():
             write_interrupted(name, *run)

@@ -1,0 +1,97 @@
+model:
+  _target_: altitude_dropout.learner.DropoutLearner
+  task: classification
+  dropout_rate: null
+  dropout_path:
+  - 0.95
+  - 0.9
+  - 0.8
+  - 0.6
+  - 0.4
+  - 0.2
+  - 0.0
+  noise: binomial
+  method: dual
+  l2: null
+  idf_power: null
+  nb_power: null
+  class_weight: null
+  recalibrate: true
+  calibrate: true
+  word_ngrams: null
+  char_ngrams: null
+  min_char_ngrams: null
+  pair_window: null
+  edges: null
+  counts: null
+  min_count: null
+  length_power: 0.5
+  max_megabytes: null
+  epochs: 100
+  tolerance: null
+  patience: null
+  learning_rate: 0.03
+  batch_size: 256
+  hints: true
+data:
+  _target_: framework.tasks.files.read_splits
+  task: classification
+  with_test: true
+  limits:
+    document_characters: null
+    token_characters: null
+    classes: null
+    unpacked_bytes: null
+    compression_ratio: null
+  train: topics.jsonl
+  val: null
+  test: null
+  format: null
+  encoding: null
+  delimiter: null
+  quoted: null
+  sheet: null
+  header: null
+  skip_rows: null
+  text_column: null
+  label_column: null
+  group_column: null
+  time_column: null
+  split_column: null
+  label_separator: null
+  skip_unlabelled: false
+trainer:
+  accelerator: auto
+  devices: 1
+  precision: 32-true
+  max_epochs: null
+  enable_progress_bar: true
+  num_workers: null
+logger: {}
+callbacks: {}
+split:
+  val_fraction: 0.1
+  train_fraction: 1.0
+  folds: 5
+  fold: null
+  cross_validate: auto
+limits:
+  document_characters: null
+  token_characters: null
+  classes: null
+  unpacked_bytes: null
+  compression_ratio: null
+seed: 0
+test: true
+refit: auto
+report: false
+report_full_text: false
+preprocess: null
+teacher: null
+unlabelled: null
+classes: null
+output_dir: interrupted/dropout
+overwrite: false
+resume: null
+rerun: null
+init_from: null

@@ -1,0 +1,73 @@
+model:
+  _target_: altitude_dropout.naive_bayes.NaiveBayesLearner
+  task: classification
+  smoothing: 1.0
+  class_weight: balanced
+  recalibrate: false
+  calibrate: true
+  word_ngrams: 1
+  char_ngrams: 0
+  counts: true
+  min_count: 1
+data:
+  _target_: framework.tasks.files.read_splits
+  task: classification
+  with_test: true
+  limits:
+    document_characters: null
+    token_characters: null
+    classes: null
+    unpacked_bytes: null
+    compression_ratio: null
+  train: topics.jsonl
+  val: null
+  test: null
+  format: null
+  encoding: null
+  delimiter: null
+  quoted: null
+  sheet: null
+  header: null
+  skip_rows: null
+  text_column: null
+  label_column: null
+  group_column: null
+  time_column: null
+  split_column: null
+  label_separator: null
+  skip_unlabelled: false
+trainer:
+  accelerator: auto
+  devices: 1
+  precision: 32-true
+  max_epochs: null
+  enable_progress_bar: true
+  num_workers: null
+logger: {}
+callbacks: {}
+split:
+  val_fraction: 0.1
+  train_fraction: 1.0
+  folds: 5
+  fold: null
+  cross_validate: auto
+limits:
+  document_characters: null
+  token_characters: null
+  classes: null
+  unpacked_bytes: null
+  compression_ratio: null
+seed: 2
+test: true
+refit: auto
+report: false
+report_full_text: false
+preprocess: null
+teacher: null
+unlabelled: null
+classes: null
+output_dir: sweep/1
+overwrite: false
+resume: null
+rerun: null
+init_from: null
