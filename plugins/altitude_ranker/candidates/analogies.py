@@ -9,17 +9,16 @@ from collections.abc import Container, Iterator, Mapping
 
 import numpy as np
 from rapidfuzz.distance import Postfix, Prefix
-from rapidfuzz.process import cpdist
 
-from altitude_ranker.features.columns import ABSENT, Features, looked_up, mapped
-from altitude_ranker.language.spelling import END, START
+from altitude_ranker.features.columns import ABSENT, Features
+from altitude_ranker.language.spelling import END, START, Array, framed, hashed
 
-CONTEXTS = ("right", "left", "both", "wide")  # a letter on that side; wide has two on the left
+Edit = tuple[str, str]  # typed and meant, in which START and END mark a word's edges
+CONTEXTS = {"right": (0, 1), "left": (1, 0), "both": (1, 1), "wide": (2, 1)}  # letters on each side
 COLUMNS = tuple(f"edit.{name}_{figure}" for name in CONTEXTS for figure in ("count", "rate"))
 LONGEST = 4  # of what an edit takes or writes
 WIDEST = LONGEST + 3  # with its context
 LEAST_RATE = 0.15  # of an edit that is tried on new words
-_UNRELATED, _UNSEEN = (ABSENT, ABSENT), (0, ABSENT)  # a count and a rate
 
 
 class Analogies:
@@ -31,13 +30,12 @@ class Analogies:
     """
 
     def __init__(self, spellings: Mapping[str, Mapping[str, int]], words: Container[str]) -> None:
-        pairs = [(token, spelling) for token, gold in spellings.items() for spelling in gold]
-        _, found = edits([token for token, _ in pairs], [spelling for _, spelling in pairs])
-        made = Counter(_sides(edit) for each in zip(*found, strict=True) for edit in set(each))
+        pairs = ((token, spelling) for token, gold in spellings.items() for spelling in gold)
+        made = Counter(edit for pair in pairs for edit in _edits(*pair))
         options = defaultdict(list)
         for typed, meant in made:
             options[typed].append(meant)
-        chances: Counter[tuple[str, str]] = Counter()
+        chances: Counter[Edit] = Counter()
         for token, gold in spellings.items():
             word = f"{START}{token}{END}"
             for start in range(len(word)):
@@ -47,20 +45,36 @@ class Analogies:
                         if spelling in gold or spelling in words:
                             chances[word[start:end], meant] += 1
         rates = {edit: (n, n / (chances[edit] + 1)) for edit, n in sorted(made.items())}
-        self._numbers = {"\t".join(edit): i for i, edit in enumerate(rates, 2)}
-        self._figures = np.array([_UNRELATED, _UNSEEN, *rates.values()], np.float32)
+        codes, offsets = framed([side for edit in rates for side in edit])
+        sides = hashed(codes, offsets[:-1] + 1, offsets[1:] - 1)
+        self._keys, order = np.unique(3 * sides[::2] + sides[1::2], return_index=True)
+        self._figures = np.reshape(list(rates.values()), (-1, 2))[order]
         self._affixes = defaultdict(list)
         for (typed, meant), (count, rate) in rates.items():
             if count > 1 and rate > LEAST_RATE and len(typed) > 2:
                 self._affixes[typed].append((meant, rate))
 
-    def features(self, tokens: list[str], spellings: list[str]) -> Features:
-        """How often the edit from each of `tokens` to its one of `spellings` was made and right."""
-        numbers = np.zeros((len(tokens), len(CONTEXTS)), np.int64)
-        rows, found = edits(tokens, spellings)
-        for column, each in enumerate(found):
-            numbers[rows, column] = looked_up(self._numbers, each, 1, np.int64)
-        return Features(COLUMNS, self._figures[numbers].reshape(-1, len(COLUMNS)))
+    def features(self, spellings: list[str], own: Array, prefix: Array, suffix: Array) -> Features:
+        """How often the edit that gives each of `spellings` was made, and how often it was right.
+
+        Its token is the spelling at `own`, with which it shares a `prefix` and a `suffix` so long.
+        """
+        codes, offsets = framed(spellings)
+        starts, ends = offsets[:-1], offsets[1:]
+        lengths = ends - starts - 2
+        suffix = np.minimum(suffix, np.minimum(lengths, lengths[own]) - prefix)
+        span = np.maximum(lengths, lengths[own]) - prefix - suffix
+        figures = np.full((len(spellings), len(CONTEXTS), 2), ABSENT)
+        is_short = (span > 0) & (span <= LONGEST)
+        figures[is_short, :, 0] = 0
+        for column, (left, right) in enumerate(CONTEXTS.values()) if len(self._keys) else ():
+            head, tail = np.maximum(prefix + 1 - left, 0), suffix + 1 - right
+            keys = 3 * hashed(codes, starts[own] + head, ends[own] - tail)
+            keys += hashed(codes, starts + head, ends - tail)
+            at = self._keys.searchsorted(keys) % len(self._keys)
+            is_seen = is_short & (self._keys[at] == keys)
+            figures[is_seen, column] = self._figures[at[is_seen]]
+        return Features(COLUMNS, figures.reshape(-1, len(COLUMNS)))
 
     def spellings(self, token: str) -> Iterator[tuple[float, str]]:
         """What `token` becomes if its start or end changes as others' did, with the edit's rate."""
@@ -72,34 +86,12 @@ class Analogies:
                 yield rate, f"{word[:-size]}{meant}"[1:-1]
 
 
-def edits(tokens: list[str], spellings: list[str]) -> tuple[list[int], list[list[str]]]:
-    """The pairs of `tokens` and `spellings` that differ little, and their edits by `CONTEXTS`.
-
-    An edit is what was typed, a tab, and what was meant. START and END mark a word's edges.
-    """
-    prefix, suffix = (
-        cpdist(tokens, spellings, scorer=scorer, dtype=np.int64)
-        for scorer in (Prefix.similarity, Postfix.similarity)
-    )
-    lengths = np.array([mapped(len, tokens), mapped(len, spellings)])
-    suffix = np.minimum(suffix, lengths.min(axis=0) - prefix)
-    span = lengths.max(axis=0) - prefix - suffix
-    rows = np.flatnonzero((span > 0) & (span <= LONGEST))
-    found: list[list[str]] = [[] for _ in CONTEXTS]
-    right, left, both, wide = (each.append for each in found)
-    for row, start, shared in zip(
-        rows.tolist(), prefix[rows].tolist(), suffix[rows].tolist(), strict=True
-    ):
-        word = f"{START}{tokens[row]}{END}"
-        typed, meant = word[start + 1 : -shared - 1], spellings[row][start : -shared or None]
-        far, before, after = word[start - 1 : start], word[start], word[-shared - 1]
-        right(f"{typed}{after}\t{meant}{after}")
-        left(f"{before}{typed}\t{before}{meant}")
-        both(f"{before}{typed}{after}\t{before}{meant}{after}")
-        wide(f"{far}{before}{typed}{after}\t{far}{before}{meant}{after}")
-    return rows.tolist(), found
-
-
-def _sides(edit: str) -> tuple[str, str]:
-    typed, _, meant = edit.partition("\t")
-    return typed, meant
+def _edits(token: str, spelling: str) -> set[Edit]:
+    """Where `token` and `spelling` differ, in each of `CONTEXTS`, unless that span is long."""
+    prefix = Prefix.similarity(token, spelling)
+    suffix = Postfix.similarity(token[prefix:], spelling[prefix:])
+    if not 0 < max(len(token), len(spelling)) - prefix - suffix <= LONGEST:
+        return set()
+    typed, meant = f"{START}{token}{END}", f"{START}{spelling}{END}"
+    parts = (slice(max(prefix + 1 - a, 0), b - suffix - 1 or None) for a, b in CONTEXTS.values())
+    return {(typed[part], meant[part]) for part in parts}

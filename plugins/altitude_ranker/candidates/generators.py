@@ -15,7 +15,6 @@ Found = Iterator[tuple[str, str, tuple[float, ...]]]  # token, spelling, the gen
 WELL_KNOWN = 6  # uses in training, after which a token's spellings are taken to be known
 UNKNOWN_COST = 25.0
 RESPELLINGS = 6
-WINDOW = 6  # a known word that trails the best by so many nats is no candidate
 SPLITS = 2
 OFFSET = 50  # keeps differences of costs above ABSENT
 
@@ -32,14 +31,16 @@ def remembered(tokens: list[str], resources: Resources) -> Found:
 def stretched(tokens: list[str], resources: Resources) -> Found:
     """A token with fewer repeats, and what became of others that differ only in those."""
     for token in tokens:
-        bare, doubled = squeezed(token), squeezed(token, 2)
-        if doubled != token:
+        bare = squeezed(token)
+        if bare != token and (doubled := squeezed(token, 2)) != token:
             yield from ((token, spelling, (0, 0)) for spelling in (bare, doubled))
         if spellings := resources.counts.by_skeleton.get(bare):
-            yield from (
-                (token, spelling, (n, n / spellings.total()))
-                for spelling, n in spellings.most_common(2)
-            )
+            for spelling in sorted(spellings, key=spellings.__getitem__, reverse=True)[:2]:
+                yield (
+                    token,
+                    spelling,
+                    (spellings[spelling], spellings[spelling] / spellings.total()),
+                )
 
 
 def slang(tokens: list[str], resources: Resources) -> Found:
@@ -49,22 +50,21 @@ def slang(tokens: list[str], resources: Resources) -> Found:
         spellings = exact = word_list.slang.get(token)
         if not exact and squeezed(token) != token:
             spellings = word_list.slang_by_skeleton.get(squeezed(token))
-        yield from (
-            (token, spelling, (rank, bool(exact))) for rank, spelling in enumerate(spellings or ())
-        )
+        for rank, spelling in enumerate(spellings or ()):
+            yield token, spelling, (rank, bool(exact))
 
 
 def respelled(tokens: list[str], resources: Resources) -> Found:
     """Known words a few likely edits away. A known noisy word leads on to its usual spelling."""
-    usual = resources.usual
+    usual, window = resources.usual, resources.search.window
     costs = [min(resources.cost(token), UNKNOWN_COST) for token in tokens]
-    found = resources.respellings(tokens, [cost + 8 for cost in costs], RESPELLINGS + 1)
+    found = resources.respellings(tokens, [cost + window + 2 for cost in costs], RESPELLINGS + 1)
     for token, own, words in zip(tokens, costs, found, strict=True):
         if not (words := [word for word in words if word[0] != token][:RESPELLINGS]):
             continue
         best, second, listed = words[0][1], words[1][1] if words[1:] else own + 20, {token}
         for rank, (word, total, edits) in enumerate(words):
-            if (lead := (best if rank else second) - total) <= -WINDOW:
+            if (lead := (best if rank else second) - total) <= -window:
                 continue
             features = rank, total, edits, edits / len(token), own - total + OFFSET, lead + OFFSET
             if word not in listed:
@@ -102,18 +102,17 @@ def split(tokens: list[str], resources: Resources) -> Found:
     """A token as two words, each in its usual spelling."""
     parts = resources.parts
     for token in tokens:
-        splits, own = [], min(resources.cost(token), 18)
+        splits, bound = [], min(resources.cost(token), 18) + resources.search.window - 2
         for cut in range(1, len(token)):
-            if (head := parts.get(token[:cut])) and (tail := parts.get(token[cut:])):
+            if (tail := parts.get(token[cut:])) and (head := parts.get(token[:cut])):
                 together = resources.counts.bigrams.get(f"{head[0]}\t{tail[0]}", 0)
                 changed = (head[0] != token[:cut]) + (tail[0] != token[cut:])
                 cost, shorter = head[1] + tail[1], min(cut, len(token) - cut)
-                if (rank := cost - 3 * math.log1p(together) + changed) < own + 4:
+                if (rank := cost - 3 * math.log1p(together) + changed) < bound:
                     features = cost, together, changed, shorter
                     splits.append((rank, f"{head[0]} {tail[0]}", features))
-        yield from (
-            (token, spelling, features) for _, spelling, features in sorted(splits)[:SPLITS]
-        )
+        for _, spelling, features in sorted(splits)[:SPLITS]:
+            yield token, spelling, features
 
 
 GENERATORS: dict[Callable[[list[str], Resources], Found], tuple[str, ...]] = {

@@ -50,7 +50,7 @@ def build_trie(symbols: Array, offsets: Array, costs: Array) -> tuple[Array, Arr
             own.shortest = min(own.shortest, nodes[child].shortest + 1)
             own.longest = min(max(own.longest, nodes[child].longest + 1), 255)
             own.follows |= _bit(nodes[child].symbol)
-    return nodes[: count + 1].copy(), first[:count].copy()
+    return nodes[: count + 1], first[:count]
 
 
 @compiled
@@ -161,8 +161,10 @@ def add_neighbours(
             nonlocal count
             states[count, 0], states[count, 1], states[count, 2] = node, position, left
             costs[count] = cost
-            may_match = (left > 0) | _may_copy(nodes[node], token[position], size - position)  # noqa: B023
-            count += may_match & (cost + nodes[node].cheapest < limit)  # noqa: B023
+            own, rest = nodes[node], size - position  # noqa: B023
+            fits = (own.shortest - left <= rest) & (rest <= own.longest + left)
+            may_go_on = (left > 0) | (own.follows & _bit(token[position]) > 0)  # noqa: B023
+            count += fits & may_go_on & (cost + own.cheapest < limit)  # noqa: B023
 
         if size > LONG_TOKEN:
             push(0, 0, 2, 0.0)
@@ -194,12 +196,6 @@ def add_neighbours(
             if position == size:
                 _insert(best, first[node], cost + nodes[node].cheapest, cost)
                 limit = min(limit, _limit(best))
-
-
-@compiled
-def _may_copy(node: Any, symbol: int, rest: int) -> Any:
-    """False if no word goes on from `node` with `symbol`, or none for just `rest` symbols."""
-    return (node.follows & _bit(symbol) > 0) & (node.shortest <= rest) & (rest <= node.longest)
 
 
 @compiled

@@ -1,6 +1,6 @@
 """The features of how a candidate fits between its neighbours, by the counts of training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -58,8 +58,7 @@ class Fits:
         """By what kind of words they are, as their vectors and their endings show."""
         resources, runs = self.batch.resources, self.runs
         left, right = (resources.vectors.products(*pairs) for pairs in self._word_pairs)
-        ids = resources.counts.endings[0]
-        ends = [looked_up(ids, map(ending, words), -1, np.int64) for words in self._ends]
+        ends = self._end_ids(resources.counts.endings[0], lambda words: map(ending, words))
         before, after = (resources.agreement(*pairs) for pairs in self._pairs(*ends))
         far_left, far_right = self._distant_agreement(ends[1][self.index], ends[3])
         (_, left_pmi), (_, right_pmi) = self._associations
@@ -81,17 +80,21 @@ class Fits:
         }
         return Features.of("fit", columns)
 
-    @cached_property
-    def _ends(self) -> list[list[str]]:
-        """The first words of the spellings and their last; then those of the batch's words."""
+    def _end_ids(
+        self, ids: dict[str, int], keys: Callable[[list[str]], Iterable[str]]
+    ) -> list[Array]:
+        """The `ids` of the `keys` of the spellings' first words and last; then of the batch's."""
         ends = []
         for phrases in (self.distinct, self.batch.meant):
-            ends.append([each.partition(" ")[0] if " " in each else each for each in phrases])
-            ends.append([each.rpartition(" ")[2] if " " in each else each for each in phrases])
+            firsts, lasts = np.tile(looked_up(ids, keys(phrases), -1, np.int64), (2, 1))
+            parts = {i: each.split(" ") for i, each in enumerate(phrases) if " " in each}
+            for found, end in ((firsts, 0), (lasts, -1)):
+                found[list(parts)] = looked_up(ids, keys([p[end] for p in parts.values()]), -1)
+            ends += [firsts, lasts]
         return ends
 
     def _pairs(self, *ids: Array) -> list[tuple[Array, Array]]:
-        """From `ids` for the `_ends`, those that meet on each row's left, and on its right."""
+        """From `_end_ids`, those that meet on each row's left, and on its right."""
         firsts, lasts, batch_firsts, batch_lasts = ids
         previous, following = self.batch.word_at[self.at - 1], self.batch.word_at[self.after]
         return [
@@ -101,8 +104,7 @@ class Fits:
 
     @cached_property
     def _word_pairs(self) -> list[tuple[Array, Array]]:
-        ids = self.batch.resources.counts.ids
-        return self._pairs(*(looked_up(ids, neighbours(each), -1, np.int64) for each in self._ends))
+        return self._pairs(*self._end_ids(self.batch.resources.counts.ids, neighbours))
 
     @cached_property
     def _associations(self) -> list[tuple[Array, Array]]:

@@ -159,6 +159,17 @@ class Counts:
         """How often each token stayed as it was."""
         return Counter({token: spellings.get(token, 0) for token, spellings in self.forms.items()})
 
+    def figures(self, words: Iterable[str]) -> Array:
+        """Shape (4, `words`): their `uses`, `kept` and `sources`, and their gold counts."""
+        rows, table = self._figures
+        return table[np.fromiter(map(rows.get, words, itertools.repeat(-1)), np.int64)].T
+
+    @cached_property
+    def _figures(self) -> tuple[dict[str, int], Array]:
+        tables = self.uses, self.kept, self.sources, self.words
+        rows = {word: i for i, word in enumerate(set().union(*tables))}
+        return rows, np.array([[*(each.get(word, 0) for word in rows), 0] for each in tables]).T
+
     @cached_property
     def ids(self) -> dict[str, int]:
         """A number for each of `words`."""

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from framework import compiled
+
 Array = NDArray[Any]
 START, END = "\x02", "\x03"  # the symbols 1 and 2; 0 is any character outside the alphabet
 LONGEST = 40  # a longer token is no word, and is left alone
@@ -33,8 +35,19 @@ def framed(strings: Sequence[str]) -> tuple[Array, Array]:
     """The code points of `strings` end to end, each between START and END, and their offsets."""
     text = START + (END + START).join(strings) + END if strings else ""
     sizes = np.fromiter(map(len, strings), np.int64, len(strings)) + 2
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").copy()
     return codes, np.concatenate([[0], sizes.cumsum()])
+
+
+@compiled
+def hashed(codes: Array, starts: Array, ends: Array) -> Array:
+    """A 64-bit hash of each stretch of `codes`, by which strings are compared without Python."""
+    keys = np.zeros(len(starts), np.int64)
+    for i in range(len(keys)):
+        for position in range(starts[i], ends[i]):
+            key = (keys[i] + codes[position]) * 0x2545F4914F6CDD1D
+            keys[i] = key ^ key >> 29
+    return keys
 
 
 def unaccented(word: str) -> str:

@@ -103,8 +103,10 @@ def test_an_edits_rate_counts_only_the_tokens_that_it_would_make_words_of():
         "sin": {"sin": 4},
         "cabin": {"cabin": 1},
     }
-    row = Analogies(spellings, {"sing"}).features(["doin"], ["doing"])
-    assert (row["edit.both_count"], row["edit.both_rate"]) == (2, 2 / (3 + 1))
+    own, prefix, suffix = np.array([[0, 0], [4, 4], [4, 0]])
+    rows = Analogies(spellings, {"sing"}).features(["doin", "doing"], own, prefix, suffix)
+    assert rows["edit.both_count"].tolist() == [-1, 2]
+    assert rows["edit.both_rate"].tolist() == [-1, 2 / (3 + 1)]
 
 
 def test_a_long_word_with_a_hyphen_is_counted_by_its_ending():

@@ -1,5 +1,6 @@
 """The predicting half of every normalizer: from a model's proposals to edits of raw text."""
 
+import itertools
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -155,8 +156,8 @@ class Normalizer(Predictor):
         proposed = self.propose_for_text(sentences) if raw else self.propose(sentences)
         for tokens, proposals in zip(sentences, proposed, strict=True):
             changed = {}
-            for i, candidates in enumerate(proposals):
-                if candidates and candidates[0].confidence > self.threshold:
+            for i, candidates in itertools.compress(enumerate(proposals), proposals):
+                if candidates[0].confidence > self.threshold:
                     if raw:
                         harmless = [c for c in candidates if not _harms(tokens[i], c.text, offence)]
                         if harmless[:1] != [candidates[0]]:
@@ -246,11 +247,14 @@ def _merge_end(text: str, piece: _Piece, changed: dict[int, _Change], start: int
     for token in piece.tokens[end : start + 6]:
         change, longer = changed.get(end), joined + token.lower()
         emptied = change is not None and not change.candidates[0].text
-        closer = Indel.distance(longer, replacement) < Indel.distance(joined, replacement)
         spelled_out = longer == replacement and not (change and change.from_user)
-        if "\n" in text[piece.starts[end - 1] : piece.starts[end]] or not is_word(token):
+        if not (spelled_out or (emptied and _is_closer(longer, joined, replacement))):
             break
-        if not (spelled_out or (emptied and closer)):
+        if "\n" in text[piece.starts[end - 1] : piece.starts[end]] or not is_word(token):
             break
         joined, end = longer, end + 1
     return end
+
+
+def _is_closer(text: str, other: str, goal: str) -> bool:
+    return bool(Indel.distance(text, goal) < Indel.distance(other, goal))
