@@ -118,6 +118,8 @@ def invalid_settings(error: pydantic.ValidationError, prefix: str, known: list[s
     problems: dict[str, list[str]] = {}
     for problem in error.errors():
         location = list(map(str, problem["loc"]))
+        if not location and isinstance(own := problem.get("ctx", {}).get("error"), UserError):
+            return own  # the target's own message, which pydantic has wrapped
         # Besides keys, a location names the members of a union that were tried, such as "float".
         keys = [part for part in location[1:] if part.isidentifier() and part not in _UNION_MEMBERS]
         key = prefix + ".".join(location[:1] + keys)
