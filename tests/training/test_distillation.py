@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import dataclass
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -59,17 +60,26 @@ def test_a_student_gets_probabilities_and_no_validation_text(classifier):
     student, held_out = Recording(), [True] * 3 + [False] * 9
     pool = [*POOL, POOL[0], " ", FEW[0].text.upper()]
     data = TrainingData(FEW, held_out, unlabelled=pool)
-    with_teacher(student, classifier, data).fit(data, run=None)
+    with_teacher(student, classifier, data).fit(data, run=Mock())
     (given,) = student.seen
     assert (given.examples, given.held_out, given.soft_labels.texts) == (FEW, held_out, POOL)
     expected = framework.load(classifier).probabilities(POOL)
     assert given.soft_labels.probabilities == pytest.approx(expected, abs=1e-6)
 
 
+def test_a_saved_teacher_labels_the_pool_once_for_all_folds(classifier, monkeypatch):
+    kind = type(framework.load(classifier))
+    asked, answer = [], kind.probabilities
+    monkeypatch.setattr(kind, "probabilities", lambda m, t: asked.append(t) or answer(m, t))
+    words = ["model=naive_bayes", "split.cross_validate=true", f"teacher={classifier}"]
+    framework.fit(words, FEW, unlabelled=POOL)
+    assert asked.count(POOL) == 1
+
+
 def test_another_student_gets_decisions_and_is_validated_on_true_labels(classifier):
     student = Recording(teachable=False)
     data = TrainingData(FEW, [True] * 3 + [False] * 9, unlabelled=POOL)
-    with_teacher(student, classifier, data).fit(data, run=None)
+    with_teacher(student, classifier, data).fit(data, run=Mock())
     (given,) = student.seen
     assert given.val == FEW[:3]
     assert given.train == FEW[3:] + documents(150, seed=1)

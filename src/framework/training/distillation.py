@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,106 +39,110 @@ def with_teacher(
     if not all(isinstance(example, Document) for example in data.examples[:1]):
         raise UserError("Only a classifier can learn from a teacher. Leave teacher= out.")
     pool = _pool(data)
-    if isinstance(teacher, Learner):
-        if (
-            any(document.multilabel for document in data.examples)
-            and not teacher.capabilities.multilabel
-        ):
-            raise UserError(
-                "The data has several labels a document, which the teacher can't learn. "
-                "Choose another teacher."
-            )
-        return TaughtByLearner(student, pool, teacher)
-    return TaughtByModel(student, pool, _load_teacher(teacher, data))
+    if not isinstance(teacher, Learner):
+        teacher = SavedTeacher(_load_teacher(teacher, data))
+    if any(d.multilabel for d in data.examples) and not teacher.capabilities.multilabel:
+        raise UserError(
+            "The data has several labels a document, which the teacher can't learn. "
+            "Choose another teacher."
+        )
+    return Student(student, pool, teacher)
 
 
-class TaughtByModel(WrappingLearner[Document]):
-    """A student of a saved classifier, which labels the pool once for all folds."""
+class SavedTeacher(Learner[Document]):
+    """A classifier that has been trained already, and so is the same for every fold."""
 
-    def __init__(self, student: Learner[Document], pool: list[str], teacher: Classifier) -> None:
-        super().__init__(student)
-        self.pool, self.teacher = pool, teacher
+    multilabel = zero_shot = True
+    fit_cost = Cost()
 
-    @property
-    def capabilities(self) -> Capabilities:
-        return _of_student(self.inner, self.pool, zero_shot=True)
+    def __init__(self, model: Classifier) -> None:
+        self.model = model
 
     def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
-        return _fit(self.inner, data, self.teacher, self._answers, run)
-
-    def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
-        return self.inner.refit(_with_answers(data, self.inner, self.teacher, self._answers), run)
+        return self.model
 
     def validation_notes(self) -> list[str]:
-        """What a reader of the validation scores should know."""
         return [
             "If the saved teacher learned from any of the validation texts, the validation scores "
             "are too high. Score on texts that it never saw (data.val or data.test), or train "
             "both models in one run, with a model's config as the teacher."
         ]
 
-    @cached_property
-    def _answers(self) -> SoftLabels:
-        return _label(self.teacher, self.pool)
 
-
-class TaughtByLearner(WrappingLearner[Document]):
-    """A student whose teacher is trained anew for each fold, and so never on the fold itself."""
+class Student(WrappingLearner[Document]):
+    """Fits the `teacher` anew for each fold, so never on the fold itself, and then `inner`."""
 
     def __init__(
-        self, student: Learner[Document], pool: list[str], teacher: Learner[Document]
+        self, inner: Learner[Document], pool: list[str], teacher: Learner[Document]
     ) -> None:
-        super().__init__(student)
+        super().__init__(inner)
         self.pool, self.teacher = pool, teacher
+        self.fitted: Any = None  # the teacher's latest model, which gave `answers`
 
     @property
     def capabilities(self) -> Capabilities:
-        teacher = self.teacher.capabilities
-        student = _of_student(self.inner, self.pool, teacher.zero_shot)
-        return replace(student, fit_cost=student.fit_cost + teacher.fit_cost)
+        own, teacher = self.inner.capabilities, self.teacher.capabilities
+        for_pool = own.fit_cost.seconds(len(self.pool), sum(map(len, self.pool)), classes=2)
+        cost = own.fit_cost + Cost(fixed=for_pool) + teacher.fit_cost
+        return replace(own, zero_shot=teacher.zero_shot, fit_cost=cost)
 
     def fit(self, data: TrainingData[Document], run: Run) -> Predictor:
-        teacher = self.teacher.fit(replace(data, unlabelled=self.pool), run.scope("teacher"))
-        assert isinstance(teacher, Classifier)
-        self.fitted = teacher
-        return _fit(self.inner, data, teacher, _label(teacher, self.pool), run)
+        fitted = self.teacher.fit(replace(data, unlabelled=self.pool), run.scope("teacher"))
+        if fitted is not self.fitted:
+            self._ask(fitted)
+        model = self.inner.fit(self._with_answers(data), run)
+        if not data.val and self.fitted.thresholds is None and isinstance(model, Classifier):
+            _calibrate(model, self.answers, run.seed)
+        return model
 
     def refit(self, data: TrainingData[Document], run: Run) -> Predictor | None:
-        refitted = self.teacher.refit(replace(data, unlabelled=self.pool), run.scope("teacher"))
-        teacher = refitted or self.fitted
-        assert isinstance(teacher, Classifier)
-        answers = _label(teacher, self.pool)
-        return self.inner.refit(_with_answers(data, self.inner, teacher, answers), run)
+        if fitted := self.teacher.refit(replace(data, unlabelled=self.pool), run.scope("teacher")):
+            self._ask(fitted)
+        return self.inner.refit(self._with_answers(data), run)
 
     def validation_notes(self) -> list[str]:
         return [*self.teacher.validation_notes(), *self.inner.validation_notes()]
 
+    def _ask(self, teacher: Predictor) -> None:
+        """Have `teacher` label the pool."""
+        assert isinstance(teacher, Classifier)
+        pool, blocks = self.pool, []
+        with console.progress(desc="Labelling", total=len(pool), unit=" texts", leave=False) as bar:
+            for start in range(0, len(pool), BATCH_TEXTS):
+                blocks.append(teacher.probabilities(pool[start : start + BATCH_TEXTS]))
+                bar.update(len(blocks[-1]))
+        self.fitted = teacher
+        self.answers = SoftLabels(pool, teacher.labels, np.concatenate(blocks, dtype=np.float32))
 
-def _of_student(student: Learner[Document], pool: list[str], zero_shot: bool) -> Capabilities:
-    """The capabilities of `student`, each of whose fits learns from the `pool` too."""
-    own = student.capabilities
-    seconds = own.fit_cost.seconds(len(pool), sum(map(len, pool)), classes=2)
-    return replace(own, zero_shot=zero_shot, fit_cost=own.fit_cost + Cost(fixed=seconds))
+    def _with_answers(self, data: TrainingData[Document]) -> TrainingData[Document]:
+        """`data` with the teacher's probabilities, or else its decisions as further examples."""
+        # Each class is an example of itself, so that the student has those that the pool lacks.
+        added = [
+            Document(f"{name} {description}", name if self.fitted.thresholds is None else (name,))
+            for name, description in data.classes.items()
+        ]
+        is_teachable = self.inner.capabilities.teachable
+        if not is_teachable:
+            decisions = self.fitted.decide(self.answers.probabilities)
+            labels = [label if isinstance(label, str) else tuple(label) for label in decisions]
+            added += map(Document, self.pool, labels)
+        return TrainingData(
+            examples=data.examples + added,
+            held_out=data.held_out + [False] * len(added),
+            weights=data.weights and data.weights + [1.0] * len(added),
+            soft_labels=self.answers if is_teachable else None,
+        )
 
 
-def _fit(
-    student: Learner[Document],
-    data: TrainingData[Document],
-    teacher: Classifier,
-    answers: SoftLabels,
-    run: Run,
-) -> Predictor:
-    """Train `student`. With no true label to calibrate it by, it becomes as sure as its teacher."""
-    model = student.fit(_with_answers(data, student, teacher, answers), run)
-    if not data.val and teacher.thresholds is None and isinstance(model, Classifier):
-        random = np.random.default_rng(run.seed)
-        rows = random.permutation(len(answers.texts))[:CALIBRATION_TEXTS]
-        cumulative = answers.probabilities[rows].cumsum(axis=1)
-        drawn = (cumulative[:, :-1] < random.random((len(rows), 1))).sum(axis=1)
-        documents = [Document("", answers.labels[column]) for column in drawn]
-        scores = model.uncalibrated_scores([answers.texts[row] for row in rows])
-        model.calibrate_on_folds(scores, indicator_matrix(documents, model.labels))
-    return model
+def _calibrate(student: Classifier, answers: SoftLabels, seed: int) -> None:
+    """With no true label to calibrate it by, `student` becomes as sure as its teacher."""
+    random = np.random.default_rng(seed)
+    rows = random.permutation(len(answers.texts))[:CALIBRATION_TEXTS]
+    cumulative = answers.probabilities[rows].cumsum(axis=1)
+    drawn = (cumulative[:, :-1] < random.random((len(rows), 1))).sum(axis=1)
+    documents = [Document("", answers.labels[column]) for column in drawn]
+    scores = student.uncalibrated_scores([answers.texts[row] for row in rows])
+    student.calibrate_on_folds(scores, indicator_matrix(documents, student.labels))
 
 
 def _pool(data: TrainingData[Document]) -> list[str]:
@@ -188,37 +192,3 @@ def _listed(labels: Iterable[str]) -> str:
     names = [excerpt(label) for label in sorted(labels)]
     more = f" and {len(names) - LABELS_LISTED:,} more" if len(names) > LABELS_LISTED else ""
     return ", ".join(names[:LABELS_LISTED]) + more
-
-
-def _label(teacher: Classifier, pool: list[str]) -> SoftLabels:
-    blocks = []
-    with console.progress(desc="Labelling", total=len(pool), unit=" texts", leave=False) as bar:
-        for start in range(0, len(pool), BATCH_TEXTS):
-            blocks.append(teacher.probabilities(pool[start : start + BATCH_TEXTS]))
-            bar.update(len(blocks[-1]))
-    return SoftLabels(pool, teacher.labels, np.concatenate(blocks, dtype=np.float32))
-
-
-def _with_answers(
-    data: TrainingData[Document],
-    student: Learner[Document],
-    teacher: Classifier,
-    answers: SoftLabels,
-) -> TrainingData[Document]:
-    """`data` with the teacher's probabilities, or else with its decisions as further examples."""
-    # Each class is an example of itself, so that the student has those that the pool lacks.
-    added = [
-        Document(f"{name} {description}", name if teacher.thresholds is None else (name,))
-        for name, description in data.classes.items()
-    ]
-    is_teachable = student.capabilities.teachable
-    if not is_teachable:
-        decisions = teacher.decide(answers.probabilities)
-        labels = [label if isinstance(label, str) else tuple(label) for label in decisions]
-        added += map(Document, answers.texts, labels)
-    return TrainingData(
-        examples=data.examples + added,
-        held_out=data.held_out + [False] * len(added),
-        weights=data.weights and data.weights + [1.0] * len(added),
-        soft_labels=answers if is_teachable else None,
-    )
