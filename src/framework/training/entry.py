@@ -1,9 +1,8 @@
 """`framework.train`, which is behind train.py and `altitude train`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from framework.core.errors import UserError
 from framework.storage.run_folder import RunFolder
 from framework.training.config import jobs
 from framework.training.config.arguments import Arguments
@@ -26,18 +25,4 @@ def train(overrides: Sequence[str] | str = ()) -> RunFolder:
     if not arguments.value("output_dir") and (place := arguments.value("hydra.run.dir")):
         changes_folder = (arguments.value("hydra.job.chdir") or "").lower() == "true"
         arguments.set("output_dir", Path(place).absolute() if changes_folder else place)
-
-    outcomes: list[RunFolder | UserError] = []
-
-    def job(request: Callable[[], jobs.Request]) -> None:
-        try:
-            outcomes.append(Job(request()).run())
-        except UserError as mistake:  # or Hydra would print a heading of its own above it
-            outcomes.append(mistake)
-
-    jobs.run(arguments, job)
-    if not outcomes:
-        raise SystemExit(0)  # Hydra printed what a flag asked for
-    if isinstance(outcomes[0], UserError):
-        raise outcomes[0]
-    return outcomes[0]
+    return jobs.run(arguments, lambda request: Job(request).run())

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import hydra
+import pydantic
 import pytest
 import torch
 from hypothesis import given
@@ -16,7 +17,7 @@ import framework
 from framework import UserError
 from framework.training.config import composing, grammar, jobs
 from framework.training.config.building import build
-from support import QUIET, documents, write_csv
+from support import QUIET, altitude, documents, write_csv
 
 LINEAR = [*QUIET, "model=linear", "model.epochs=1", "split.cross_validate=false"]
 TICKETS = ["data=file", "data.train=tickets.csv"]
@@ -84,14 +85,8 @@ def test_any_text_survives_hydras_grammar(text):
     assert read(grammar.mapping({text: 1})) == {text: 1}
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        ["model.class_weight={größe:1000}"],
-        ["+model.class_weight.größe=1000", "+model.class_weight.b=1"],
-    ],
-)
-def test_a_class_weight_can_name_any_label(words, tmp_path):
+def test_a_class_weight_can_name_any_label(tmp_path):
+    words = ["model.class_weight={größe:1000}"]
     rows = [("same words", label) for label in ["größe"] * 5 + ["b"] * 25]
     write_csv(tmp_path / "tickets.csv", rows)
     run = framework.train([*QUIET, *TICKETS, *words, "split.cross_validate=false"])
@@ -145,6 +140,17 @@ def test_an_edited_option_and_a_changed_variable_count_at_once(tmp_path, install
         assert (model["epochs"], model["column"]) == (epochs, column)
 
 
+def test_a_config_that_asks_for_a_sweep_is_not_run_as_one_job(tmp_path):
+    (tmp_path / "conf" / "experiment").mkdir(parents=True)
+    (tmp_path / "conf" / "experiment" / "grid.yaml").write_text(
+        "# @package _global_\nhydra: {mode: MULTIRUN, sweeper: {params: {seed: '1,2'}}}"
+    )
+    words = ["-cd", "conf", "experiment=grid", *QUIET, "model=lookup", "data=chat_sample"]
+    assert "Add -m" in altitude("train", *words, "output_dir=s", check=False).stderr
+    framework.train([*words, "output_dir=s", "-m"])
+    assert len(list(tmp_path.glob("s/*/model"))) == 2
+
+
 def test_a_users_option_that_is_hidden_is_named(tmp_path, capsys):
     (tmp_path / "conf" / "model").mkdir(parents=True)
     (tmp_path / "conf" / "model" / "linear.yaml").write_text("epochs: 9\n")
@@ -158,8 +164,8 @@ def test_resuming_compares_whole_values_and_what_files_hold(tmp_path):
     framework.train([*words, "output_dir=run"])
     with pytest.raises(UserError, match=r"model\.pretrained changed"):
         framework.train(["resume=run", "model.pretrained=orgB/bert"])
-    with pytest.raises(UserError, match=r"model\.anything changed"):
-        framework.train(["resume=run", "model.anything={a:1}"])
+    with pytest.raises(UserError, match=r"seed and model\.anything and the data changed"):
+        framework.train(["resume=run", "model.anything={a:1}", "seed=9"])
     shutil.move("notes.txt", "moved.txt")
     framework.train(["resume=run", "model.notes_file=moved.txt"])
     (tmp_path / "moved.txt").write_text("two")
@@ -176,6 +182,17 @@ def test_lists_of_files_and_columns_keep_their_text_through_a_resume(tmp_path, m
     assert framework.load(run.model).saved_metadata["text_columns"] == ["2024", "größe"]
     monkeypatch.chdir("run")
     framework.train(["resume=."])
+
+
+def test_a_targets_own_refusal_keeps_its_words(own_plugin, monkeypatch):
+    @pydantic.dataclasses.dataclass
+    class Refusing:
+        def __post_init__(self):
+            raise UserError("Install it: pip install 'a>=5'")
+
+    monkeypatch.setattr(own_plugin, "Refusing", Refusing, raising=False)
+    with pytest.raises(UserError, match=r"^Install it: pip install 'a>=5'$"):
+        build("model", {"_target_": "own_plugin.learners.Refusing"})
 
 
 def test_a_target_may_lie_in_the_current_folder(tmp_path, monkeypatch):

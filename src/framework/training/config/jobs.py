@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from framework.core.errors import UserError
 from framework.training.config import (
     composing,
     earlier_runs,
@@ -24,6 +26,8 @@ from framework.training.config import (
 )
 from framework.training.config.arguments import Arguments, key_of
 from framework.training.config.settings import Settings
+
+Result = TypeVar("Result")
 
 # As in conf/config.yaml, for a root config of the user's. Hydra would write outputs/ and a log.
 _NO_OUTPUT = {
@@ -76,13 +80,25 @@ def composed(words: Sequence[str] | str) -> Request:
         return _request(config, choices, arguments.all_overrides(), arguments, typed)
 
 
-def run(typed: Arguments, job: Callable[[Callable[[], Request]], None]) -> None:
-    """Run a Hydra app that calls `job`, unless a flag only asks to show something.
+def run(typed: Arguments, job: Callable[[Request], Result]) -> Result:
+    """Run a Hydra app that calls `job`, or exit if a flag only asks to show something."""
+    outcomes: list[Result | UserError] = []
 
-    `job` is given a function that makes its request, and so can catch what is wrong with it.
-    """
+    def task(config: DictConfig) -> None:
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            raise UserError("The config asks for a sweep, with hydra.mode=MULTIRUN. Add -m.")
+        try:
+            outcomes.append(job(_current_request(config, arguments, typed)))
+        except UserError as mistake:  # or Hydra would print a heading of its own above it
+            outcomes.append(mistake)
+
     with _translated(typed) as arguments:
-        _main(arguments, lambda config: job(partial(_current_request, config, arguments, typed)))
+        _main(arguments, task)
+    if not outcomes:
+        raise SystemExit(0)
+    if isinstance(outcomes[0], UserError):
+        raise outcomes[0]
+    return outcomes[0]
 
 
 def sweep(typed: Arguments, job: Callable[[SweepJob], float]) -> None:

@@ -34,7 +34,8 @@ def _problem(error: Exception, arguments: Arguments) -> str:
     if isinstance(error, OverrideParseException):
         return (
             f"Can't read {error.override!r}. An override is KEY=VALUE, such as seed=1; "
-            "put a value with special characters in quotes: KEY='\"a value\"'."
+            "put a value with special characters in quotes: KEY='\"a value\"'. "
+            "A mapping's keys may be any text: 'KEY={a label:2}'."
         )
     if "Ambiguous value" in str(error):
         return f"{str(error).splitlines()[0]}. To sweep over several values, add -m."

@@ -23,7 +23,7 @@ _SCALAR = re.compile(r"true|false|null|[-+\d.e]+")
 
 def for_hydra(typed: Arguments) -> Arguments:
     """The same command, in words that Hydra reads as the user meant them."""
-    arguments = replace(typed, overrides=_with_keys_in_mappings(typed.overrides))
+    arguments = replace(typed, overrides=dict(typed.overrides))
     groups = composing.options(arguments)
     for group in ("launcher", "sweeper"):  # Hydra's spelling brings our settings too
         if (option := arguments.value(f"hydra/{group}")) and option in groups[group]:
@@ -118,22 +118,3 @@ def _mapping(text: str) -> str:
         )
     except (yaml.YAMLError, TypeError):
         return text  # for Hydra to refuse
-
-
-def _with_keys_in_mappings(overrides: dict[str, str]) -> dict[str, str]:
-    """Turn `+weights.größe=2`, whose key Hydra can't read, into `weights={größe:2}`."""
-    parents = {
-        key.rpartition(".")[0]
-        for key, word in overrides.items()
-        if word.startswith("+") and "." in key and not grammar.is_plain(key)
-        if not grammar.parsed(f"{key}=0")
-    }
-    result = {k: w for k, w in overrides.items() if k.rpartition(".")[0] not in parents}
-    for parent in parents:
-        entries = [
-            f"{grammar.quoted(key.rpartition('.')[2])}:{word.partition('=')[2]}"
-            for key, word in overrides.items()
-            if key.rpartition(".")[0] == parent
-        ]
-        result[parent] = f"++{parent}={{{','.join(entries)}}}"
-    return result
