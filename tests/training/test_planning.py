@@ -73,8 +73,7 @@ def test_made_up_examples_are_all_learned_from_and_never_scored():
     examples = [Sentence([word], [word.upper()]) for word in WORDS[:30]]
     plan = pipeline.plan(Splits(examples, scored=False))
     assert (plan.data.train, plan.refits, plan.folds) == (examples, False, [])
-    run = pipeline.stages(plan)
-    with run.active():
-        _, evaluation = pipeline.train(plan, run, detailed=True)
+    with pipeline.run.active():
+        _, evaluation = pipeline.train(plan, detailed=True)
     assert not evaluation.scores
     assert "no validation score" in evaluation.method

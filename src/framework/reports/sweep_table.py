@@ -180,13 +180,9 @@ def pivot(summary: Summary, metric: str | None) -> Pivot:
             members[_data_name(job, values, of_data)][row].append(job)
 
     objective, score = summary.objective, metric.rpartition("/")[2]
-    mode = (
-        objective.mode
-        if score == objective.score
-        else "min"
-        if score in _ERRORS
-        else mode_of(score)
-    )
+    mode = "min" if score in _ERRORS else mode_of(score)
+    if score == objective.score:
+        mode = objective.mode
     columns = {
         name: _marked({row: _cell(runs, metric) for row, runs in found.items()}, mode)
         for name, found in members.items()

@@ -10,7 +10,6 @@ from framework.core.data import Splits
 from framework.core.errors import UserError, excerpt, suggest
 from framework.core.interruption import Interrupted
 from framework.tasks.files import splits_of_rows
-from framework.training.config import jobs
 from framework.training.pipeline import Pipeline
 
 _PAIR: dict[str, Any] = {"text_column": "text", "label_column": "label", "label_separator": "none"}
@@ -58,18 +57,13 @@ def fit(
         raise UserError(f"framework.fit has no argument {name}. {choices}")
     try:
         with console.silence():
-            pipeline = Pipeline(jobs.composed(overrides))
-            if pipeline.hardware.distributed:
-                raise UserError(
-                    "framework.fit runs in one process. For trainer=ddp use framework.train."
-                )
+            pipeline = Pipeline.in_memory(overrides)
             splits = _splits(pipeline, train, val, labels, columns)
             limits = pipeline.settings.input_limits()
             texts = None if unlabelled is None else limits.checked(unlabelled)
             plan = pipeline.plan(splits, texts, _weights(weights, len(splits.train)))
-            run = pipeline.stages(plan)
-            with run.active():
-                return pipeline.train(plan, run)[0]
+            with pipeline.run.active():
+                return pipeline.train(plan)[0]
     except Interrupted as interruption:
         signal.raise_signal(interruption.number)  # for the caller's own handler
         raise KeyboardInterrupt from None

@@ -13,7 +13,6 @@ from framework.core.data import Splits, TrainingData
 from framework.core.errors import UserError, excerpt
 from framework.core.privacy import mask
 from framework.tasks.copies import text_key
-from framework.tasks.files import read_pool
 from framework.training.config.building import build
 from framework.training.config.settings import Settings
 
@@ -45,11 +44,6 @@ def load_splits(settings: Settings, sweep: str | None) -> Splits[Any]:
     if splits.train and not isinstance(splits.train[0], example):
         raise UserError(f"The model learns from {example.__name__}s, which this data doesn't hold.")
     return replace(splits, test=splits.test if settings.test else None)
-
-
-def load_unlabelled(settings: Settings, splits: Splits[Any]) -> list[str]:
-    """The texts of the setting `unlabelled`, from the labelled data's columns where it has them."""
-    return read_pool(settings.unlabelled, settings.data, splits.metadata, settings.input_limits())
 
 
 def forget_shared() -> None:

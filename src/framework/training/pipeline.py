@@ -13,7 +13,8 @@ from framework.core.predictor import Predictor
 from framework.core.results import Evaluation
 from framework.tasks.base import Fold, HeldOut, Task
 from framework.tasks.classification.classes import read_classes
-from framework.training import loading, splitting
+from framework.tasks.files import read_pool
+from framework.training import splitting
 from framework.training.config import jobs
 from framework.training.config.settings import Settings
 from framework.training.distillation import with_teacher
@@ -24,7 +25,10 @@ from framework.training.preprocessing import Preprocessed
 
 
 class Pipeline:
-    """Trains what `request` asks for. Whatever can be refused without data is refused here."""
+    """Trains what `request` asks for. Whatever can be refused without data is refused here.
+
+    Its `run` must be active while it trains, and records nothing until it is told where.
+    """
 
     def __init__(self, request: jobs.Request) -> None:
         self.settings: Settings = request.settings
@@ -33,8 +37,15 @@ class Pipeline:
         self.learner: Learner[Any] = build_learner("model", self.settings.model, self.settings.seed)
         if self.settings.preprocess:
             self.learner = Preprocessed.around(self.learner, self.settings)
-        self._run = Stages.checked(self.settings, self.learner, self.model)
-        self.hardware = self._run.hardware
+        self.run = Stages.checked(self.settings, self.learner, self.model)
+
+    @classmethod
+    def in_memory(cls, overrides: Sequence[str] | str) -> "Pipeline":
+        """One for this process alone, from `overrides` as `altitude train` takes them."""
+        pipeline = cls(jobs.composed(overrides))
+        if pipeline.run.hardware.distributed:
+            raise UserError("This runs in one process. Only `train` takes trainer=ddp.")
+        return pipeline
 
     def plan(
         self,
@@ -63,7 +74,9 @@ class Pipeline:
         learner = self._with_teacher(data)
         if classes and not learner.capabilities.zero_shot:
             raise UserError(f"model={self.model} can't learn from class names. Leave classes= out.")
-        return planner.plan(learner, data)
+        plan = planner.plan(learner, data)
+        self.run.cache.memory = {} if plan.folds or plan.by_time else None
+        return plan
 
     def describe(self, plan: Plan, test: list[Any] | None) -> None:
         """Say how much data there is, how it will be scored, and what it holds."""
@@ -76,30 +89,17 @@ class Pipeline:
             missing = len(data.classes.keys() - seen)
             console.say(f"{len(data.classes):,} named classes, {missing:,} without an example.")
 
-    def stages(self, plan: Plan, **places: Any) -> Stages:
-        """The run for `plan`. `places` say where it is recorded, as `Stages` takes them."""
-        run = replace(self._run, **places)
-        run.cache.memory = {} if plan.folds or plan.by_time else None
-        return run
-
-    def train(
-        self, plan: Plan, run: Stages, detailed: bool = False
-    ) -> tuple[Predictor, Evaluation]:
-        """The final model, and its validation scores.
-
-        Args:
-            plan: What to train on.
-            run: Which must be active.
-            detailed: Whether the scores are for a report, which also shows intervals and tables.
-        """
-        learner, data, task = plan.learner, plan.data, self.task
+    def train(self, plan: Plan, detailed: bool = False) -> tuple[Predictor, Evaluation]:
+        """The final model and its validation scores: if `detailed`, with intervals and tables."""
+        learner, data, task, run = plan.learner, plan.data, self.task, self.run
         model = first = learner.fit(data, run)
-        run.check_started(self.model)
+        if run.warm_start:
+            run.warm_start.check_used(self.model)
         if plan.refits and (refitted := learner.refit(data, run)):
             model = refitted
             console.say(f"Refitted on all {len(data.examples):,} {task.unit}.")
         notes = learner.validation_notes()
-        held_out = self._held_out(plan, run, first)
+        held_out = self._held_out(plan, first)
         if run.rank:
             return model, Evaluation({})  # the first process scores for all
 
@@ -119,20 +119,20 @@ class Pipeline:
         )
         return model, evaluation
 
-    def folds(self, plan: Plan, run: Stages) -> Iterator[tuple[Predictor, list[int]]]:
+    def folds(self, plan: Plan) -> Iterator[tuple[Predictor, list[int]]]:
         """For each of `plan.folds`, a model that didn't learn from its rows, and those rows."""
         if not plan.folds:
             return
         for number, held in enumerate(console.progress(iterable=plan.folds, desc="folds")):
             data = replace(plan.data, held_out=[i in held for i in range(len(plan.data.examples))])
             with console.silence():
-                model = plan.learner.fit(data, run.unrecorded(f"fold_{number}"))
+                model = plan.learner.fit(data, self.run.unrecorded(f"fold_{number}"))
             yield model, sorted(held)
 
-    def _held_out(self, plan: Plan, run: Stages, first: Predictor) -> HeldOut[Any, Any]:
+    def _held_out(self, plan: Plan, first: Predictor) -> HeldOut[Any, Any]:
         """Train what else the scores need, beside the `first` model."""
-        data = plan.data
-        scored = list(self.folds(plan, run))
+        data, run = plan.data, self.run
+        scored = list(self.folds(plan))
         if data.val and not scored:
             scored = [(first, [row for row, held in enumerate(data.held_out) if held])]
         held_out = HeldOut(
@@ -180,7 +180,10 @@ class Pipeline:
                 f"model={self.model} doesn't learn from unlabelled texts by itself."
                 + advice * (settings.task == "classification")
             )
-        return loading.load_unlabelled(settings, splits) if given is None else given
+        if given is not None:
+            return given
+        limits = settings.input_limits()
+        return read_pool(settings.unlabelled, settings.data, splits.metadata, limits)
 
     def _with_teacher(self, data: TrainingData[Any]) -> Learner[Any]:
         teacher: Any = self.settings.teacher
@@ -198,13 +201,10 @@ def cross_validate(
 
     A row whose class has no other is in no fold. `overrides` are as for `altitude train`.
     """
-    pipeline = Pipeline(jobs.composed([*overrides, "++split.cross_validate=true"]))
-    if pipeline.hardware.distributed:
-        raise UserError("This cross-validation runs in one process, and not under trainer=ddp.")
+    pipeline = Pipeline.in_memory([*overrides, "++split.cross_validate=true"])
     if splits.train and not isinstance(splits.train[0], pipeline.task.example):
         raise UserError(f"model={pipeline.model} is for {pipeline.settings.task}. Choose another.")
     # The labels of a row's near-copies are the best evidence on its own, so they may be learned.
     plan = pipeline.plan(replace(splits, val=None), split_version=splitting.EXACT_COPIES)
-    run = pipeline.stages(plan)
-    with run.active():
-        return list(pipeline.folds(plan, run))
+    with pipeline.run.active():
+        return list(pipeline.folds(plan))

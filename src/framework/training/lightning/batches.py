@@ -93,18 +93,16 @@ class Batches:
         self.bounds = [*range(0, len(items) - processes + 1, size), len(items)]
         self.whole = None  # the only batch, if there is just one: it is collated once
         self.epoch: list[Task] = []
-        self.loader = None
-        if workers or pinned:
-            self.loader = DataLoader(
-                self.collate,
-                batch_size=None,
-                sampler=self.epoch,
-                num_workers=workers,
-                collate_fn=_as_it_is,
-                pin_memory=pinned,
-                persistent_workers=workers > 0,
-                generator=torch.Generator(),  # so that it doesn't draw from the global one
-            )
+        self.loader = DataLoader(
+            self.collate,
+            batch_size=None,
+            sampler=self.epoch,
+            num_workers=workers,
+            collate_fn=_as_it_is,
+            pin_memory=pinned,
+            persistent_workers=workers > 0,
+            generator=torch.Generator(),  # so that it doesn't draw from the global one
+        )
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -124,7 +122,7 @@ class Batches:
             (order[start:end][self.share], (self.label, epoch, self.trainer.global_rank, start))
             for start, end in itertools.pairwise(self.bounds)
         ]
-        yield from map(self.collate.__getitem__, self.epoch) if self.loader is None else self.loader
+        yield from self.loader
 
 
 @dataclass

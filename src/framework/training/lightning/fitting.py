@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from lightning_fabric.plugins.environments.cluster_environment import ClusterEnvironment
@@ -20,12 +20,13 @@ from framework.core import console, interruption
 from framework.core.errors import UserError
 from framework.training.lightning.batches import SeedLoaders, StageData
 from framework.training.lightning.callbacks import Curves, Diverged, KeepBest, StageBar
-from framework.training.lightning.checkpoints import NOTES, CheckpointFolder
-from framework.training.lightning.hardware import Hardware
-from framework.training.lightning.processes import Processes, lightning_rank
+from framework.training.lightning.checkpoints import NOTES
+from framework.training.lightning.processes import lightning_rank
 from framework.training.lightning.saving import Annotate, AtomicCheckpointIO, SaveProgress
-from framework.training.lightning.tracking import Tracker
 from framework.training.lightning.trainer import SingleProcess, StageTrainer
+
+if TYPE_CHECKING:
+    from framework.training.lightning.stages import Stages
 
 # Warnings about how the framework drives Lightning, which a user can do nothing about.
 _EXPECTED_WARNINGS = (
@@ -55,14 +56,9 @@ def check_module(module: object) -> None:
 
 @dataclass
 class Stage:
-    """What `Run.fit` was asked for, whose docstring has the meanings, and where it runs.
+    """What `run.fit` was asked for, whose docstring has the meanings."""
 
-    Attributes:
-        folder: For the checkpoints that callbacks save, unless they have a `dirpath`.
-        notes: For every checkpoint to keep.
-        is_fold: Whether it belongs to a fold, whose checkpoints never go to a `dirpath`.
-    """
-
+    run: "Stages"
     name: str
     data: StageData
     epochs: int
@@ -70,36 +66,40 @@ class Stage:
     monitor: str
     mode: str | None
     callbacks: Sequence[Callback]
-    hardware: Hardware
-    processes: Processes
-    tracker: Tracker
-    checkpoints: CheckpointFolder | None
-    folder: Path
-    notes: dict[str, Any]
-    is_fold: bool
+
+    @property
+    def folder(self) -> Path:
+        """For the checkpoints that callbacks save."""
+        saved = self.run.checkpoints
+        return (saved.run.checkpoints if saved else self.run.scratch) / self.name
 
     def fit(self, module: LightningModule) -> None:
         """Train `module` from its checkpoint if there is one, and give it its best weights."""
-        start = self.checkpoints.start(module, self.name) if self.checkpoints else None
+        saved = self.run.checkpoints
+        if saved and saved.restore(module, self.name, self.epochs):
+            return
+        start = saved.start(module, self.name) if saved else None
+        after = saved.previous if saved else None
+        notes = {"stage": self.name, "after": after, "inherited": self.run.inherited}
         outcome, saver = {"epochs": 0, "stopped_early": False}, None
         if self.epochs:
             with interruption.handling_signals(interruption.interrupt), self._environment():
-                saver = SaveProgress(self.checkpoints.last(self.name)) if self.checkpoints else None
-                trainer = self._train(module, start, saver)
+                saver = SaveProgress(saved.last(self.name)) if saved else None
+                trainer = self._train(module, start, [Annotate(notes), saver])
             outcome = {"epochs": trainer.current_epoch, "stopped_early": trainer.should_stop}
-        if self.checkpoints:
-            self.checkpoints.finish(module, self.name, outcome | {NOTES: self.notes})
+        if saved:
+            saved.finish(module, self.name, outcome | {NOTES: notes})
         if saver:
             saver.pass_signals_on()
 
     def _train(
-        self, module: LightningModule, start: Path | None, saver: Callback | None
+        self, module: LightningModule, start: Path | None, saving: list[Callback | None]
     ) -> Trainer:
         best = KeepBest(self.monitor, self.mode, self.patience) if self.patience else None
-        ours = [SeedLoaders(self.data.label), Curves(self.name, self.tracker), Annotate(self.notes)]
-        trainer = self._trainer(module, [*ours, *filter(None, [best, saver])])
+        ours = [SeedLoaders(self.data.label), Curves(self.name, self.run.tracker), best, *saving]
+        trainer = self._trainer(module, list(filter(None, ours)))
         dtypes = {weights.dtype for weights in module.parameters()}
-        data = self.data.arguments(trainer, self.hardware.workers)
+        data = self.data.arguments(trainer, self.run.hardware.workers)
         trainer.fit(module.train(), **data, ckpt_path=start, weights_only=True)
 
         if best and best.weights:
@@ -118,7 +118,7 @@ class Stage:
             "use_distributed_sampler": not self.data.sharded,
             "default_root_dir": self.folder,
         }
-        arguments |= self.hardware.trainer_arguments() | {"max_epochs": self.epochs}
+        arguments |= self.run.hardware.trainer_arguments() | {"max_epochs": self.epochs}
         if not module.automatic_optimization:  # all stages share the settings, so don't refuse
             for name in sorted(arguments.keys() & {"gradient_clip_val", "accumulate_grad_batches"}):
                 console.say(f"{self.name}: trainer.{name} has no effect on manual optimization.")
@@ -135,20 +135,20 @@ class Stage:
         given = arguments.pop("plugins", None) or []
         given = given if isinstance(given, list) else [given]
         # Left to itself, Lightning would take a Slurm job's tasks for its own processes.
-        environment = LightningEnvironment() if self.processes.joined else SingleProcess()
+        environment = LightningEnvironment() if self.run.hardware.distributed else SingleProcess()
         defaults = {CheckpointIO: AtomicCheckpointIO(), ClusterEnvironment: environment}
         missing = [p for kind, p in defaults.items() if not any(isinstance(q, kind) for q in given)]
         arguments |= {"callbacks": [*users, *ours], "plugins": [*given, *missing]}
         try:
-            return StageTrainer(self.name, self.tracker, **arguments)
+            return StageTrainer(self.name, self.run.tracker, **arguments)
         except (ValueError, TypeError) as error:
             raise MisconfigurationException(error) from error
 
     def _users_callbacks(self) -> list[Callback]:
-        """Each stage gets a folder of its own, and a refit does without validation metrics."""
+        """A fold never writes to the user's folder, and a refit does without validation metrics."""
         kept = []
         for callback in self.callbacks:
-            if isinstance(callback, ModelCheckpoint) and (self.is_fold or not callback.dirpath):
+            if isinstance(callback, ModelCheckpoint) and (self.run.fold or not callback.dirpath):
                 callback.dirpath = str(self.folder)
             if isinstance(callback, EarlyStopping | Checkpoint) and not self.data.validates:
                 if (getattr(callback, "monitor", None) or "").startswith("val"):
@@ -161,9 +161,9 @@ class Stage:
     @contextmanager
     def _environment(self) -> Iterator[None]:
         """Set the process up for Lightning, and put it back as it was afterwards."""
-        with lightning_rank(self.processes.rank), warnings.catch_warnings(), ExitStack() as restore:
+        with lightning_rank(self.run.rank), warnings.catch_warnings(), ExitStack() as restore:
             # Folds would only repeat the warnings, and `framework.fit` prints nothing.
-            for message in _EXPECTED_WARNINGS if self.checkpoints else [""]:
+            for message in _EXPECTED_WARNINGS if self.run.checkpoints else [""]:
                 warnings.filterwarnings("ignore", message)
             for name, level in _LOG_LEVELS.items():
                 logger = logging.getLogger(name)

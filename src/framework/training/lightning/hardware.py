@@ -89,7 +89,7 @@ class Hardware:
         devices = self.config["devices"]
         if self.accelerator != "cuda" or (devices == 1 and not self.distributed):
             return self.accelerator
-        rank = int(os.environ.get("LOCAL_RANK", 0)) if self.distributed else 0
+        rank = self.rank % self.processes
         return f"cuda:{devices[rank] if isinstance(devices, list) else rank}"
 
     @property
@@ -101,6 +101,18 @@ class Hardware:
     @property
     def nodes(self) -> int:
         return int(self.config.get("num_nodes", 1))
+
+    @property
+    def world_size(self) -> int:
+        return self.nodes * self.processes
+
+    @property
+    def rank(self) -> int:
+        """This process's number, from its launcher's variables. Alone, it ignores them."""
+        if not self.distributed:
+            return 0
+        node = int(os.environ.get("NODE_RANK", os.environ.get("GROUP_RANK", 0)))
+        return node * self.processes + int(os.environ.get("LOCAL_RANK", 0))
 
     @property
     def workers(self) -> int:

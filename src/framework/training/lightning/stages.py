@@ -17,9 +17,9 @@ from framework.core.run import Arrays, Value
 from framework.training.cache import Cache
 from framework.training.config.building import build_nested
 from framework.training.config.settings import Settings
+from framework.training.lightning import processes
 from framework.training.lightning.checkpoints import CheckpointFolder
 from framework.training.lightning.hardware import Hardware
-from framework.training.lightning.processes import Processes
 from framework.training.lightning.seeding import reseed, restoring_generators
 from framework.training.lightning.tracking import Tracker
 from framework.training.lightning.warm_start import WarmStart
@@ -39,11 +39,13 @@ class Stages:
         hardware: The settings under `trainer`.
         callbacks: The settings under `callbacks`, which are built anew for each stage.
         warm_start: The weights of `init_from`.
-        processes: Those that train together.
         tracker: Where curves go.
         checkpoints: Where the stages are saved, if anywhere.
         cache: What folds and jobs share.
+        fold: The name of an `unrecorded` fit, with a dot.
+        scratch: A folder for the stages that aren't saved, while the run is `active`.
         recorded: What learners passed to `record`, by dotted names such as `ngrams.penalty`.
+        inherited: Likewise for `inherit`. Every checkpoint keeps it.
         tables: Those that were shown.
         attachments: The columns and rows of those that are to be saved, by their files' names.
     """
@@ -52,19 +54,18 @@ class Stages:
     hardware: Hardware
     callbacks: Any = None
     warm_start: WarmStart | None = None
-    processes: Processes = field(default_factory=Processes)
     tracker: Tracker = field(default_factory=Tracker)
     checkpoints: CheckpointFolder | None = None
     cache: Cache = field(default_factory=Cache)
+    fold: str = ""
+    scratch: Path = Path()
     recorded: dict[str, Any] = field(default_factory=dict)
+    inherited: dict[str, Any] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
     attachments: dict[str, tuple[list[str], list[list[Any]]]] = field(default_factory=dict)
-    _fold: str = ""
     _prefix: str = ""
     _names: set[str] = field(default_factory=set)
-    _inherited: dict[str, Any] = field(default_factory=dict)
     _on_cpu: set[str] = field(default_factory=set)
-    _scratch: list[tempfile.TemporaryDirectory[str]] = field(default_factory=list)
 
     @classmethod
     def checked(cls, settings: Settings, learner: Learner[Any], model: str) -> "Stages":
@@ -78,11 +79,11 @@ class Stages:
 
     @property
     def rank(self) -> int:
-        return self.processes.rank
+        return self.hardware.rank
 
     @property
     def world_size(self) -> int:
-        return self.processes.world_size
+        return self.hardware.world_size
 
     @property
     def device(self) -> str:
@@ -94,7 +95,7 @@ class Stages:
 
     @property
     def needs_trainer(self) -> bool:
-        return bool(not self._fold or self.callbacks or self.warm_start or self.hardware.is_custom)
+        return bool(not self.fold or self.callbacks or self.warm_start or self.hardware.is_custom)
 
     def fit(
         self,
@@ -116,7 +117,7 @@ class Stages:
         from framework.training.lightning.fitting import Stage, check_module
 
         check_module(module)
-        name = self._fold + self._prefix + stage
+        name = self.fold + self._prefix + stage
         if name in self._names:
             raise UserError(
                 f"Two stages are named {name}. Give run.fit another `stage`, or give an inner "
@@ -128,25 +129,8 @@ class Stages:
         data = StageData(train, val, collate, batch_size, sharded, f"{self.seed}/{name}")
         if self.warm_start:
             self.warm_start.load(module, self._prefix + stage, epochs > 0, data.validates)
-        saved = self.checkpoints
-        if not (saved and saved.restore(module, name, epochs)):
-            after = saved.previous if saved else None
-            Stage(
-                name=name,
-                data=data,
-                epochs=epochs,
-                patience=patience,
-                monitor=monitor,
-                mode=mode,
-                callbacks=[*callbacks, *_build_callbacks(self.callbacks)],
-                hardware=self.hardware,
-                processes=self.processes,
-                tracker=self.tracker,
-                checkpoints=saved,
-                folder=(saved.run.checkpoints if saved else self._scratch_folder()) / name,
-                notes={"stage": name, "after": after, "inherited": self._inherited},
-                is_fold=bool(self._fold),
-            ).fit(module)
+        watching = [*callbacks, *_build_callbacks(self.callbacks)]
+        Stage(self, name, data, epochs, patience, monitor, mode, watching).fit(module)
         module.cpu().eval()
         reseed(self.seed, name)  # what follows is the same whether or not the stage was skipped
 
@@ -164,7 +148,7 @@ class Stages:
         if self.warm_start and name in self.warm_start.inherited:
             earlier = self.warm_start.inherited[name]
             value = merge(earlier, value) if merge else earlier
-        self._inherited[name] = _as_json(name, value)
+        self.inherited[name] = _as_json(name, value)
         return value
 
     def starts_trained(self, stage: str) -> bool:
@@ -192,12 +176,12 @@ class Stages:
         return replace(self, _prefix=f"{self._prefix}{name}.")
 
     def gather(self, value: Any) -> list[Any]:
-        return self.processes.gather(value)
+        return processes.gather(value, self.world_size)
 
     def unrecorded(self, name: str) -> "Stages":
         reseed(self.seed, name)
-        fold = replace(self, _fold=f"{name}.", tracker=Tracker(), checkpoints=None)
-        return replace(fold, recorded={}, tables=[], attachments={}, _inherited={})
+        fold = replace(self, fold=f"{name}.", tracker=Tracker(), checkpoints=None)
+        return replace(fold, recorded={}, tables=[], attachments={}, inherited={})
 
     def placed(self, model: Model) -> Model:
         """`model` for scoring: a copy on this run's GPU if it can use one, and else itself."""
@@ -205,27 +189,14 @@ class Stages:
             return model
         return model.with_options(device=self.device)
 
-    def check_started(self, model: str) -> None:
-        """After a fit of `model`, refuse an `init_from` that it had no use for."""
-        if self.warm_start:
-            self.warm_start.check_used(model)
-
     @contextmanager
     def active(self) -> Iterator[None]:
         """Seed the process for training. Its generators are shared, so threads take turns."""
-        with restoring_generators():
+        # The folder outlasts a stage, since a learner may load its best checkpoint.
+        with restoring_generators(), tempfile.TemporaryDirectory(prefix="altitude-") as scratch:
+            self.scratch = Path(scratch)
             reseed(self.seed)
-            try:
-                yield
-            finally:
-                while self._scratch:
-                    self._scratch.pop().cleanup()
-
-    def _scratch_folder(self) -> Path:
-        """One that outlasts a stage, since a learner may load its best checkpoint."""
-        if not self._scratch:
-            self._scratch.append(tempfile.TemporaryDirectory(prefix="altitude-"))
-        return Path(self._scratch[0].name)
+            yield
 
 
 def _build_callbacks(config: Any) -> list["Callback"]:

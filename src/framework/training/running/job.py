@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,161 +16,132 @@ from framework.reports.run import summary, write_report
 from framework.storage import saved
 from framework.storage.run_folder import RunFolder
 from framework.training import loading, splitting
-from framework.training.cache import Cache
 from framework.training.config.building import build
 from framework.training.config.jobs import Request
+from framework.training.lightning import processes
 from framework.training.lightning.checkpoints import CheckpointFolder
 from framework.training.lightning.learners import check_saveable
-from framework.training.lightning.processes import Processes
-from framework.training.lightning.stages import Stages
 from framework.training.pipeline import Pipeline
 from framework.training.planning import Plan
 from framework.training.running import claiming, distributed
 from framework.training.running.records import Record
+from framework.training.running.schedule import Schedule
 
 _LOGGER_FILES = ("hparams.yaml", "metrics.csv")  # which Lightning's loggers replace unasked
 
 
-@dataclass
-class Place:
-    """A job's place in a sweep.
-
-    Attributes:
-        sweep: The sweep's folder.
-        scratch: A folder for what its jobs share while it runs.
-        varied: The job's overrides that other jobs don't have.
-    """
-
-    sweep: Path
-    scratch: Path
-    varied: list[str]
-
-
-@dataclass
 class Job:
     """A training into a folder.
 
-    Attributes:
+    Args:
         request: What the user asked for.
-        place: Where it stands in a sweep, if it is part of one.
+        schedule: That of the sweep that it is part of, if any.
+        varied: Its overrides that the sweep's other jobs don't have.
     """
 
-    request: Request
-    place: Place | None = None
+    folder: RunFolder  # where it writes until it has finished
+    record: Record
 
-    def run(self) -> RunFolder:
-        settings = self.request.settings
-        loading.refuse_other_task(settings, self.request.choices)
+    def __init__(
+        self, request: Request, schedule: Schedule | None = None, varied: Sequence[str] = ()
+    ) -> None:
+        self.request, self.schedule, self.varied = request, schedule, varied
+        settings = self.settings = request.settings
+        loading.refuse_other_task(settings, request.choices)
         if settings.output_dir and not (settings.resume or distributed.is_worker()):
             claiming.check(RunFolder(settings.output_dir), settings)
-        pipeline = Pipeline(self.request)
+        self.pipeline = Pipeline(request)
         check_saveable(settings.model)
-        if not pipeline.hardware.distributed:
-            return self._train(pipeline, Processes())
-        if self.place:
-            raise UserError(distributed.NOT_IN_A_SWEEP)
-        if distributed.is_worker():
-            processes = Processes.join(pipeline.hardware)
-            console.set_rank(processes.rank)
-            return self._train(pipeline, processes)
-        folder = self._folder()
-        distributed.launch(self.request, folder, pipeline.hardware)
-        return folder
 
-    def _train(self, pipeline: Pipeline, processes: Processes) -> RunFolder:
-        settings = self.request.settings
+    def run(self) -> RunFolder:
+        hardware = self.pipeline.run.hardware
+        if hardware.distributed:
+            if self.schedule:
+                raise UserError(distributed.NOT_IN_A_SWEEP)
+            if not distributed.is_worker():
+                distributed.launch(self.request, folder := self._destination(), hardware)
+                return folder
+            processes.join(hardware)
+            console.set_rank(hardware.rank)
         with console.transcript() as said, ExitStack() as held:
-            splits = loading.load_splits(settings, str(self.place.sweep) if self.place else None)
-            split_version = self._earlier_record().get("split_version", splitting.NEAR_COPIES)
-            plan = pipeline.plan(splits, split_version=split_version)
-            pipeline.describe(plan, splits.test)
-            overlaps = loading.overlaps(plan.data, splits.test)
-            for warning in overlaps.values():
-                console.say(warning)
+            self._train(said, held)
+        return self.folder.final
 
-            record = Record(self.request, splits, plan.data, split_version=split_version)
-            if place := self.place:
-                record.entries |= {"sweep": place.sweep.name, "varied": place.varied}
-            claimed = self._claim(held, record) if processes.rank == 0 else None
-            folder: RunFolder = processes.gather(claimed)[0]
-            run = pipeline.stages(
-                plan,
-                processes=processes,
-                checkpoints=CheckpointFolder(folder, bool(settings.resume)),
-                cache=Cache(self.place.scratch if self.place else None),
-            )
-            with run.active(), interruption.handling_signals(interruption.interrupt):
-                if processes.rank > 0:
-                    pipeline.train(plan, run)
-                    return folder.final
-                with self._recording(run, folder, record, said):
-                    evaluations = self._save_and_score(
-                        pipeline, plan, run, folder, record, splits.test
-                    )
-                    for split, warning in overlaps.items():
-                        evaluations[split].notes.append(warning)
-                    self._publish(pipeline, run, folder, evaluations)
-            folder.replace_final()
-        self._print(pipeline, folder.final, evaluations)
-        return folder.final
+    def _train(self, said: list[str], held: ExitStack) -> None:
+        settings, pipeline, run = self.settings, self.pipeline, self.pipeline.run
+        splits = loading.load_splits(settings, str(self.schedule.sweep) if self.schedule else None)
+        split_version = self._earlier_record().get("split_version", splitting.NEAR_COPIES)
+        plan = pipeline.plan(splits, split_version=split_version)
+        pipeline.describe(plan, splits.test)
+        overlaps = loading.overlaps(plan.data, splits.test)
+        for warning in overlaps.values():
+            console.say(warning)
 
-    def _folder(self) -> RunFolder:
-        settings, choices = self.request.settings, self.request.choices
+        self.record = Record(self.request, splits, plan.data, split_version)
+        if self.schedule:
+            self.record.entries |= {"sweep": self.schedule.sweep.name, "varied": self.varied}
+            run.cache.folder = self.schedule.scratch
+        self.folder = run.gather(None if run.rank else self._claim(held))[0]
+        run.checkpoints = CheckpointFolder(self.folder, bool(settings.resume))
+        with run.active(), interruption.handling_signals(interruption.interrupt):
+            if run.rank:
+                pipeline.train(plan)
+                return
+            with self._recording(said):
+                evaluations = self._save_and_score(plan, splits.test)
+                for split, warning in overlaps.items():
+                    evaluations[split].notes.append(warning)
+                self._publish(evaluations)
+        self.folder.replace_final()
+        self._print(evaluations)
+
+    def _destination(self) -> RunFolder:
+        settings, choices = self.settings, self.request.choices
         name = f"{choices.get('model')}_{choices.get('data')}".replace("/", "-")
         return RunFolder(settings.resume or settings.output_dir or claiming.new_folder(name))
 
     def _earlier_record(self) -> dict[str, Any]:
         """That of the run which this one resumes or repeats, if any."""
-        settings = self.request.settings
-        if settings.resume:
-            return RunFolder(settings.resume).latest().record()
-        return RunFolder(settings.rerun).record() if settings.rerun else {}
+        if self.settings.resume:
+            return RunFolder(self.settings.resume).latest().record()
+        return RunFolder(self.settings.rerun).record() if self.settings.rerun else {}
 
-    def _claim(self, held: ExitStack, record: Record) -> RunFolder:
-        """Lock the folder until `held` closes, and write the `record`. Returns where to work."""
-        settings, final = self.request.settings, self._folder()
+    def _claim(self, held: ExitStack) -> RunFolder:
+        """Lock the folder until `held` closes, and write the record. Returns where to work."""
+        settings, final = self.settings, self._destination()
         held.enter_context(claiming.locked(final.path))
         claiming.check(final, settings)  # again, since another training may have finished meanwhile
         if settings.resume:
-            record.continue_from(final.latest())
+            self.record.continue_from(final.latest())
         elif settings.rerun:
-            console.say(record.comparison(RunFolder(settings.rerun)))
+            console.say(self.record.comparison(RunFolder(settings.rerun)))
         folder = claiming.working_folder(final, bool(settings.resume))
         folder.claim(*claiming.RECORDS)
-        record.write(folder)
+        self.record.write(folder)
         return folder
 
     @contextmanager
-    def _recording(
-        self, run: Stages, folder: RunFolder, record: Record, said: list[str]
-    ) -> Iterator[None]:
+    def _recording(self, said: list[str]) -> Iterator[None]:
         """Keep the loggers open meanwhile, and leave the folder in order however the block ends."""
+        folder, tracker = self.folder, self.pipeline.run.tracker
         with folder.recording():
             try:
-                run.tracker.loggers += _loggers(self.request.settings.logger or {}, folder)
-                run.tracker.curves = folder.path / "curves.jsonl"
-                run.tracker.configure(record.for_loggers())
+                tracker.loggers += _loggers(self.settings.logger or {}, folder)
+                tracker.curves = folder.path / "curves.jsonl"
+                tracker.configure(self.record.for_loggers())
                 yield
-                run.tracker.finish(succeeded=True)
+                tracker.finish(succeeded=True)
             except interruption.Interrupted:
                 resume = console.command("altitude", "train", f"resume={folder.final.path}")
                 console.say(f"\nInterrupted. To go on from the last checkpoint:\n  {resume}")
                 raise
             finally:
-                run.tracker.finish(succeeded=False)
+                tracker.finish(succeeded=False)
                 atomic.write_text(folder.path / "train.log", "\n".join([*said, ""]))
 
-    def _save_and_score(
-        self,
-        pipeline: Pipeline,
-        plan: Plan,
-        run: Stages,
-        folder: RunFolder,
-        record: Record,
-        test: list[Any] | None,
-    ) -> dict[str, Evaluation]:
-        settings = self.request.settings
-        model, val = pipeline.train(plan, run, detailed=True)
+    def _save_and_score(self, plan: Plan, test: list[Any] | None) -> dict[str, Evaluation]:
+        settings, record, run = self.settings, self.record, self.pipeline.run
+        model, val = self.pipeline.train(plan, detailed=True)
         if not all(map(math.isfinite, val.scores.values())):
             raise UserError("The trained model's answers aren't finite, so it wasn't saved.")
         for note in plan.learner.validation_notes():
@@ -178,16 +149,17 @@ class Job:
         training, data = model.saved_metadata["training"], plan.data
         sizes = {"val": len(data.train), "test": training["examples"]}
         record.complete(run.recorded, learned_from=sizes | {"unlabelled": len(data.unlabelled)})
-        record.write(folder)
+        record.write(self.folder)
         for line in record.other_choices(RunFolder(settings.rerun)) if settings.rerun else ():
             console.say(line)
         run.tracker.configure(record.for_loggers())
         training |= record.public()
-        saved.save(model, folder.model)
-        reloaded = saved.load(folder.model, limits=settings.input_limits())
+        saved.save(model, self.folder.model)
+        reloaded = saved.load(self.folder.model, limits=settings.input_limits())
         evaluations = {"val": val}
         if test:
-            evaluations["test"] = pipeline.task.evaluate(run.placed(reloaded), test, detailed=False)
+            task = self.pipeline.task
+            evaluations["test"] = task.evaluate(run.placed(reloaded), test, detailed=False)
         if not settings.report_full_text:
             labels = getattr(model, "labels", ())
             evaluations = {split: each.masked(labels) for split, each in evaluations.items()}
@@ -195,17 +167,11 @@ class Job:
             console.say(f"Test: {note}")
         return evaluations
 
-    def _publish(
-        self,
-        pipeline: Pipeline,
-        run: Stages,
-        folder: RunFolder,
-        evaluations: dict[str, Evaluation],
-    ) -> None:
-        settings = self.request.settings
+    def _publish(self, evaluations: dict[str, Evaluation]) -> None:
+        settings, folder, run = self.settings, self.folder, self.pipeline.run
         metrics = {f"{s}/{k}": v for s, each in evaluations.items() for k, v in each.scores.items()}
         analysis = {
-            "baseline": pipeline.task.baseline,
+            "baseline": self.pipeline.task.baseline,
             "splits": {split: asdict(evaluation) for split, evaluation in evaluations.items()},
             "data": _data_name(self.request),
         }
@@ -220,15 +186,13 @@ class Job:
         tables = evaluations["val"].tables if settings.report else []
         run.tracker.results(metrics, tables, folder.model)
 
-    def _print(
-        self, pipeline: Pipeline, folder: RunFolder, evaluations: dict[str, Evaluation]
-    ) -> None:
-        scores = summary(evaluations, pipeline.task.baseline)
-        lines = ["", scores, "", f"Model:  {folder.model}"]
-        if self.request.settings.report:
+    def _print(self, evaluations: dict[str, Evaluation]) -> None:
+        folder, task = self.folder.final, self.pipeline.task
+        lines = ["", summary(evaluations, task.baseline), "", f"Model:  {folder.model}"]
+        if self.settings.report:
             lines.append(f"Report: {folder.path / 'report.html'}")
         predict = console.command("altitude", "predict", folder.model)
-        lines.append(f"Next:   {console.command('echo', pipeline.task.sample)} | {predict}")
+        lines.append(f"Next:   {console.command('echo', task.sample)} | {predict}")
         print("\n".join(lines), flush=True)
 
 

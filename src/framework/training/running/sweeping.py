@@ -18,7 +18,7 @@ from framework.training import loading
 from framework.training.config import jobs
 from framework.training.config.arguments import Arguments
 from framework.training.running import claiming, distributed, provenance
-from framework.training.running.job import Job, Place
+from framework.training.running.job import Job
 from framework.training.running.schedule import Schedule
 
 _OF_HYDRA = ("multirun.yaml", "optimization_results.yaml")
@@ -91,7 +91,7 @@ def _attempt(schedule: Schedule, job: jobs.SweepJob) -> float:
             folder.inventory.remove([FAILURE])
             request.settings.output_dir = folder.path
             request.settings.resume = folder.path if is_known and folder.latest().record() else None
-            Job(request, Place(schedule.sweep, schedule.scratch, job.varied)).run()
+            Job(request, schedule, job.varied).run()
         if objective.metric in folder.metrics:  # there is none without validation data
             return folder.metrics[objective.metric]
     except Exception as error:
