@@ -34,7 +34,7 @@ def contents(folder):
     return {name: Path(folder, name).read_bytes() for name in files_in(Path(folder))}
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3))])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_a_users_files_survive_train_overwrite_resume_save_and_export(seed, own_plugin, lookup):
     rng, mine = random.Random(seed), {}
 

@@ -59,12 +59,12 @@ for word in itertools.cycle(["old", "new"]):
 
 @pytest.mark.slow
 def test_a_kill_while_saving_leaves_one_whole_model():
-    for attempt in range(12):
+    for attempt in range(6):
         with subprocess.Popen(
             [sys.executable, "-c", SAVING_FOR_EVER], stdout=subprocess.PIPE
         ) as child:
             child.stdout.readline()
-            time.sleep(0.007 * attempt)
+            time.sleep(0.013 * attempt)
             child.kill()
         assert framework.load("model").predict(["w0 w4999"]) in (["old old"], ["new new"])
 

@@ -1,6 +1,5 @@
 """`framework.fit` and `framework.train` as guests in someone else's program."""
 
-import os
 import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +13,16 @@ from hydra.core.global_hydra import GlobalHydra
 
 import framework
 from framework import UserError
-from support import QUIET, altitude, documents
+from support import QUIET, documents
 
 BAYES = ["model=naive_bayes", "split.cross_validate=false"]
 TEXTS, LABELS = map(list, zip(*documents(), strict=True))
 TABLE = pd.DataFrame({"id": range(len(TEXTS)), "text": TEXTS, "label": LABELS}, range(900, 990))
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return framework.fit(BAYES, documents())
 
 
 @pytest.mark.parametrize(
@@ -36,8 +40,7 @@ TABLE = pd.DataFrame({"id": range(len(TEXTS)), "text": TEXTS, "label": LABELS}, 
         ([np.array(TEXTS)[:, None], np.array(LABELS)[:, None]], {}),
     ],
 )
-def test_every_form_of_data_gives_the_same_model(given, options, tmp_path, capfd):
-    expected = framework.fit(BAYES, documents())
+def test_every_form_of_data_gives_the_same_model(given, options, expected, tmp_path, capfd):
     model = framework.fit(BAYES, *given, **options)
     assert model.labels == expected.labels
     assert (model.probabilities(TEXTS) == expected.probabilities(TEXTS)).all()
@@ -134,13 +137,3 @@ def test_a_hydra_app_can_fit_and_train_and_go_on(tmp_path):
         assert hydra.compose("app", ["rate=4"]) == {"rate": 4}
     with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
         assert "model" not in GlobalHydra.instance().hydra.list_all_config_groups()
-
-
-@pytest.mark.slow
-def test_stray_ranks_change_nothing(tickets, tmp_path):
-    strays = {"RANK": "3", "LOCAL_RANK": "1", "NODE_RANK": "2", "SLURM_PROCID": "5"}
-    words = ["data=file", f"data.train={tickets}", "logger=csv", "output_dir=run"]
-    assert "Model:" in altitude("train", *words, env=os.environ | strays).stdout
-    assert framework.load("run").predict(["spy"]) == ["007"]
-    assert (tmp_path / "run" / "checkpoints" / "fit.ckpt").exists()
-    assert "val/f1" in (tmp_path / "run" / "csv" / "metrics.csv").read_text()

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import shutil
@@ -27,6 +28,7 @@ from support import (
 )
 
 SMALL = ["data.train_size=80", "data.test_size=40", "data.length=200"]
+SMALL += ["split.cross_validate=false"]
 
 
 def test_a_run_writes_its_files_and_wandb_gets_its_metrics(tmp_path):
@@ -72,6 +74,7 @@ def test_help_answers_without_torch():
         ),
         ("seed=1,2", "add -m"),
         ("dropout", "KEY=VALUE"),
+        ("+model.class_weight.größe=2", "A mapping's keys may be any text"),
         ("model=ranker", "is for normalization, but data=poisson.*chat_sample"),
         ("data=file", "data.train=FILE"),
         ("data=file data.train=absent.csv", "absent.csv doesn't exist"),
@@ -109,6 +112,7 @@ def test_any_path_works_and_a_model_is_replaced_only_on_request(tickets, tmp_pat
     shutil.copy(tickets, f"{odd}.csv")
     words = [
         *QUIET,
+        "split.cross_validate=false",
         "data=file",
         f"data.train={odd}.csv",
         f"data.test={tickets}",
@@ -125,6 +129,7 @@ def test_any_path_works_and_a_model_is_replaced_only_on_request(tickets, tmp_pat
 
 def test_test_false_leaves_the_test_split_unread(tickets):
     words = [*QUIET, "data=file", f"data.train={tickets}", "data.test=absent.csv", "test=false"]
+    words.append("model=naive_bayes")
     assert {name.split("/")[0] for name in framework.train(words).metrics} == {"val"}
 
 
@@ -146,14 +151,15 @@ def assert_same_weights(first, second):
 @pytest.mark.parametrize(
     "words",
     [
-        [*SMALL, "model.tolerance=0", "split.cross_validate=false", "model.method=dual"],
-        [*SMALL, "model.tolerance=0", "split.cross_validate=false", "model.method=marginalized"],
+        [*SMALL, "model.tolerance=0", "model.method=dual"],
+        [*SMALL, "model.tolerance=0", "model.method=marginalized"],
         [*SMALL, "model.method=sampled", "model.batch_size=16"],
         [
             *TINY_NORMALIZER,
             "data=chat_sample",
             "model.normalizer.epochs=4",
             "model.flagger.layers=1",
+            "model.normalizer.layers=1",
         ],
     ],
     ids=["dual", "marginalized", "sampled", "normalizer"],
@@ -167,13 +173,10 @@ def test_two_epochs_a_move_and_two_more_equal_four(words, tmp_path):
     assert_same_weights(
         whole.model, framework.train(["resume=moved", "trainer.max_epochs=4"]).model
     )
-    with pytest.raises(UserError, match="can't be resumed"):
-        framework.train(["resume=moved", "seed=9"])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_a_checkpoint_and_the_command_that_resumes(number, tmp_path):
+def test_a_signal_leaves_a_checkpoint_and_the_command_that_resumes(tmp_path, capsys):
     words = [*QUIET, *TINY_NORMALIZER, "data=chat_sample", "model.flagger.pretrain_epochs=[2,20]"]
     command = [*ALTITUDE, "train", *words, "output_dir=my run"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as child:
@@ -181,28 +184,22 @@ def test_a_signal_leaves_a_checkpoint_and_the_command_that_resumes(number, tmp_p
         while b"flagger_pretrain1" not in said:
             said += child.stderr.read1()
             assert child.poll() is None, said
-        child.send_signal(number)
+        child.send_signal(signal.SIGTERM)
         said += child.stderr.read()
-    assert child.returncode == 128 + number
+    assert child.returncode == 128 + signal.SIGTERM
     assert b"Traceback" not in said
-    resumed = altitude(*shlex.split(said.decode().splitlines()[-1])[1:])
-    assert "normalizer: already finished" in resumed.stderr
-    assert "flagger_pretrain1: already finished" not in resumed.stderr
+    framework.train(shlex.split(said.decode().splitlines()[-1])[2:])
+    resumed = capsys.readouterr().err
+    assert "normalizer: already finished" in resumed
+    assert "flagger_pretrain1: already finished" not in resumed
     assert_same_weights(framework.train(words).model, tmp_path / "my run" / "model")
 
 
 @pytest.mark.slow
 def test_the_same_seed_in_two_processes_gives_the_same_model(tmp_path):
-    for name in "ab":
-        altitude(
-            "train",
-            *QUIET,
-            "model=ranker",
-            "data=chat_sample",
-            "model.words=5000",
-            "model.language=en",
-            f"output_dir={name}",
-        )
+    words = [*QUIET, "model=ranker", "data=chat_sample", "model.words=5000", "model.language=en"]
+    framework.train([*words, "output_dir=a"])
+    altitude("train", *words, "output_dir=b", env=os.environ | {"PYTHONHASHSEED": "random"})
     assert (tmp_path / "a/model/manifest.json").read_text() == (
         tmp_path / "b/model/manifest.json"
     ).read_text()

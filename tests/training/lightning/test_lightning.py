@@ -108,11 +108,11 @@ def test_a_learning_rate_monitor_needs_no_logger():
 
 
 def test_a_users_early_stopping_ends_the_fit_and_spares_the_refit():
-    words = ["data=file", "data.train=tickets.csv", "model.method=sampled", "model.epochs=12"]
+    words = ["data=file", "data.train=tickets.csv", "model.method=sampled", "model.epochs=8"]
     stopping = ["callbacks=early_stopping", "callbacks.early_stopping.patience=1"]
     run = framework.train([*QUIET, *words, *stopping, "split.cross_validate=false"])
     stages = [point["stage"] for point in curves(run)]
-    assert stages.count("fit") < stages.count("refit") == 12
+    assert stages.count("fit") < stages.count("refit") == 8
 
 
 @pytest.mark.parametrize(
@@ -241,6 +241,7 @@ def test_wandb_gets_what_was_chosen_and_a_module_gets_lightnings_wandb_logger(ow
     assert config["model"]["width"] == config["chosen"]["width"] == 256
     for name in ("choices", "versions", "data_digests"):
         assert config[name] == run.record()[name]
+    assert framework.load(run.model).predict(["latte beans"]) == ["café"]  # its module was saved
     assert "width: 256" in (run.path / "config.yaml").read_text()
     for model in (
         framework.load(run.model),
@@ -315,8 +316,7 @@ def test_another_ddp_strategy_shares_out_a_dataloader_and_keeps_the_config_dir(t
     words += ["callbacks=lr_monitor", "output_dir=run", "--config-dir", "my conf"]
     (tmp_path / "framework").mkdir()  # a package of the user's, which mustn't hide ours
     (tmp_path / "framework" / "__init__.py").touch()
-    command = [sys.executable, support.ROOT / "train.py", "experiment=mine", *words]
-    support.run(command, timeout=400)
+    framework.train(["experiment=mine", *words])
     assert framework.load("run").predict(list(TOPIC_TEXTS)) == list(TOPIC_TEXTS.values())
     with open("run/csv/metrics.csv") as file:
         steps = [row["fit_steps/step"] for row in csv.DictReader(file) if row["fit_steps/step"]]

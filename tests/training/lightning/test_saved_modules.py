@@ -14,9 +14,6 @@ import framework
 from framework import UserError
 from framework.core import state
 from framework.training.lightning.learners import check_saveable
-from support import QUIET
-
-NEURAL = [*QUIET, "model=neural", "data=file", "data.train=tickets.csv"]
 
 
 def reloaded(value, owner="own_plugin"):
@@ -57,12 +54,6 @@ def test_a_trained_lightning_module_is_saved_with_its_metrics(own_plugin):
     copy = reloaded(module)
     assert copy.hparams.optimizer == "adam"
     assert copy.net.weight.equal(module.net.weight)
-
-
-@pytest.mark.usefixtures("own_plugin", "tickets")
-def test_a_run_saves_a_module_field():
-    run = framework.train([*NEURAL, "split.cross_validate=false"])
-    assert framework.load(run.model.rename("moved")).predict(["latte beans"]) == ["café"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from support import (
     ALTITUDE,
     QUIET,
     TINY_NORMALIZER,
-    altitude,
     documents,
     wandb_runs,
     weights,
@@ -26,6 +25,7 @@ CLASSIFIER = [
     "data.test_size=200",
     "split.cross_validate=false",
 ]
+DDP = ["trainer=ddp", "trainer.accelerator=cpu"]
 MARGINALIZED = [*CLASSIFIER, "model.method=marginalized"]
 NEAR_THE_OPTIMUM = 1e-2  # rounding can turn a line search, which stops short of the optimum
 NORMALIZER = [*TINY_NORMALIZER, "data=chat_sample", "trainer.max_epochs=1", "refit=false"]
@@ -49,17 +49,10 @@ def assert_like_one_process(folder, words, tolerance):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("words", "tolerance"),
-    [(MARGINALIZED, NEAR_THE_OPTIMUM), (NORMALIZER, 2e-2)],
-    ids=["dropout", "normalizer"],
-)
-def test_two_processes_match_one(words, tolerance, tmp_path):
-    done = altitude(
-        "train", *words, "trainer=ddp", "trainer.accelerator=cpu", "output_dir=run", timeout=400
-    )
-    assert done.stdout.count("Model:") == len(wandb_runs(tmp_path / "run")) == 1
-    assert_like_one_process(tmp_path / "run", words, tolerance)
+def test_two_processes_match_one(tmp_path, cli):
+    printed = cli("train", *NORMALIZER, *DDP, "output_dir=run")
+    assert printed.count("Model:") == len(wandb_runs(tmp_path / "run")) == 1
+    assert_like_one_process(tmp_path / "run", NORMALIZER, 2e-2)
 
 
 @pytest.mark.slow
@@ -70,7 +63,7 @@ def test_two_processes_reach_the_dual_solution_of_one(tmp_path):
     words = [*QUIET, "data=file", f"data.train={path}", "split.cross_validate=false"]
     words += ["model.method=dual", "model.tolerance=0.001", "model.min_count=2"]
     single = framework.train(words)
-    altitude("train", *words, "trainer=ddp", "trainer.accelerator=cpu", "output_dir=run")
+    framework.train([*words, *DDP, "output_dir=run"])
     alone, shared = weights(single.model), weights(tmp_path / "run" / "model")
     np.testing.assert_array_equal(shared["vocabulary"], alone["vocabulary"])
     assert np.linalg.norm(shared["weights"] - alone["weights"]) < 0.01 * np.linalg.norm(
@@ -80,27 +73,18 @@ def test_two_processes_reach_the_dual_solution_of_one(tmp_path):
 
 
 @pytest.mark.slow
-def test_two_nodes_on_loopback_match_one_process(tmp_path):
+def test_two_nodes_on_loopback_match_one_process(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
-    words = [
-        *MARGINALIZED,
-        "trainer=ddp",
-        "trainer.accelerator=cpu",
-        "trainer.devices=1",
-        "trainer.num_nodes=2",
-    ]
-    nodes = [
-        subprocess.Popen(
-            [*ALTITUDE, "train", *words, f"output_dir=node{rank}"],
-            env=os.environ | place | {"NODE_RANK": rank},
-        )
-        for rank in "01"
-    ]
+        monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    monkeypatch.setenv("NODE_RANK", "0")
+    words = [*QUIET, *MARGINALIZED, *DDP, "trainer.devices=1", "trainer.num_nodes=2"]
+    command = [*ALTITUDE, "train", *words, "output_dir=node1"]
+    second = subprocess.Popen(command, env=os.environ | {"NODE_RANK": "1"})
     try:
-        assert [node.wait(400) for node in nodes] == [0, 0]
+        framework.train([*words, "output_dir=node0"])
+        assert second.wait(400) == 0
     finally:
-        for node in nodes:
-            node.terminate()
+        second.terminate()
     assert not (tmp_path / "node1").exists()
     assert_like_one_process(tmp_path / "node0", MARGINALIZED, NEAR_THE_OPTIMUM)

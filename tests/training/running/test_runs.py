@@ -86,9 +86,9 @@ def test_training_says_why_no_test_answer_can_be_right(tmp_path, capsys):
 
 def test_runs_that_were_validated_on_different_data_have_no_best(cli, tmp_path):
     write_csv(tmp_path / "other.csv", documents(seed=9))
-    words = ["-m", *QUIET, *LINEAR, "model=naive_bayes", "seed=0,1"]
+    words = ["-m", *QUIET, *LINEAR, "model=naive_bayes"]
     framework.train([*words, "data.train=tickets.csv,other.csv", "output_dir=apart"])
-    framework.train([*words, "split.train_fraction=0.5,1", "output_dir=alike"])
+    framework.train([*words, "split.train_fraction=0.5,1", "seed=0,1", "output_dir=alike"])
     assert "Best:" in cli("report", "alike")
     assert "Best:" not in cli("report", "apart")
     assert "validated on different data" in cli("report", "apart")
@@ -164,9 +164,13 @@ def test_a_preempted_job_is_requeued_and_resumes():
 
 
 @pytest.mark.slow
-def test_training_and_predicting_need_no_home():
-    homeless = os.environ | {"HOME": "/dev/null/home"}
-    homeless = {name: value for name, value in homeless.items() if not name.startswith("XDG_")}
-    done = altitude("train", *LINEAR[1:], "output_dir=run", env=homeless)
+def test_training_and_predicting_need_no_home_and_ignore_stray_ranks():
+    strays = {"RANK": "3", "LOCAL_RANK": "1", "NODE_RANK": "2", "SLURM_PROCID": "5"}
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+    variables |= strays | {"HOME": "/dev/null/home"}
+    done = altitude("train", *LINEAR[1:], "logger=[wandb,csv]", "output_dir=run", env=variables)
+    assert "Model:" in done.stdout
     assert "logger failed" not in done.stderr
-    assert altitude("predict", "run", stdin="spy\n", env=homeless).stdout == "007\n"
+    assert Path("run/checkpoints/fit.ckpt").exists()
+    assert "val/f1" in Path("run/csv/metrics.csv").read_text()
+    assert altitude("predict", "run", stdin="spy\n", env=variables).stdout == "007\n"

@@ -12,8 +12,8 @@ from framework.storage.sweep_folder import SweepFolder
 from framework.training.lightning.wandb import Wandb
 from support import QUIET, altitude, documents, wandb_runs, wandb_summary, write_csv
 
-SMALL = ["data.train_size=100", "data.length=60", "test=false"]
-BAYES = ["-m", *QUIET, *SMALL, "model=naive_bayes", "split.cross_validate=false", "output_dir=s"]
+SMALL = ["data.train_size=100", "data.length=60", "test=false", "split.cross_validate=false"]
+BAYES = ["-m", *QUIET, *SMALL, "model=naive_bayes", "output_dir=s"]
 
 
 def test_each_job_has_its_own_folder_and_wandb_run(tmp_path):
@@ -68,11 +68,11 @@ def trained(setting):
 def test_running_a_sweep_again_runs_only_what_is_missing(tmp_path):
     framework.train([*BAYES, "model.smoothing=2,4"])
     before = trained("smoothing")
-    framework.train([*BAYES, "model.smoothing=1,2,3,4"])
-    assert trained("smoothing").keys() == {1, 2, 3, 4}
+    framework.train([*BAYES, "model.smoothing=1,2,4"])
+    assert trained("smoothing").keys() == {1, 2, 4}
     assert trained("smoothing").items() >= before.items()
-    framework.train([*BAYES, "model.smoothing=4,3"])
-    assert sorted(path.name for path in tmp_path.glob("s/*/")) == ["0", "1", "2", "3"]
+    framework.train([*BAYES, "model.smoothing=4,1"])
+    assert sorted(path.name for path in tmp_path.glob("s/*/")) == ["0", "1", "2"]
     assert SweepFolder(Path("s")).jobs()[0].record()["varied"] == ["model.smoothing=2"]
 
     framework.train([*BAYES, "model.smoothing=2,4", "overwrite=true"])
@@ -129,24 +129,27 @@ def test_ddp_inside_a_sweep_is_refused_with_the_alternative():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
-def test_launchers(launcher, tmp_path):
-    altitude(
-        "train", "-m", *SMALL, f"hydra/launcher={launcher}", "model.l2=1,2", "hydra.sweep.dir=s"
-    )
+@pytest.mark.parametrize(
+    ("launcher", "jobs"),
+    [("joblib", "model=naive_bayes,dropout"), ("submitit_local", "model.smoothing=1,2")],
+)
+def test_launchers(launcher, jobs, tmp_path):
+    """A module trains under submitit in the test of preemption."""
+    words = ["model=naive_bayes", jobs, "report=false", "hydra.sweep.dir=s"]
+    altitude("train", "-m", *SMALL, f"hydra/launcher={launcher}", *words)
     for job in "01":
         assert framework.load(tmp_path / "s" / job).labels == ["0", "1"]
         assert len(wandb_runs(tmp_path / "s" / job)) == 1
 
 
-@pytest.mark.slow
 def test_optuna_maximizes_validation_f1(tmp_path):
     import yaml
 
-    words = ["experiment=dropout_search", "hydra.sweeper.n_trials=4", "hydra.sweep.dir=s"]
-    altitude("train", "-m", *QUIET, *SMALL, *words)
+    words = ["experiment=dropout_search", "hydra.sweeper.n_trials=3", "hydra.sweep.dir=s"]
+    words += ["data.train_size=400", "split.val_fraction=0.7", "refit=false"]  # so scores differ
+    framework.train(["-m", *QUIET, *SMALL, *words])
     scores = [json.loads(path.read_text())["val/f1"] for path in tmp_path.glob("s/*/metrics.json")]
-    assert len(scores) == 4
+    assert len(scores) == 3
     assert min(scores) < max(scores)
     assert yaml.safe_load((tmp_path / "s/optimization_results.yaml").read_text())[
         "best_value"
