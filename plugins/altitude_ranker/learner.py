@@ -95,6 +95,7 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
     beam: Annotated[int, Field(ge=2)]
     least_odds: NonNegativeFloat = 1.0
     network_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    quick_search: bool = False
     real_word_errors: bool = False
     context: Verbatim | Path | None = None
 
@@ -142,7 +143,7 @@ class RankerLearner(SelectingLearner[Sentence, ExternalResources]):
         uses_trigrams = is_english and "trigram" not in self.without
         search = Search(self.gate, self.beam)
         if external.languages == ["en"]:
-            search = search.for_english()
+            search = search.for_english().quick() if self.quick_search else search.for_english()
 
         def featurizer(labelled: list[Sentence], clean: list[Sentence]) -> Featurizer:
             labelled, clean = masked(labelled, word_list), masked(clean, word_list)

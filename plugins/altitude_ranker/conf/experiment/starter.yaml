@@ -14,6 +14,7 @@ model:
   # Most made-up tokens change, so the gate is too ready; and their edits are plain ones.
   gate: 0.15
   beam: 8
+  quick_search: true
   # A word that is surely wrong gets its likeliest spelling, even if others are close.
   threshold: 0.35
   text_threshold: 0.35

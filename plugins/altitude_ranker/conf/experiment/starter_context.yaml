@@ -7,3 +7,4 @@ defaults:
 
 model:
   context: distilbert/distilbert-base-uncased
+  quick_search: false  # context can argue for a candidate that the spelling makes unlikely

@@ -17,6 +17,7 @@ context: null            # a pretrained masked-word model, by its name on the Hu
 without: []  # features to leave out, by the start of their names, such as [fit,token.zipf]
 gate: 0.08   # a token that is less likely than this to change gets no candidates; higher is faster
 beam: 14     # of the search for known words; lower is faster
+quick_search: false  # in English, list only the likeliest candidates, with half the beam
 folds: 8
 rounds: 300
 leaves: 31
