@@ -184,6 +184,7 @@ class Ranker(Normalizer):
         """The steps for raw text, each of which needs a part that a model may lack."""
         if self.text_scorer:
             raw_text.spare_correct_words(batch, likely)
+            raw_text.spell_out_slashed(batch, likely)
             raw_text.harmonize(batch, likely)
         if self.confusions:
             real_words.add_candidates(batch, likely, self.confusions, bool(self.context))

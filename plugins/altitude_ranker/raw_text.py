@@ -16,6 +16,7 @@ from altitude_ranker.language.spelling import Array, Shape
 NEGLIGIBLE = 0.01
 SURELY_MEANT = 0.95  # a token this likely to be right stays, whatever its other uses become
 DICTIONARY_ODDS = 0.1  # the factor on an edit of a dictionary word that no list or label gives
+SLASHED = 0.9  # the probability that `w/` and its like are the slang that they look like
 _SUFFIXES = ("ion", "ive", "or", "ic", "al", "s")
 
 # Evidence for another language is a sum of differences in Zipf frequency.
@@ -24,6 +25,19 @@ RARE, COMMON = 3.0, 4.7
 NOISE_GAP = 1.5  # between a word and its noisy spelling
 MOST_FROM_ONE_WORD = 2.5
 FOR_ITS_WORD, FOR_ANY_WORD = 2.1, 4.5  # for a token that is commoner there, and for any other
+
+
+def spell_out_slashed(batch: Batch, likely: Probabilities) -> None:
+    """Spell out listed slang such as `w/`, unless training edits tokens with a slash itself.
+
+    Corpora such as W-NUT's label only words and numbers, so their `w/` is no example of staying.
+    """
+    slang = batch.resources.word_list.slang
+    slashed = {word for word in batch.words if "/" in word and word in slang}
+    if slashed and not any("/" in token for token in batch.resources.counts.usual):
+        for position in batch.positions(slashed):
+            if (token := batch.tokens[position]) in slashed:
+                likely[position] = {(token, 1): 1 - SLASHED, (slang[token][0], 1): SLASHED}
 
 
 def spare_correct_words(batch: Batch, likely: Probabilities) -> None:

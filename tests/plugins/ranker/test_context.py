@@ -75,3 +75,11 @@ def test_the_uses_of_a_token_in_one_text_are_treated_alike():
     odds = (49 * (2 / 3) ** 2) ** (1 / 3)
     expected = [odds / (1 + odds)] * 3 + [0.4]
     assert [likely[at]["you", 1] for at in kept] == pytest.approx(expected)
+
+
+def test_slang_with_a_slash_is_spelled_out_if_no_label_says_otherwise():
+    resources = framework.load(SAVED / "ranker" / "model").featurizer.resources
+    resources.word_list.slang["w/"] = ["with"]
+    batch, likely = Batch([["tea", "w/", "milk", "and/or", "W/"]], resources), {}
+    raw_text.spell_out_slashed(batch, likely)
+    assert raw_text.best_spellings(likely) == {2: "with"}

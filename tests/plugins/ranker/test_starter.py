@@ -43,6 +43,7 @@ def test_it_credits_all_that_it_draws_on(english_run):
         ("Some preffer tea, and some preffer coffee.", "Some prefer tea, and some prefer coffee."),
         ("THE SERVISE WAS TERRIBEL AND SLOW", "THE SERVICE WAS TERRIBLE AND SLOW"),
         ("I got a letter form my bank.", "I got a letter from my bank."),
+        ("is it good tho?", "is it good though?"),
         ("work wth me", "work with me"),
         ("thx, im going w/ ur sister pls", "thanks, i'm going with your sister please"),
         ("u know that i miss u", "you know that i miss you"),
@@ -63,7 +64,7 @@ def test_it_fixes_what_is_plainly_wrong(english, text, right):
         *("Wen said", "Wil said", "ask dat nguyen", "AAdvantage"),
         *("Adduction is weak", "im injection", "r knee", "m8 bolts"),
         "for k, v in d.items(): n = n + v",
-        "Please fill in the form.",
+        *("Please fill in the form.", "width: 100", "psf"),
     ],
 )
 def test_it_spares_what_only_looks_wrong(english, text):
