@@ -6,8 +6,9 @@ rate of its weight, and two texts agree on their earliest word with about that p
 texts that agree on a whole band of draws are compared, so the work is linear.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,8 @@ from framework.tasks.copies import text_key
 from framework.tasks.words import text_words
 
 SIMILARITY = 0.75
-BANDS, DRAWS_PER_BAND = 16, 3
+DRAWS, BANDS = 48, 16
+DRAWS_AT_ONCE = 8
 # A word that a single text has is often a name or a typo, and tells a model nothing about others.
 UNIQUE_WORD_WEIGHT = 0.5
 
@@ -52,18 +54,25 @@ def connected(size: int, pairs: Iterable[Sequence[int]]) -> list[int]:
 def _signatures(texts: list[tuple[str, ...]]) -> NDArray[np.float32]:
     """The time of each text's earliest word in each draw, shape (texts, draws)."""
     distinct = list(map(dict.fromkeys, texts))
-    tokens = list(chain.from_iterable(distinct))
-    index = {word: i for i, word in enumerate(dict.fromkeys(tokens))}
-    ids = np.fromiter(map(index.__getitem__, tokens), np.intp, len(tokens))
-    starts = np.cumsum([0, *map(len, distinct[:-1])])
+    index: defaultdict[str, int] = defaultdict(count().__next__)
+    ids = np.fromiter(map(index.__getitem__, chain.from_iterable(distinct)), np.intp)
     counts = np.bincount(ids)
     weights = np.where(counts == 1, UNIQUE_WORD_WEIGHT, np.log((len(texts) + 1) / counts))
-    random = np.random.default_rng(0)
-    draws = (
-        (random.standard_exponential(len(index)) / weights).astype(np.float32)
-        for _ in range(BANDS * DRAWS_PER_BAND)
-    )
-    return np.stack([np.minimum.reduceat(times[ids], starts) for times in draws], axis=1)
+    # With the longest texts first, those that have a k-th word are a slice.
+    sizes = np.array(list(map(len, distinct)))
+    order = np.argsort(-sizes)
+    starts = (sizes.cumsum() - sizes)[order]
+    kth_words = [ids[starts[: np.count_nonzero(sizes > k)] + k] for k in range(sizes.max())]
+    random, signatures = np.random.default_rng(0), np.empty((len(texts), DRAWS), np.float32)
+    for part in np.split(signatures, DRAWS // DRAWS_AT_ONCE, axis=1):
+        draws = random.standard_exponential((DRAWS_AT_ONCE, len(index)))
+        times = np.divide(draws, weights, out=draws).T.astype(np.float32, order="C")
+        earliest = times[kth_words[0]]
+        for words in kth_words[1:]:
+            own = earliest[: len(words)]
+            np.minimum(own, times.take(words, axis=0), out=own)
+        part[order] = earliest
+    return signatures
 
 
 def _similar_pairs(signatures: NDArray[np.float32]) -> list[list[int]]:
