@@ -1,13 +1,15 @@
 """`model=dropout` beside its peers: scores, and the time to train and to predict.
 
-Usage: classifier_speed.py [CORPUS|development|held-out ...] [--systems NAME ...]
+Usage: classifier_speed.py [CORPUS|development|held-out ...] [--systems NAME ...] [--turns N]
 """
 
 import argparse
 import random
 import statistics
+from collections import defaultdict
 from typing import Any
 
+import numpy as np
 from classifier_systems import SYSTEMS
 from common import Stopwatch, corpus, markdown
 from sklearn.metrics import accuracy_score, f1_score
@@ -21,7 +23,7 @@ CORPORA = [
 HELD_OUT = ["stackoverflow", "dbpedia", "yahoo_small", "financial_phrasebank", "nyt_headlines"]
 GROUPS = {"development": CORPORA, "held-out": HELD_OUT}
 COLUMNS = ["corpus", "system", "macro F1", "accuracy", "training, s", "texts a second"]
-PREDICTIONS = 3  # a small test set takes only milliseconds, so the median counts
+PREDICTIONS, PREDICTING_SECONDS = 3, 0.3  # at least, in a turn. A small test set takes milliseconds
 
 
 def scores(gold: list[Any], predicted: list[Any]) -> tuple[float, float]:
@@ -35,26 +37,34 @@ def scores(gold: list[Any], predicted: list[Any]) -> tuple[float, float]:
     return 100 * f1_score(gold, predicted, average="macro", zero_division=0), 100 * second
 
 
-def compare(name: str, systems: list[str]) -> dict[str, float]:
-    """Print the figures of `systems` on the corpus `name`, and return their macro F1."""
-    splits, rows, f1 = corpus(name), [], {}
+def compare(name: str, systems: list[str], turns: int) -> dict[str, float]:
+    """Print the figures of `systems` on the corpus `name`, and return their macro F1.
+
+    The systems take `turns`, and each figure is a median.
+    """
+    splits = corpus(name)
     train = splits.train + (splits.val or [])
     train = random.Random(0).sample(train, len(train))  # fastText needs that
     examples = [list(column) for column in zip(*train, strict=True)]
     texts, gold = map(list, zip(*splits.test, strict=True))
-    for system in systems:
+    figures = defaultdict(list)
+    for system in systems * turns:
         learn, seconds = SYSTEMS[system](name), []
         with Stopwatch() as training:
             predict = learn(*examples)
-        for _ in range(PREDICTIONS):
+        while len(seconds) < PREDICTIONS or sum(seconds) < PREDICTING_SECONDS:
             with Stopwatch() as predicting:
                 predicted = list(predict(texts))
             seconds.append(predicting.seconds)
-        f1[system], accuracy = scores(gold, predicted)
-        figures = (f"{figure:.2f}" for figure in (f1[system], accuracy, training.seconds))
-        rows.append([name, system, *figures, f"{len(texts) / statistics.median(seconds):,.0f}"])
+        rate = len(texts) / statistics.median(seconds)
+        figures[system].append([*scores(gold, predicted), training.seconds, rate])
+    medians = {system: np.median(each, axis=0) for system, each in figures.items()}
+    rows = [
+        [name, system, *(f"{figure:.2f}" for figure in others), f"{rate:,.0f}"]
+        for system, (*others, rate) in medians.items()
+    ]
     markdown(COLUMNS, rows)
-    return f1
+    return {system: each[0] for system, each in medians.items()}
 
 
 if __name__ == "__main__":
@@ -63,10 +73,13 @@ if __name__ == "__main__":
     parser.add_argument(
         "--systems", nargs="+", choices=SYSTEMS, default=["dropout", "scikit-learn", "fastText"]
     )
+    parser.add_argument("--turns", type=int, default=1)
     arguments = parser.parse_args()
     means = []
     for group in arguments.corpora:
-        results = [compare(name, arguments.systems) for name in GROUPS.get(group, [group])]
+        results = [
+            compare(name, arguments.systems, arguments.turns) for name in GROUPS.get(group, [group])
+        ]
         f1 = (statistics.fmean(each[system] for each in results) for system in arguments.systems)
         means.append([group, *(f"{mean:.2f}" for mean in f1)])
     markdown(["mean macro F1", *arguments.systems], means)

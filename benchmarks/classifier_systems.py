@@ -39,7 +39,7 @@ def _load_altitude() -> None:
     import framework
 
     texts = [f"w{number} v{number % 7} and so on" for number in range(1200)]
-    for classes in (2, 4, 20):
+    for classes in (2, 4, 14, 20, 40):
         labels = [str(number % classes) for number in range(len(texts))]
         framework.fit("split.cross_validate=false", texts, labels=labels).predict(texts)
 
