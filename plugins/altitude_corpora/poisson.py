@@ -29,12 +29,13 @@ def intensities(
 
 
 def documents(
-    count: int, length: float, topic_mean: float, rng: np.random.Generator
+    count: int, length: float, topic_mean: float, rng: np.random.Generator, shuffle: bool = True
 ) -> list[Document]:
     labels = rng.integers(2, size=count)
     counts = rng.poisson(intensities(labels, rng.exponential(topic_mean, count), length))
     words = np.array([f"w{number}" for number in range(1, WORDS + 1)], object)
-    texts = (" ".join(words[rng.permutation(np.repeat(np.arange(WORDS), row))]) for row in counts)
+    bags = (np.repeat(np.arange(WORDS), row) for row in counts)
+    texts = (" ".join(words[rng.permutation(bag) if shuffle else bag]) for bag in bags)
     return list(map(Document, texts, map(str, labels.tolist())))
 
 
@@ -46,7 +47,9 @@ def poisson(
     topic_mean: PositiveFloat,
     seed: NonNegativeInt,
     with_test: bool,
+    shuffle: bool = True,
 ) -> Splits[Document]:
     train_rng, test_rng = np.random.default_rng(seed).spawn(2)
-    test = documents(test_size, length, topic_mean, test_rng) if with_test and test_size else None
-    return Splits(documents(train_size, length, topic_mean, train_rng), test=test)
+    train = documents(train_size, length, topic_mean, train_rng, shuffle)
+    test = documents(test_size if with_test else 0, length, topic_mean, test_rng, shuffle)
+    return Splits(train, test=test or None)

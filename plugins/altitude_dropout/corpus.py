@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from altitude_dropout.sharding import Shard
-from altitude_dropout.simd import blocks
 from altitude_dropout.text import characters, vocabulary
 from altitude_dropout.text.features import Features, Featurizer, Rows, length_factors
 from altitude_dropout.text.kernels import Floats, Ints
@@ -169,35 +167,16 @@ class Corpus:
     @cached_property
     def usage(self) -> Usage:
         """The features' use in the training documents."""
-        table = np.zeros((2 * len(self.ranks), 1), np.float32)
-        self.add_up(np.ones_like(self.factors), self.factors**2, table)
-        return Usage(*table.reshape(-1, 2).T.copy())
-
-    def sparse(self, power: int = 1) -> csr_array:
-        """`matrix` in floats, raised to a `power`. It shares the columns, so mustn't be sorted."""
-        counts, columns, offsets, values = self.matrix
-        # SciPy would widen the columns to the offsets' type, doubling their memory.
-        offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
-        shape = len(offsets) - 1, len(self.ranks)
-        return csr_array(((values**power)[counts], columns, offsets), shape)
+        everyone = np.ones(len(self.texts))
+        return Usage(self.totals(everyone, power=0), self.totals(self.factors[:, 0] ** 2, power=2))
 
     def totals(self, weights: NDArray[Any], power: int = 1) -> Floats:
-        """Σ value^`power` · `weights` over the training documents, shape (features, columns)."""
-        masked = np.zeros(weights.shape, np.float32)
-        masked[self.train_rows] = weights[self.train_rows]
-        sums: Floats = self.sparse(power).T @ masked[self.shard.documents]
-        return self.shard.summed(np.ascontiguousarray(sums))
-
-    def add_up(self, firsts: Floats, seconds: Floats, table: Floats) -> None:
-        """Sum `firsts` where x > 0, and `seconds` times x², over the training documents.
-
-        `table` takes the sums, as in `blocks.add_up`.
-        """
-        matrix, shard, lanes = self.matrix, self.shard, (0,) * table.shape[1]
-        presence = tuple(matrix._replace(values=np.ones_like(matrix.values)))
-        add_up, own = compiled(blocks.add_up), self.train_rows[shard.holds(self.train_rows)]
-        add_up(presence, matrix.values**2, own, shard.size, firsts, seconds, table, lanes)
-        shard.summed(table)
+        """For each feature, Σ value^`power` · `weights` over the training documents with it."""
+        counts, columns, offsets, values = self.matrix
+        rows = self.shard.local(self.train_rows[weights[self.train_rows] != 0])
+        own, sums = weights[self.shard.documents], np.zeros(len(self.ranks), np.float32)
+        compiled(_add_rows)(counts, columns, offsets, values**power, rows, own.astype("f4"), sums)
+        return self.shard.summed(sums)
 
     def scores(self, weights: Any, rows: Ints) -> NDArray[np.float64]:
         """The scores of `rows` under a dense or CSR matrix of `weights`, without intercepts."""
@@ -207,6 +186,21 @@ class Corpus:
     def val_scores(self, solution: Solution) -> NDArray[np.float64]:
         """The scores of the `scored_rows` under `solution`."""
         return np.asarray(self.scores(solution.weights, self.scored_rows) + solution.intercepts)
+
+
+def _add_rows(
+    counts: Ints,
+    columns: Ints,
+    offsets: Ints,
+    values: Floats,
+    rows: Ints,
+    weights: Floats,
+    sums: Floats,
+) -> None:
+    for row in rows:
+        weight = weights[row]
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            sums[np.uint32(columns[entry])] += weight * values[counts[entry]]
 
 
 def texts_of(data: TrainingData[Document]) -> list[str]:

@@ -83,7 +83,10 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
 
         kept = _within_size(corpus, settings, run, "fit", solution)
         calibration = validation.calibration(corpus, corpus.val_scores(kept), self.calibrate)
-        model = packing.classifier(corpus, kept, calibration, self.calibrate, self.max_megabytes)
+        is_shown = run.needs_trainer  # a fold's model is only scored
+        model = packing.classifier(
+            corpus, kept, calibration, self.calibrate, self.max_megabytes, is_shown
+        )
         return model, Selection(settings, corpus, solution._replace(weights=None), calibration)
 
     def retrain(
@@ -104,7 +107,8 @@ class DropoutLearner(Settings, SelectingLearner[Document, Selection]):
     def _completed(self, data: TrainingData[Document], run: Run) -> dict[str, Any]:
         """All settings, with values that suit `data` for those that are null."""
         multilabel = any(document.multilabel for document in data.examples[:1])
-        suited = suited_to(texts_of(data), len(labels_of(data)), multilabel, self.method)
+        classes, taught = len(labels_of(data)), bool(data.soft_labels)
+        suited = suited_to(texts_of(data), classes, multilabel, taught, self.method)
         chosen = {name: value for name, value in suited.items() if getattr(self, name) is None}
         run.record(**chosen)
         if chosen:

@@ -55,8 +55,8 @@ class NaiveBayesLearner(SelectingLearner[Document, Selection]):
         """w = log P(feature | class) and b = log P(class), less what all classes share."""
         rows, costs = corpus.train_rows, weighting.document_weights(corpus, self.class_weight)
         members = corpus.truth * costs[:, None]
-        used = corpus.totals(np.ones((len(members), 1))) >= self.min_count
-        smoothed = corpus.totals(members) + self.smoothing
+        used = corpus.totals(np.ones(len(members)))[:, None] >= self.min_count
+        smoothed = np.column_stack(list(map(corpus.totals, members.T))) + self.smoothing
         likelihoods = used * np.log(smoothed / (smoothed * used).sum(axis=0))
         priors = np.log(np.maximum(members[rows].mean(axis=0), 1e-30))
         if corpus.targets.shape[1] == 1:

@@ -4,9 +4,7 @@ The rules were chosen on validation data of the development corpora in docs/resu
 """
 
 import math
-import random
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -69,39 +67,25 @@ def _are_short(texts: Sequence[str]) -> bool:
     return size < SHORT_BYTES * len(sample)
 
 
-def _are_bags_of_words(texts: Sequence[str]) -> bool:
-    """Whether shuffling the words of `texts` leaves about as many repeated bigrams.
-
-    In prose it leaves about half. In counts written out as text, every phrase is noise.
-    """
-    sample = [text[:2000].split() for text in texts[:: max(1, len(texts) // 100)]]
-    rng = random.Random(0)
-
-    def repeats(documents: list[list[str]]) -> int:
-        bigrams = [bigram for words in documents for bigram in pairwise(words)]
-        return len(bigrams) - len(set(bigrams))
-
-    by_chance = repeats([rng.sample(words, len(words)) for words in sample])
-    return by_chance > 100 and repeats(sample) < 1.15 * by_chance
-
-
-def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str) -> dict[str, Any]:
-    """The defaults of `method` for these `texts`, with so many `classes`, `multilabel` or not."""
+def suited_to(
+    texts: Sequence[str], classes: int, multilabel: bool, taught: bool, method: str
+) -> dict[str, Any]:
+    """The defaults of `method` for `texts` in so many `classes`, `multilabel`, `taught` or not."""
     characters = sum(map(len, texts))
     short, large = _are_short(texts), characters > LARGE_CHARACTERS
     # Parts of words help wherever they are affordable, and most where a text has few words.
     subwords = characters <= LARGE_CHARACTERS * (4 if short else 1)
+    are_queries = characters < QUERY_CHARACTERS * len(texts)
     features = {
         "word_ngrams": 2 if subwords else 3,
         "char_ngrams": 5 if subwords else 0,
         # Nearly every long text has the shortest ones, which costs time for each class.
         "min_char_ngrams": 2 if short or classes <= MANY_CLASSES else 4,
         # In a query of a few words, those that go together tell much, such as `card` and `lost`.
-        "pair_window": 8 if characters < QUERY_CHARACTERS * len(texts) and not large else 0,
+        # A student gains nothing by them, and would predict a third slower.
+        "pair_window": 8 if are_queries and not (large or taught) else 0,
         "min_count": 1 + (characters > SMALL_CHARACTERS) + large,
     }
-    if not short and _are_bags_of_words(texts):
-        features |= {"word_ngrams": 1, "char_ngrams": 0}
     if method == "dual":
         return features | {
             "edges": short,
@@ -111,7 +95,7 @@ def suited_to(texts: Sequence[str], classes: int, multilabel: bool, method: str)
             "idf_power": 0.5 if short else 1.0,
             "nb_power": 0.5,
             "class_weight": "balanced",
-            "tolerance": 0.1,
+            "tolerance": 0.1 if multilabel else 0.2,  # rare labels take longer to settle
         }
     return features | {
         "edges": False,

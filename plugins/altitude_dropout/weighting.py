@@ -5,14 +5,12 @@ scale at all. So terms are weighted through their penalties: the matrix keeps it
 and a saved model needs no table of scales.
 """
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from altitude_dropout.corpus import Corpus
-from altitude_dropout.simd.blocks import Blocks
 from altitude_dropout.text.kernels import FAMILY_MASK, Family, Floats
 from framework import UserError, compiled
 
@@ -74,31 +72,23 @@ def _log_ratios(corpus: Corpus) -> Floats:
     sizes = shard.assembled(np.diff(corpus.matrix.offsets), np.arange(len(corpus.texts)))[rows]
     smoothing = 2 / len(corpus.labels) ** 0.5  # the more classes, the smaller the counts in each
     pseudocounts = smoothing * len(frequencies)
-    blocks = Blocks(len(frequencies), len(corpus.labels), in_order=shard.size > 1)
-
-    def largest(block: int, table: Floats) -> Floats:
-        members, ratios = blocks.columns(corpus.truth, block), np.ones_like(frequencies)
-        inside = (sizes[:, None] * members[rows]).sum(axis=0)
-        odds = (inside + pseudocounts) / (sizes.sum() - inside + pseudocounts)
-        corpus.add_up(members, members, table)
-        compiled(_raise_ratios)(table, frequencies, odds, smoothing, ratios)
-        return ratios
-
-    ratios: Floats = functools.reduce(np.maximum, blocks.map(largest))
+    ratios, total = np.ones_like(frequencies), sizes.sum()
+    for members in corpus.truth.T:
+        inside = sizes[members[rows]].sum()
+        odds = np.float32((inside + pseudocounts) / (total - inside + pseudocounts))
+        own = corpus.totals(members, power=0)
+        compiled(_raise_ratios)(own, frequencies, odds, np.float32(smoothing), ratios)
     return np.log(ratios)
 
 
 def _raise_ratios(
-    table: Floats, frequencies: Floats, odds: Floats, smoothing: float, ratios: Floats
+    own: Floats, frequencies: Floats, odds: np.float32, smoothing: np.float32, ratios: Floats
 ) -> None:
-    """Raise each feature's entry of `ratios` to its largest naive Bayes ratio in this block.
+    """Raise `ratios` to those of a class with its `own` frequencies and `odds`.
 
-    The table's first rows count the documents of each class that have the feature, and `odds` are
-    the classes' own. A ratio below 1 counts as its inverse, and a class without the feature not.
+    A ratio below 1 counts as its inverse, and that of a feature that the class lacks not at all.
     """
-    for feature, frequency in enumerate(frequencies):
-        for k in range(len(odds)):
-            inside = table[2 * feature, k]
-            if inside > 0:
-                ratio = (inside + smoothing) / (frequency - inside + smoothing) / odds[k]
-                ratios[feature] = max(ratios[feature], ratio, 1 / ratio)
+    for i in range(len(ratios)):
+        inside, outside = own[i] + smoothing, (frequencies[i] - own[i] + smoothing) * odds
+        ratio = max(inside, outside) / min(inside, outside)
+        ratios[i] = max(ratios[i], ratio * np.float32(own[i] > 0))

@@ -1,19 +1,51 @@
 """The inner loops of `problem.py`, which has the mathematics. They serve one block of scores.
 
 Here a feature's two rows of the `table` hold its weights, and the inverses of their penalties.
-`rows`, `stride` and the arrays of documents are as for `blocks.add_up`.
+`rows` are numbers among all documents, of which every `stride`-th is in the matrix X. An entry of
+the variances V is `spreads`[its count]. Arrays of documents have shape (documents, lanes).
 """
 
 import numpy as np
 
-from altitude_dropout.simd.blocks import AHEAD, Lanes, Matrix
+from altitude_dropout.simd.blocks import Lanes, Matrix
 from altitude_dropout.simd.lanes import add_scaled, divide, filled, load, multiply, prefetch, store
 from altitude_dropout.text.kernels import Floats, Ints
 
+AHEAD = np.uint64(24)  # by so many entries, the table is read into the cache before it is needed
 FULLY_ACTIVE = 255  # an activity, from 0 to 1, is kept in a byte
 # A step pushes a score beyond its radius, which widens other documents' radii. Under heavy dropout
 # that would run away within an epoch, before the penalties catch up. Optimal radii are smaller.
 MAX_RADIUS = np.float32(2.5)
+
+
+def add_up(
+    matrix: Matrix,
+    spreads: Floats,
+    rows: Ints,
+    stride: int,
+    firsts: Floats,
+    seconds: Floats,
+    table: Floats,
+    lanes: Lanes,
+) -> None:
+    """Add Xᵀ·`firsts` to the table's first rows, and Vᵀ·`seconds` to its second.
+
+    A document whose `seconds` are all 0 is skipped.
+    """
+    counts, columns, offsets, values = matrix
+    last = np.uint64(len(columns) - 1)
+    for row in rows:
+        if not seconds[row].any():
+            continue
+        first, second, own = load(firsts, row, lanes), load(seconds, row, lanes), row // stride
+        # Unsigned indices spare Numba's test for negative ones.
+        for entry in range(np.uint64(offsets[own]), np.uint64(offsets[own + 1])):
+            ahead = 2 * len(lanes) * columns[min(entry + AHEAD, last)]
+            prefetch(table, ahead)
+            prefetch(table, ahead + len(lanes))
+            at, count = 2 * columns[entry], counts[entry]
+            store(table, at, add_scaled(load(table, at, lanes), values[count], first))
+            store(table, at + 1, add_scaled(load(table, at + 1, lanes), spreads[count], second))
 
 
 def solve_weights(table: Floats, penalties: Floats, lanes: Lanes) -> None:
@@ -67,17 +99,19 @@ def sweep(
     loss = moved = size = 0.0
     last = np.uint64(len(columns) - 1)
     for turn, row in enumerate(rows):
-        following = offsets[rows[min(turn + 1, len(rows) - 1)] // stride]
+        following = np.uint64(offsets[rows[min(turn + 1, len(rows) - 1)] // stride])
         prefetch(counts, following)
         for line in range(0, 64, 16):
-            prefetch(columns, following + line)
+            prefetch(columns, np.int64(following) + line)
         factor, own = factors[row], row // stride
-        entries = range(np.uint64(offsets[own]), np.uint64(offsets[own + 1]))
+        end = np.uint64(offsets[own + 1])
+        entries = range(np.uint64(offsets[own]), end)
         mean = variance = reach = filled(0, lanes)
         for entry in entries:
-            ahead = 2 * len(lanes) * columns[min(entry + AHEAD, last)]
-            prefetch(table, ahead)
-            prefetch(table, ahead + len(lanes))
+            ahead = entry + AHEAD if entry + AHEAD < end else following + entry + AHEAD - end
+            at = 2 * len(lanes) * columns[min(ahead, last)]
+            prefetch(table, at)
+            prefetch(table, at + len(lanes))
             at, count = 2 * columns[entry], counts[entry]
             weights, value = load(table, at, lanes), values[count]
             mean = add_scaled(mean, value, weights)
@@ -129,6 +163,13 @@ def sweep(
                 eased = multiply(move, load(table, at + 1, lanes))
                 store(table, at, add_scaled(load(table, at, lanes), value, eased))
     return loss, moved, size
+
+
+def copy_weights(table: Floats, factors: Floats, weights: Floats, first: int) -> None:
+    """Write the block's weights, times `factors`, into the columns of `weights` from `first` on."""
+    for feature in range(len(weights)):
+        for k in range(len(factors)):
+            weights[feature, np.uint64(first + k)] = table[2 * feature, k] * factors[k]
 
 
 def strong_weights(

@@ -47,16 +47,21 @@ def fit(
         allowed=None if allowed is None else scipy.sparse.csc_array(allowed, dtype=bool),
     )
     state = State(*map(np.copy, earlier.warm_start)) if earlier else problem.start()
-    run.on_cpu("The dual solver").fit(
-        DualModule(problem, state, run.seed),
-        [problem.own_rows],
-        [corpus.scored_rows] if corpus.validates else None,
-        collate=lambda batch: batch[0],
-        epochs=settings["epochs"],
-        patience=settings["patience"],
-        stage=stage,
-        sharded=True,
-    )
+    if run.needs_trainer or settings["patience"]:
+        run.on_cpu("The dual solver").fit(
+            DualModule(problem, state, run.seed),
+            range(1),
+            range(1) if corpus.validates else None,
+            collate=len,
+            epochs=settings["epochs"],
+            patience=settings["patience"],
+            stage=stage,
+            sharded=True,
+        )
+    else:  # a fold, whose epochs would take less time than a Trainer
+        for epoch in range(settings["epochs"]):
+            if problem.epoch(state, run.seed, epoch)[1] < problem.tolerance:
+                break
     return problem.solution(state)
 
 

@@ -7,17 +7,15 @@ processes. There is no autograd and no real optimizer here, and the work is done
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 
 from altitude_dropout import validation
 from altitude_dropout.dual.problem import Problem, State
-from altitude_dropout.text.kernels import Ints
 
 
 class DualModule(LightningModule):
-    """An epoch is one step, whose batch is the numbers of all documents.
+    """An epoch is one step, over all documents.
 
     Args:
         problem: What to minimize.
@@ -34,9 +32,8 @@ class DualModule(LightningModule):
         # Lightning counts steps through an optimizer, and both that and DDP want a parameter.
         self.placeholder = torch.nn.Parameter(torch.zeros(1))
 
-    def training_step(self, rows: Ints) -> None:
-        order = np.random.default_rng([self.seed, self.current_epoch]).permutation(rows)
-        loss, change, self.scores = self.problem.epoch(self.state, order)
+    def training_step(self, _: Any) -> None:
+        loss, change, self.scores = self.problem.epoch(self.state, self.seed, self.current_epoch)
         self.optimizers().step()  # type: ignore[union-attr]
         self.log_dict({"train/loss": loss, "train/change": change}, batch_size=1)
         self.trainer.should_stop |= change < self.problem.tolerance

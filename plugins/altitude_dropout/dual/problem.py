@@ -31,7 +31,7 @@ from numpy.typing import NDArray
 from altitude_dropout.corpus import Corpus, Solution
 from altitude_dropout.dual import kernels
 from altitude_dropout.dual.kernels import FULLY_ACTIVE
-from altitude_dropout.simd.blocks import Blocks, add_up
+from altitude_dropout.simd.blocks import Blocks
 from altitude_dropout.text.kernels import Floats, Ints
 from framework import compiled
 
@@ -43,6 +43,7 @@ SAMPLED_FEATURES = 20_000  # to find where to cut
 WHOLE_SHARE = (
     0.6  # of those kept go to the most frequent features, as whole rows, which predict faster
 )
+FULL_EPOCHS = 3  # after the first, one epoch in so many visits all documents
 INTERCEPT_EASE = 0.15  # the inverse of the intercept's penalty, which draws it to the label's mean
 LOGIT_SCALE = 4.0  # a margin of 1 is about this much in log odds
 
@@ -108,22 +109,28 @@ class Problem:
         activities = np.stack(blocks) * np.uint8(FULLY_ACTIVE)
         return State(np.zeros(activities.shape, np.float32), activities, activities.copy())
 
-    def epoch(self, state: State, order: Ints) -> tuple[float, float, Floats]:
-        """Step once on each of this process's documents in `order`, changing `state`.
+    def epoch(self, state: State, seed: int, number: int) -> tuple[float, float, Floats]:
+        """Step once on each of this process's documents, changing `state`.
+
+        Their order follows from the `seed` and the epoch's `number`.
 
         Returns:
             The mean loss, how far α moved as a share of its norm, and the `scored_rows`' scores.
         """
         corpus, shard, scored = self.corpus, self.corpus.shard, self.corpus.scored_rows
         matrix, own_scored = tuple(corpus.matrix), scored[shard.holds(scored)]
+        order = np.random.default_rng([seed, number]).permutation(self.own_rows)
         state.activities[:] = state.measured
+        # Documents beyond the margin mostly stay there, so later epochs seldom look at them again.
+        shrinks = number > 0 and number % FULL_EPOCHS != 1
 
         def swept(block: int, table: Floats, costs: Floats) -> tuple[Any, Floats]:
             duals = state.duals[block]
+            rows = order[state.activities[block].any(axis=1)[order]] if shrinks else order
             sums = compiled(kernels.sweep)(
                 matrix=matrix,
                 spreads=self.spreads,
-                rows=order,
+                rows=rows,
                 stride=shard.size,
                 factors=corpus.factors[:, 0],
                 costs=costs,
@@ -133,7 +140,7 @@ class Problem:
                 table=table,
                 intercepts=self._intercepts(block, duals),
                 intercept_ease=INTERCEPT_EASE,
-                negligible=self.tolerance / 4,
+                negligible=self.tolerance / 8,
                 lanes=self.blocks.lanes,
             )
             if shard.size > 1:
@@ -164,7 +171,7 @@ class Problem:
             span = self.blocks.span(block)
             own = slice(span.start, span.stop)
             if is_dense:
-                return np.multiply(table[::2, : len(span)], factors[own], out=dense[:, own])
+                return compiled(kernels.copy_weights)(table, factors[own], dense, span.start)
             part = _strongest(table, len(span), self.corpus.usage.frequencies, share)
             part.data *= factors[own][part.indices]
             return part
@@ -184,7 +191,7 @@ class Problem:
         def with_weights(block: int, table: Floats) -> Result:
             costs, duals = self._costs(block), state.duals[block] * corpus.factors
             curvatures = np.abs(costs) * state.activities[block] * corpus.factors**2 / FULLY_ACTIVE
-            compiled(add_up)(
+            compiled(kernels.add_up)(
                 tuple(corpus.matrix),
                 self.spreads,
                 self.own_rows,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 
 from altitude_dropout import validation, weighting
 from altitude_dropout.corpus import Corpus, Solution
@@ -23,7 +24,7 @@ def fit(
     corpus: Corpus, settings: Mapping[str, Any], run: Run, stage: str, earlier: Solution | None
 ) -> Solution:
     """Train the `stage` of `run` on `corpus`, starting from an `earlier` solution if given."""
-    rows, shard, matrix = corpus.train_rows, corpus.shard, corpus.sparse()
+    rows, shard, matrix = corpus.train_rows, corpus.shard, _matrix(corpus)
     costs = weighting.document_weights(corpus, settings["class_weight"])
     objective = _objective(corpus, settings)
     start = earlier.warm_start if earlier else _log_odds(corpus, costs)
@@ -77,12 +78,20 @@ def fit(
     return finished(module)
 
 
+def _matrix(corpus: Corpus) -> csr_array:
+    """In floats. It shares the columns of the corpus's own, so it mustn't be sorted."""
+    counts, columns, offsets, values = corpus.matrix
+    # SciPy would widen the columns to the offsets' type, doubling their memory.
+    offsets = offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
+    return csr_array((values[counts], columns, offsets), (len(offsets) - 1, len(corpus.ranks)))
+
+
 def _objective(corpus: Corpus, settings: Mapping[str, Any]) -> Objective:
     rate, documents = settings["dropout_rate"], len(corpus.train_rows)
     term_weights = weighting.term_weights(corpus, settings)[:, None]
     used = term_weights > 0
     penalties = settings["l2"] / np.where(used, term_weights, 1)
-    sums, squares = (corpus.totals(corpus.importances[:, None], power) for power in (1, 2))
+    sums, squares = (corpus.totals(corpus.importances, power)[:, None] for power in (1, 2))
 
     # The parameters are scaled by the inverse root of an estimate of the Hessian's diagonal.
     curvature = CURVATURE * 2 / len(corpus.labels)

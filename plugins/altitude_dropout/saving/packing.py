@@ -23,6 +23,7 @@ def classifier(
     calibration: Calibration,
     calibrates: bool,
     megabytes: float | None = None,
+    with_names: bool = True,
 ) -> LinearClassifier:
     """Make the classifier, without the features that have no weight or classes that had no example.
 
@@ -32,6 +33,7 @@ def classifier(
         calibration: The temperature and thresholds.
         calibrates: Whether held-out scores may set the temperature anew.
         megabytes: The model's size limit, if it has one.
+        with_names: Whether to find its top features.
     """
     weights, intercepts, _, quantize = solution
     labels, thresholds = corpus.labels, calibration.thresholds
@@ -39,7 +41,8 @@ def classifier(
         weights, intercepts = weights[:, corpus.learned], intercepts[corpus.learned]
         labels = list(compress(labels, corpus.learned))
         thresholds = thresholds and list(compress(thresholds, corpus.learned))
-    named = top_features(corpus, weights, labels, compression.name_bytes(megabytes, corpus))
+    name_bytes = compression.name_bytes(megabytes, corpus)
+    named = top_features(corpus, weights, labels, name_bytes) if with_names else {}
     if quantize:
         weights = scipy.sparse.csr_array(weights)
         weights.eliminate_zeros()

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from altitude_dropout.simd.lanes import add_scaled, load, prefetch, store
 from altitude_dropout.text.kernels import Floats, Ints
 from framework import available_cores, thread_map
 
@@ -19,7 +18,6 @@ Matrix = tuple[Ints, ...]  # the fields of `Rows`
 WIDTHS = (1, 4, 16)  # of a block. Each is compiled apart, and 16 floats fill a cache line
 TABLE_BYTES = 400_000_000  # for all threads together, which is two tables at their largest
 MAX_FEATURES = 2_000_000
-AHEAD = np.uint64(24)  # by so many entries, the table is read into the cache before it is needed
 
 
 def block_width(scores: int) -> int:
@@ -92,35 +90,3 @@ class Blocks:
         room = np.empty(size + 16, np.float32)
         start = -room.ctypes.data % 64 // 4
         return room[start : start + size].reshape(-1, self.width)
-
-
-def add_up(
-    matrix: Matrix,
-    spreads: Floats,
-    rows: Ints,
-    stride: int,
-    firsts: Floats,
-    seconds: Floats,
-    table: Floats,
-    lanes: Lanes,
-) -> None:
-    """Add Xᵀ·`firsts` to the table's first rows, and Vᵀ·`seconds` to its second.
-
-    An entry of V is `spreads`[its count]. `rows` are numbers among all documents, of which every
-    `stride`-th is in the matrix. Arrays of documents have shape (documents, lanes). A document
-    whose `seconds` are all 0 is skipped.
-    """
-    counts, columns, offsets, values = matrix
-    last = np.uint64(len(columns) - 1)
-    for row in rows:
-        if not seconds[row].any():
-            continue
-        first, second, own = load(firsts, row, lanes), load(seconds, row, lanes), row // stride
-        # Unsigned indices spare Numba's test for negative ones.
-        for entry in range(np.uint64(offsets[own]), np.uint64(offsets[own + 1])):
-            ahead = 2 * len(lanes) * columns[min(entry + AHEAD, last)]
-            prefetch(table, ahead)
-            prefetch(table, ahead + len(lanes))
-            at, count = 2 * columns[entry], counts[entry]
-            store(table, at, add_scaled(load(table, at, lanes), values[count], first))
-            store(table, at + 1, add_scaled(load(table, at + 1, lanes), spreads[count], second))

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 import framework
-from altitude_corpora import poisson
-from altitude_dropout.settings import suited_to
 from framework import Document
 from support import QUIET, ROOT, TOPICS, documents
 
@@ -147,9 +145,6 @@ def test_unrelated_texts_are_more_novel_than_any_of_the_topics(model):
     assert novelty[0].min() > novelty[1].max()
 
 
-def test_long_texts_get_phrases_unless_their_words_have_no_order():
-    bags = [text for text, _ in poisson.documents(100, 400, 1.0, np.random.default_rng(0))]
-    sentences, rng = [text for text, _ in tickets_of()[1]], random.Random(0)
-    prose = [" ".join(rng.sample(sentences, 20)) for _ in range(100)]
-    chosen = [suited_to(texts, 2, False, "dual")["word_ngrams"] for texts in (bags, prose)]
-    assert chosen == [1, 2]
+def test_the_default_corpus_is_learned_with_the_default_settings():
+    sizes = ["data.train_size=200", "data.test_size=200", "data.length=300", "data.topic_mean=3"]
+    assert framework.train([*QUIET, *ONCE, *sizes, "test=true"]).metrics["test/accuracy"] > 0.85

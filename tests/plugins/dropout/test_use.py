@@ -14,6 +14,7 @@ import yaml
 import framework
 from altitude_dropout.learner import DropoutLearner
 from framework import Document
+from framework.training.pipeline import cross_validate
 from support import QUIET, ROOT, documents, run, weights, write_csv
 
 ONCE = ["split.cross_validate=false"]
@@ -67,6 +68,17 @@ def test_sampling_learns_on_when_resumed_for_more_epochs(tickets):
 def test_a_learning_rate_monitor_works(method, tickets):
     result = framework.train([*TICKETS, f"model.method={method}", "callbacks=lr_monitor"])
     assert '"lr-' in (result.path / "curves.jsonl").read_text()
+
+
+def test_a_fold_learns_the_same_with_and_without_a_trainer():
+    splits = framework.Splits(documents(60))
+    plain, driven = (
+        cross_validate(["split.folds=2", *words], splits)[0][0]
+        for words in ([], ["trainer.max_epochs=100"])
+    )
+    assert driven.top_features
+    assert not plain.top_features
+    np.testing.assert_array_equal(plain.weights, driven.weights)
 
 
 def test_few_labels_bring_one_mention_of_the_embedding_model(tmp_path, capsys):
