@@ -148,10 +148,9 @@ class LinearClassifier(Classifier):
         def scored(part: Sequence[str]) -> list[Doubles]:
             matrix, lengths, unknown, words, parts = featurizer.counted(part, compiled, by_word)
             sums = weights.product(matrix, None, compiled)
-            if by_word and words.counts.any():
-                sums += Weights.of(weights.product(parts, None, compiled)).product(
-                    words, None, compiled
-                )
+            if words.counts.any():
+                word_sums = Weights.of(weights.product(parts, None, compiled))
+                sums += word_sums.product(words, None, compiled)
             sums *= self._factors(lengths)
             known = (lengths - unknown) / (lengths + UNKNOWN_PADDING * self.typical_length)
             return finish(np.add(sums, self.intercepts, dtype=np.float64), known)

@@ -41,7 +41,7 @@ def product(
             prefetch(weights, start)
             prefetch(weights, start + size - 1)
             firsts[whole], factors[whole] = start, value
-            whole += np.uint64(size == width)
+            whole += np.uint64((size == width) & (value != 0))
             if scores is not None:
                 prefetch(scores, start)
                 spans[partial, 0], spans[partial, 1], others[partial] = start, start + size, value

@@ -68,7 +68,7 @@ class Chunk(NamedTuple):
         lengths: How many features each text has, known or not.
         unknown: How many of those the vocabulary lacks.
         words: Shape (texts, distinct words). It is empty but for texts that are taken word by word.
-        parts: Shape (distinct words, features): the words' character n-grams.
+        parts: Shape (distinct words, features): those texts' words' character n-grams.
     """
 
     matrix: Rows
@@ -137,13 +137,15 @@ class Featurizer:
         self._zeros.append(zeros)
         values = self.features.values(max(counts.max(initial=0), by_word))
         surplus = (values - np.arange(len(values), dtype=np.float32))[:0:-1]  # by negative counts
-        given = np.repeat(summed, np.diff(token_offsets)).astype(np.int32)
+        given = summed.repeat(np.diff(token_offsets))
+        wanted = np.bincount(numbers[given], minlength=len(part_offsets) - 1) > 0
+        known = (parts >= 0) & wanted.repeat(np.diff(part_offsets))
         return Chunk(
             Rows(counts, columns, rows, np.append(values, surplus)),
             lengths,
             unknown,
-            Rows(given, numbers, token_offsets, values),
-            Rows((parts >= 0).astype(np.int32), np.maximum(parts, 0), part_offsets, values),
+            Rows(given.astype(np.int32), numbers, token_offsets, values),
+            Rows(known.astype(np.int32), np.maximum(parts, 0), part_offsets, values),
         )
 
     def keys(self, texts: Sequence[str], compiled: bool = True) -> Ints:
