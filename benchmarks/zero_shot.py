@@ -1,20 +1,25 @@
 """Learning from class names: the figures of docs/results/no-labels.md.
 
 zero_shot.py accuracy [CORPUS ...]   from names alone, with a pool, and the student
+zero_shot.py skew [CORPUS ...]       what pools of several sizes and mixes add to the names
 zero_shot.py labels [CORPUS ...]     with the first few labels beside the names
 zero_shot.py time                    the whole command, on 5,000 short texts
 """
 
 import argparse
 import csv
+import itertools
 import random
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from common import ALTITUDE, markdown, run
 from few_labels import accuracy, drawn, labelled, read
+from numpy.typing import NDArray
+from sklearn.metrics import recall_score
 
 import framework
 from altitude_embedding.encoder.defaults import ENGLISH
@@ -24,6 +29,15 @@ CORPORA = (
     *("financial_phrasebank", "dbpedia", "nyt_headlines"),
 )
 POOL_TEXTS = 5000
+POOL_SIZES = (50, 250, 1000, POOL_TEXTS)
+# A class's share of a pool, by its rank among the classes.
+MIXES = {
+    "Even": lambda ranks: ranks**0,
+    "1 / rank": lambda ranks: ranks**-1,
+    "1 / rank²": lambda ranks: ranks**-2,
+    "Half absent": lambda ranks: ranks % 2,
+}
+BOTH_ENCODERS = f"model.encoder=[{','.join(ENGLISH)}]"
 # Model-written. The other corpora have only their labels' names.
 DESCRIPTIONS = {
     "positive": "good news for investors, such as rising profit, sales or orders",
@@ -56,13 +70,54 @@ def accuracy_row(corpus: str, most: int, folder: Path) -> list[str]:
     models = (
         framework.fit([*words, classes], unlabelled=texts)
         for words, texts in [
-            (["experiment=zero_shot", f"model.encoder=[{','.join(ENGLISH)}]"], None),
+            (["experiment=zero_shot", BOTH_ENCODERS], None),
             (["experiment=zero_shot"], pool),
             (["experiment=distilled"], pool),
         ]
     )
     scores = (accuracy(model.predict(test.texts), test) for model in models)
     return [corpus, f"{len(pool):,}", *(f"{score:.1f}" for score in scores)]
+
+
+def skew_gains(corpus: str, most: int, folder: Path) -> dict[tuple[str, int], NDArray[np.float64]]:
+    """By mix and size, the points that a pool adds on texts of its own mix and of an even one.
+
+    A pool is smaller than its size where the training split has too few texts of some class.
+    """
+    words = ["experiment=zero_shot", BOTH_ENCODERS, classes_of(corpus, folder)]
+    train, test = sample(corpus, "train", POOL_TEXTS), labelled(sample(corpus, "test", most))
+    labels, rng = sorted(set(test.labels)), np.random.default_rng(0)
+    texts = [[each.text for each in train if each.label == label] for label in labels]
+
+    def recalls(pool: list[str] | None) -> NDArray[np.float64]:
+        answers = framework.fit(words, unlabelled=pool).predict(test.texts)
+        return np.asarray(100 * recall_score(test.labels, answers, labels=labels, average=None))
+
+    alone, gains = recalls(None), {}
+    for mix, size in itertools.product(MIXES, POOL_SIZES):
+        shares = MIXES[mix](rng.permutation(len(labels)) + 1.0)
+        counts = rng.multinomial(size, shares / shares.sum())
+        taken = [own[:count] for own, count in zip(texts, counts, strict=True)]
+        gain = recalls([text for own in taken for text in own]) - alone
+        gains[mix, size] = np.array([np.average(gain, weights=list(map(len, taken))), gain.mean()])
+    return gains
+
+
+def skew(given: Sequence[tuple[str, int, Path]]) -> None:
+    gains = {each[0]: skew_gains(*each) for each in given}
+
+    def row(name: str, cases: list[NDArray[np.float64]]) -> list[str]:
+        figures = *np.mean(cases, axis=0), *np.min(cases, axis=0)
+        losses = (np.array(cases).min(axis=1) < -1).sum()
+        return [name, *(f"{figure:+.1f}" for figure in figures), f"{losses} of {len(cases)}"]
+
+    cases = [(corpus, *key, gain) for corpus, own in gains.items() for key, gain in own.items()]
+    rows = [
+        row(str(value), [case[-1] for case in cases if value in case[:-1]])
+        for value in (*MIXES, *POOL_SIZES, *gains)
+    ]
+    columns = ["Mean, own mix", "Mean, even", "Worst, own mix", "Worst, even", "Over a point lost"]
+    markdown(["Pools", *columns], rows)
 
 
 def labels_row(corpus: str, most: int, folder: Path) -> list[str]:
@@ -88,7 +143,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("step", choices=["accuracy", "labels", "time"])
+    parser.add_argument("step", choices=["accuracy", "skew", "labels", "time"])
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--most", type=int, default=10_000, help="score so many test texts")
     arguments = parser.parse_args()
@@ -97,6 +152,8 @@ if __name__ == "__main__":
         if arguments.step == "accuracy":
             columns = ["Corpus", "Pool", "Names", "Names and pool", "Student"]
             markdown(columns, [accuracy_row(*each) for each in given])
+        elif arguments.step == "skew":
+            skew(given)
         elif arguments.step == "labels":
             markdown(["Corpus", "1 a class", "3", "5"], [labels_row(*each) for each in given])
         else:

@@ -11,7 +11,7 @@ from altitude_embedding.head import names, ridge
 from altitude_embedding.head.classifier import KernelClassifier
 from altitude_embedding.head.kernel import Floats, Regression
 from altitude_embedding.head.ridge import Examples, Kernel
-from altitude_embedding.head.self_training import Pool, self_trained
+from altitude_embedding.head.self_training import self_trained
 from framework import Document, Run, TrainingData, UserError, indicator_matrix
 
 MIN_POOL = 20  # fewer unlabelled texts tell nothing of how the classes lie
@@ -20,7 +20,7 @@ MIN_POOL = 20  # fewer unlabelled texts tell nothing of how the classes lie
 class HeadFitter:
     """Fits heads on the vectors of one or more encoders, side by side.
 
-    It outlives a fit, so that the folds of a cross-validation share its vectors and its pool.
+    It outlives a fit, so that the folds of a cross-validation share its vectors.
     """
 
     def __init__(self, embedders: Sequence[Embedder]) -> None:
@@ -29,7 +29,6 @@ class HeadFitter:
         if len({encoder.shape[1] for encoder in self.encoders}) > 1:
             raise UserError("Encoders can stand side by side only if they are equally wide.")
         self.poolings = [encoder.shape[0] for encoder in self.encoders]
-        self._pool: tuple[list[str], Pool] | None = None
 
     def record(self, run: Run) -> None:
         """Tell `run` which encoders these are."""
@@ -109,10 +108,10 @@ class HeadFitter:
             return alone
         vectors = self.vectors(pool, run)
         sentences = (np.cumsum(self.poolings) + SENTENCE).tolist()
-        if self._pool is None or self._pool[0] != pool:
-            self._pool = pool, Pool(vectors[:, sentences])
         logits, counts = alone.logits(vectors).astype(np.float32), examples.truth.sum(axis=0)
-        factors, own, offsets = self_trained(self._pool[1], logits, counts, examples.multilabel)
+        factors, own, offsets = self_trained(
+            vectors[:, sentences], logits, counts, examples.multilabel
+        )
         return replace(scaled(factors, offsets), pool=own._asdict(), pool_poolings=sentences)
 
     def _names(self, labels: list[str], described: dict[str, str], run: Run) -> Regression | None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, recall_score
 
 from altitude_embedding import as_words
 from altitude_embedding.head import ridge
@@ -11,7 +11,7 @@ from altitude_embedding.head.module import Batch, KernelModule
 from altitude_embedding.head.names import has_word
 from altitude_embedding.head.ridge import Examples, Kernel
 from altitude_embedding.head.sampling import sampled
-from altitude_embedding.head.self_training import Pool, self_trained
+from altitude_embedding.head.self_training import self_trained
 from framework import Document
 
 KERNEL = Kernel.initial([1])
@@ -102,7 +102,7 @@ def before_and_after_self_training(labelled, pool, truth):
     examples, test = examples_of(clusters(labelled, 3.5), labelled), clusters(truth, 3.5, seed=2)
     alone, vectors = ridge.on_texts(examples, KERNEL), clusters(pool, 3.5, seed=1)
     factors, regression, offsets = self_trained(
-        Pool(vectors), KERNEL.scale * alone(vectors), examples.truth.sum(axis=0), multilabel=False
+        vectors, KERNEL.scale * alone(vectors), examples.truth.sum(axis=0), multilabel=False
     )
     logits = KERNEL.scale * alone(test)
     return logits.argmax(axis=1), (factors * logits + regression(test) + offsets).argmax(axis=1)
@@ -138,13 +138,48 @@ def test_a_sample_keeps_rare_classes_and_groups_of_a_class():
     assert len({many[row].label for row in sampled(many, 20, together=5)}) == 4
 
 
-def test_names_keep_a_class_that_dominates_the_pool():
-    classes = np.r_[np.zeros(720, int), np.arange(80) % 10]
-    vectors = clusters(classes, 4)
-    logits = np.float32(vectors[:, 0, :10])  # by names that are the classes' own points
-    factors, linear, offsets = self_trained(Pool(vectors), logits, np.zeros(10, np.float32), False)
-    before, after = (
-        np.mean(each.argmax(axis=1) == classes)
-        for each in (logits, factors * logits + linear(vectors) + offsets)
+def recalls_from_names(pool, bias=KERNEL.intercept):
+    """Of 12 classes, without the `pool` and with it. A name is near its class's own point."""
+    truth = np.arange(3600) % 12
+    names = np.eye(64, 12) + np.random.default_rng(3).normal(size=(64, 12)) / 12
+    vectors, test = clusters(pool, 4), clusters(truth, 4, seed=1)
+    first, logits = (np.float32(each[:, 0] @ names + bias) for each in (vectors, test))
+    factors, linear, offsets = self_trained(vectors, first, np.zeros(12, np.float32), False)
+    return (
+        recall_score(truth, each.argmax(axis=1), average=None)
+        for each in (logits, factors * logits + linear(test) + offsets)
     )
-    assert after > before - 0.01
+
+
+@pytest.mark.parametrize("size", [50, 260, 1000])
+@pytest.mark.parametrize(
+    "mix",
+    [np.ones(12), 1 / np.arange(1, 13), 1 / np.arange(1, 13) ** 2, np.arange(12) % 2],
+    ids=["even", "skewed", "dominated", "half absent"],
+)
+def test_a_pool_costs_names_at_most_a_point_on_its_own_mix_or_an_even_one(size, mix):
+    shares = mix / mix.sum()
+    before, after = recalls_from_names(np.random.default_rng(0).choice(12, size, p=shares))
+    assert (after - before) @ shares > -0.01
+    assert (after - before).mean() > -0.01
+
+
+def test_a_pool_corrects_a_name_that_lies_near_all_texts():
+    before, after = recalls_from_names(np.arange(600) % 12, bias=3 * np.eye(12)[5])
+    assert after.mean() > before.mean() + 0.15
+
+
+def test_self_training_improves_each_of_several_labels():
+    def draw(size, seed):
+        truth = np.random.default_rng(seed).random((size, 4)) < [0.4, 0.3, 0.2, 0.1]
+        vectors = clusters(np.zeros(size, int), 0, seed) + 4 * (truth @ np.eye(4, 64))[:, None]
+        names = np.eye(64, 4) + np.random.default_rng(3).normal(size=(64, 4)) / 8
+        return truth, vectors, np.float32(vectors[:, 0] @ names - 2.5)
+
+    (_, vectors, first), (truth, test, logits) = draw(600, 0), draw(2000, 1)
+    factors, linear, offsets = self_trained(vectors, first, np.full(4, 3, np.float32), True)
+    before, after = (
+        f1_score(truth, each > 0, average=None)
+        for each in (logits, factors * logits + linear(test) + offsets)
+    )
+    assert (after > before).all()
