@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from altitude_embedding.blending import Floats, Line, Truth
 
 MAX_LOSS = 0.003  # the share of right answers that it may be expected to lose
+FULL_LOSS_EXAMPLES = 3000  # with fewer it may lose less: the encoder is then chosen for accuracy
 MIN_HELD_OUT = 200  # on fewer texts so small a loss can't be estimated
 NOVEL_SHARE = 0.1  # the texts least like the training data go to the encoder, to tell junk
 
@@ -45,6 +46,7 @@ def fit_cascade(
     blended: Floats,
     truth: Truth,
     thresholds: list[float] | None,
+    examples: int,
 ) -> Cascade | None:
     """The cascade that spares the encoder most texts within `MAX_LOSS`, or None if none does.
 
@@ -58,6 +60,7 @@ def fit_cascade(
         blended: The blend's probabilities, shape (texts, labels).
         truth: Whether each text has each label.
         thresholds: Those of a multi-label model.
+        examples: How many labelled texts the model has learned from.
     """
     if len(scores) < MIN_HELD_OUT:
         return None
@@ -77,7 +80,8 @@ def fit_cascade(
     margins = _margins(logits, thresholds)
     familiar = np.flatnonzero(novelty <= max_novelty)
     surest = familiar[np.argsort(-margins[familiar], kind="stable")]
-    answered = int((losses[surest].cumsum() <= MAX_LOSS * truth.sum()).sum())
+    allowed = MAX_LOSS * min(examples / FULL_LOSS_EXAMPLES, 1) * truth.sum()
+    answered = int((losses[surest].cumsum() <= allowed).sum())
     if not answered:
         return None
     min_margin = float(margins[surest[answered - 1]])

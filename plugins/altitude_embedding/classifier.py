@@ -34,6 +34,7 @@ class EmbeddingClassifier(Classifier):
     """
 
     adjustable: ClassVar[tuple[str, ...]] = ("cascade",)
+    unfamiliar_share: ClassVar[float] = 0.01  # junk lies far beyond even this limit
     familiar_novelty: ClassVar[float] = 0.4  # junk has 0.7 or more
 
     head: KernelClassifier
@@ -72,16 +73,13 @@ class EmbeddingClassifier(Classifier):
         if self.ngrams is None:
             return self._probabilities(raw_scores)
         line = self.fit_blend(raw_scores, truth)
-        own, scores, novelty = (
-            raw_scores[..., 0],
-            raw_scores[..., 1],
-            raw_scores[..., 2].max(axis=1),
-        )
+        own, scores, novelties = np.moveaxis(raw_scores, 2, 0)
+        novelty = novelties.max(axis=1)
         logits = self._blended(own, scores)
         blended = self._probabilities(logits)
         # A share that the user has fixed holds for every text.
         cascade = self.fixed_share is None and fit_cascade(
-            scores, novelty, line, blended, truth, self.thresholds
+            scores, novelty, line, blended, truth, self.thresholds, len(self.head.examples)
         )
         self.cut = cascade._asdict() if cascade else {}
         if not cascade:

@@ -1,6 +1,7 @@
 """The training half: choose an encoder, fit the head and the n-grams, and blend them."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ SAMPLE_PER_CLASS = 10
 # encoders read better together than either alone.
 FEW_PER_CLASS = 5
 
+Source = Verbatim | Path  # as a path, a folder is found again from another working directory
+
 
 class Choices(NamedTuple):
     """What a refit keeps: the encoders of the `fitter`, the `kernel`, and the blend of `model`."""
@@ -61,7 +64,7 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
     precisions: ClassVar[tuple[str, ...]] = ("32-true", "bf16-mixed", "16-mixed")
 
     ngrams: Learner  # type: ignore[type-arg]
-    encoder: Verbatim | Annotated[list[Verbatim], Field(min_length=1)] | None = None
+    encoder: Source | Annotated[list[Source], Field(min_length=1)] | None = None
     max_tokens: Annotated[int, Field(ge=8)] = 256
     label_names: bool = True
     ngram_share: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -135,7 +138,8 @@ class EmbeddingLearner(SelectingLearner[Document, Choices]):
     def _candidates(self, data: TrainingData[Document]) -> list[HeadFitter]:
         """What to choose from: each a single encoder, or several side by side."""
         if self.encoder:
-            groups = [(self.encoder,) if isinstance(self.encoder, str) else tuple(self.encoder)]
+            given = self.encoder if isinstance(self.encoder, list) else [self.encoder]
+            groups = [tuple(map(str, given))]
         else:
             texts = [*(document.text for document in data.examples), *data.unlabelled]
             texts = texts or [f"{as_words(name)} {about}" for name, about in data.classes.items()]

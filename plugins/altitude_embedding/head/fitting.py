@@ -71,14 +71,17 @@ class HeadFitter:
         given = np.array(data.weights or [1.0] * len(data.examples), np.float32)
         rows = [row for row in rows if given[row] and not data.held_out[row]]
         documents = [data.examples[row] for row in rows]
-        named = self._names(labels, described, run)
+        truth = indicator_matrix(documents, labels).astype(np.float32)
+        multilabel = any(document.multilabel for document in data.examples[:1])
+        reliance = 1.0 if multilabel else ridge.rarities(truth.sum(axis=0)) ** ridge.NAME_POWER
+        named = self._names(labels, described, reliance, run)
         if not (rows or (named and data.classes)):
             raise UserError("No training example with a weight above zero is left to learn from.")
         return Examples(
             vectors=self.vectors([document.text for document in documents], run),
-            truth=indicator_matrix(documents, labels).astype(np.float32),
+            truth=truth,
             weights=given[rows] / given[rows].mean() if rows else given[rows],
-            multilabel=any(document.multilabel for document in data.examples[:1]),
+            multilabel=multilabel,
             names=named,
         )
 
@@ -114,8 +117,10 @@ class HeadFitter:
         )
         return replace(scaled(factors, offsets), pool=own._asdict(), pool_poolings=sentences)
 
-    def _names(self, labels: list[str], described: dict[str, str], run: Run) -> Regression | None:
-        """What the names and descriptions of those `labels` that are `described` predict."""
+    def _names(
+        self, labels: list[str], described: dict[str, str], reliance: Floats | float, run: Run
+    ) -> Regression | None:
+        """What the names of those `labels` that are `described` predict, times each `reliance`."""
         phrased = {name: names.phrasings(name, about) for name, about in described.items()}
         columns = [column for column, label in enumerate(labels) if phrased.get(label)]
         if len(columns) < 2:
@@ -127,4 +132,4 @@ class HeadFitter:
         truth = np.eye(len(labels), dtype=np.float32)[columns]
         # Each name speaks for its class alone. A regression would push similar names apart.
         sharpness = Kernel.initial(self.poolings).sharpness
-        return Regression(vectors, sharpness, truth - truth.mean(axis=0))
+        return Regression(vectors, sharpness, reliance * (truth - truth.mean(axis=0)))

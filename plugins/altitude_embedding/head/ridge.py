@@ -4,7 +4,7 @@ The names give the prior mean, so a model with few labels stays near the one wit
 
 Ridge regression shrinks a rare class's scores more than a common one's, so that more labels for
 some classes would make the others worse. A rare class therefore gets a smaller penalty and a
-greater target.
+greater target, and relies more on its name.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from altitude_embedding.head.kernel import (
 MIN_RIDGE = 0.005  # keeps the system solvable in single precision
 SATURATION = 30  # beyond about so many examples, a class's scores shrink no less
 RARITY_POWER = 0.5  # of a class's rarity, in its target
+NAME_POWER = 0.3  # and in the weight of its name
 WEIGHT_POWER = 0.25  # of its examples' mean weight, which shifts logits as in logistic regression
 BIAS_VARIANCE = 12.0  # summed over the classes, while one of them has no example
 

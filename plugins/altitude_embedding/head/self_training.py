@@ -85,7 +85,7 @@ def self_trained(vectors: Vectors, logits: Floats, counts: Floats, multilabel: b
     stretch = mix.scale / mix.spread(scores)  # the result is as sure of itself as the logits were
     offsets = mix.scale * mix.offsets(standardized(scores)) - stretch * (1 - share) * mix.bias
     linear = Linear(centre, np.asarray(weights * stretch, np.float32))
-    return Correction((1 - share) * stretch / mix.scale, linear, offsets)
+    return Correction(np.asarray((1 - share) * stretch / mix.scale), linear, offsets)
 
 
 def _normalized(columns: Floats) -> Floats:

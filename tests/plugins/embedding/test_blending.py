@@ -44,7 +44,9 @@ def test_the_cascade_loses_little_on_new_texts(thresholds):
     truth, held = labelled(logits, multilabel), slice(1000)
     line = fit_blend(scores[held], truth[held], np.ones(1000), multilabel, None).ngrams
     blended = to_probabilities(logits[held], multilabel)
-    cascade = fit_cascade(ngrams[held], novelty[held], line, blended, truth[held], thresholds)
+    given = ngrams[held], novelty[held], line, blended, truth[held], thresholds
+    cascade, careful = (fit_cascade(*given, examples) for examples in (5000, 500))
+    assert careful.min_margin > cascade.min_margin
     alone, answered = cascade.apply(ngrams, novelty)
 
     def f1(logits):
@@ -55,4 +57,6 @@ def test_the_cascade_loses_little_on_new_texts(thresholds):
     assert not answered[novelty > 0.95].any()
     assert f1(np.where(answered[:, None], alone, logits)) > f1(logits) - 0.005
     few = slice(50)
-    assert fit_cascade(ngrams[few], novelty[few], line, blended[few], truth[few], None) is None
+    assert (
+        fit_cascade(ngrams[few], novelty[few], line, blended[few], truth[few], None, 5000) is None
+    )

@@ -134,10 +134,12 @@ def test_the_head_learns_from_a_sample_of_large_data(tiny):
 
 def test_it_trains_itself_on_distinct_texts_that_have_no_label(tiny):
     few, pool = documents(60), [document.text for document in documents(100, seed=1)]
-    trained = framework.fit([*tiny, *ONE_FIT], few, unlabelled=[*pool, few[0].text.upper(), *pool])
-    centre = trained.head.encoder.sentence_vectors(pool).mean(axis=0)
-    assert trained.head.pool["centre"][0] == pytest.approx(centre, abs=1e-5)
-    assert trained.predict(TEXTS) == LABELS
+    clean, mixed = (
+        framework.fit([*tiny, *ONE_FIT], few, unlabelled=texts)
+        for texts in (pool, [*pool, few[0].text.upper(), *pool])
+    )
+    assert mixed.head.pool["weights"] == pytest.approx(clean.head.pool["weights"], abs=1e-4)
+    assert mixed.predict(TEXTS) == LABELS
 
 
 def test_the_better_of_the_default_encoders_is_chosen(tiny_encoder, tmp_path, monkeypatch):
