@@ -6,6 +6,7 @@ Usage: normalizer_speed.py MODEL [MODEL ...] [--corpus bea60k_sample] [--rounds 
 """
 
 import argparse
+import gc
 import json
 import re
 import sys
@@ -60,6 +61,7 @@ def measure(system: str, file: str) -> None:
     sentences = json.loads(Path(file).read_text())
     edit = symspell() if system == PEER else altitude(system)
     edit(["jst warmingg up zorblat"])
+    gc.collect()  # or loading's garbage would be collected in one system's time, by chance
     with Stopwatch() as watch:
         edits = edit(sentences)
     print(json.dumps([watch.seconds, edits]))

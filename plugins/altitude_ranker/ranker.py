@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
 
 from altitude_ranker import format1, raw_text, real_words, rescoring
-from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.channel import Channel
+from altitude_ranker.candidates.generators import loses_word
 from altitude_ranker.candidates.resources import Resources, Search, compile_searches
 from altitude_ranker.features import capitals
+from altitude_ranker.features.columns import Runs
 from altitude_ranker.features.context import Batch, Probabilities
 from altitude_ranker.features.featurizer import Featurizer
 from altitude_ranker.language.counts import Counts
@@ -28,7 +30,6 @@ from altitude_ranker.trees import Forest, softmax
 from framework import Candidate, Normalizer
 
 Proposals = list[list[Sequence[Candidate]]]
-BATCH_TOKENS = 50_000
 QUIET_SECONDS = 3  # more than it takes to load searches that are compiled already
 ALTERNATIVES = 4
 LEAST_MASS = 0.4  # where no candidate is likely, the least bad mustn't look certain
@@ -102,10 +103,10 @@ class Ranker(Normalizer):
         return Featurizer(resources, letters, self._uses_trigrams, self._forest("gate"))
 
     def propose(self, sentences: list[list[str]]) -> Proposals:
-        return self._in_batches(sentences, raw=False)
+        return self._propose(sentences, raw=False)
 
     def propose_for_text(self, sentences: list[list[str]]) -> Proposals:
-        return self._in_batches(sentences, raw=True)
+        return self._propose(sentences, raw=True)
 
     def unknown_words(self, words: list[str]) -> list[str]:
         resources = self.featurizer.resources
@@ -136,21 +137,14 @@ class Ranker(Normalizer):
     def _forest(self, name: str) -> Forest:
         return Forest(**{"columns": format1.COLUMNS.get(name), **getattr(self, name)})
 
-    def _in_batches(self, sentences: list[list[str]], raw: bool) -> Proposals:
-        proposals: Proposals = []
-        start = size = 0
-        for end, tokens in enumerate(sentences, 1):
-            size += len(tokens)
-            if size >= BATCH_TOKENS or end == len(sentences):
-                batch = Batch(sentences[start:end], self.featurizer.resources)
-                likely = self._spellings(batch, raw)
-                if raw:
-                    self._refine(batch, likely)
-                if self.cased:
-                    likely = self._with_capitals(batch, likely)
-                proposals += self._ranked(batch, likely, raw)
-                start, size = end, 0
-        return proposals
+    def _propose(self, sentences: list[list[str]], raw: bool) -> Proposals:
+        batch = Batch(sentences, self.featurizer.resources)
+        likely = self._spellings(batch, raw)
+        if raw:
+            self._refine(batch, likely)
+        return self._ranked(
+            batch, self._with_capitals(batch, likely) if self.cased else likely, raw
+        )
 
     def _spellings(self, batch: Batch, raw: bool) -> Probabilities:
         """The probabilities of lower-case spellings."""
@@ -160,25 +154,20 @@ class Ranker(Normalizer):
         table = self.featurizer.candidates(batch, columns=None if guard else scorer.columns)
         if not table.positions:
             return {}
-        sizes, log_odds = table.sizes, scorer.log_odds(table.features)
+        runs, log_odds = Runs(table.sizes), scorer.log_odds(table.features)
         if self.network and not for_text:
-            log_odds = Network(**self.network).blended(log_odds, table.features, sizes)
-        probabilities = softmax(log_odds, sizes)
-        spellings = [spelling for competing in table.spellings for spelling in competing]
+            log_odds = Network(**self.network).blended(log_odds, table.features, runs.sizes)
+        probabilities = softmax(log_odds, runs.sizes)
         if guard:  # what it takes from an edit goes to leaving the token alone
-            own = (sizes.cumsum() - sizes).repeat(sizes)  # for each row, that of its token as it is
-            edits = np.flatnonzero((probabilities > NEGLIGIBLE) & (own != np.arange(len(own))))
+            edits = np.setdiff1d(np.flatnonzero(probabilities > NEGLIGIBLE), runs.starts)
             trust = guard.probabilities(table.features.rows(edits))
-            np.add.at(probabilities, own[edits], probabilities[edits] * (1 - trust))
+            np.add.at(probabilities, runs.own[edits], probabilities[edits] * (1 - trust))
             probabilities[edits] *= trust
-        likely: Probabilities = {position: {} for position in table.positions}
-        rows = np.flatnonzero(probabilities > NEGLIGIBLE)
-        positions = np.repeat(table.positions, sizes)[rows]
-        for row, position, p in zip(
-            *(each.tolist() for each in (rows, positions, probabilities[rows])), strict=True
-        ):
-            likely[position][spellings[row]] = p
-        return likely
+        chances = iter(probabilities.tolist())
+        return {
+            position: {s: p for s, p in zip(spellings, chances, strict=False) if p > NEGLIGIBLE}
+            for position, spellings in zip(table.positions, table.spellings, strict=True)
+        }
 
     def _refine(self, batch: Batch, likely: Probabilities) -> None:
         """The steps for raw text, each of which needs a part that a model may lack."""
@@ -225,17 +214,17 @@ class Ranker(Normalizer):
         tokens = batch.tokens if self.cased else batch.folded
         for position, spellings in sorted(likely.items()):
             kept = spellings.pop((tokens[position], 1), 0.0)
-            mass = (
-                1.0 if raw and self.calibrated else max(kept + sum(spellings.values()), LEAST_MASS)
-            )
-            ranked = sorted(spellings.items(), key=lambda item: -item[1])[:ALTERNATIVES]
-            if raw:
-                token = batch.folded[position]
-                ranked = [
-                    each
-                    for each in ranked
-                    if not generators.loses_word(token, fold(each[0][0]), batch.resources)
+            if not spellings:
+                continue
+            total, token = kept + sum(spellings.values()), batch.folded[position]
+            mass = 1.0 if raw and self.calibrated else max(total, LEAST_MASS)
+            ranked = [
+                each
+                for each in sorted(spellings.items(), key=itemgetter(1), reverse=True)[
+                    :ALTERNATIVES
                 ]
+                if not (raw and loses_word(token, fold(each[0][0]), batch.resources))
+            ]
             if not ranked or proposals[position]:  # the latter: the tail of a merge
                 continue
             chance = ranked[0][1]

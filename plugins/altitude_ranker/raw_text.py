@@ -4,7 +4,9 @@ Each step updates the probabilities of a batch in place.
 """
 
 import itertools
+import statistics
 from collections import defaultdict
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -72,19 +74,17 @@ def _with_stems(word: str, rival: str) -> list[str]:
 
 def spare_other_languages(batch: Batch, likely: Probabilities, foreign: ForeignWords) -> None:
     """Drop the edits inside stretches that are much likelier in one of the `foreign` languages."""
-    best = best_spellings(likely)
-    positions = np.array(
-        [p for p in best if likely[p].get((batch.folded[p], 1), 0) < SURELY_MEANT], int
-    )
+    doubtful = {p: s for p, s in likely.items() if s.get((batch.folded[p], 1), 0) < SURELY_MEANT}
+    best = best_spellings(doubtful)
+    positions = np.array(list(best), int)
     if not len(positions):
         return
     windows = (positions[:, None] + np.arange(-REACH, REACH + 1)).clip(0, len(batch.folded) - 1)
     own, entry = batch.zipfs[batch.word_at], batch.resources.word_list.entry
     typed = own[positions]
-    meant = [min(map(entry, best[p].split() or [""]))[0] for p in positions.tolist()]
-    own[positions] = np.maximum(
-        typed, np.array(meant) - NOISE_GAP
-    )  # it may be a noisy word of ours
+    # A word in doubt may be a noisy spelling of one of our own.
+    meant = [min(map(entry, best[p].split() or [""]))[0] - NOISE_GAP for p in positions.tolist()]
+    own[positions] = np.maximum(typed, meant)
     words, index = np.unique(batch.word_at[windows], return_inverse=True)
     other = foreign.frequencies([batch.words[word] for word in words.tolist()])
 
@@ -116,9 +116,9 @@ def harmonize(batch: Batch, likely: Probabilities) -> None:
         uses[text, batch.tokens[position]].append(position)
     for positions in (each for each in uses.values() if len(each) > 1):
         own = batch.folded[positions[0]], 1
-        kept = np.clip([likely[p].get(own, 0.0) for p in positions], NEGLIGIBLE, 1 - NEGLIGIBLE)
-        pooled = 1 / (1 + float(np.exp(np.log(1 / kept - 1).mean())))
-        for position, before in zip(positions, kept.tolist(), strict=True):
+        kept = [min(max(likely[p].get(own, 0.0), NEGLIGIBLE), 1 - NEGLIGIBLE) for p in positions]
+        pooled = 1 / (1 + statistics.geometric_mean([1 / each - 1 for each in kept]))
+        for position, before in zip(positions, kept, strict=True):
             if before < SURELY_MEANT:
                 scale = (1 - pooled) / (1 - before)
                 likely[position] = {s: p * scale for s, p in likely[position].items()}
@@ -132,4 +132,4 @@ def rescaled(odds: dict[Spelling, float], before: dict[Spelling, float]) -> dict
 
 def best_spellings(likely: Probabilities) -> dict[int, str]:
     """The likeliest spelling at each position."""
-    return {p: max(each, key=each.__getitem__)[0] for p, each in likely.items() if each}
+    return {p: max(each.items(), key=itemgetter(1))[0][0] for p, each in likely.items() if each}

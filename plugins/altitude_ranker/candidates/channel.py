@@ -36,15 +36,12 @@ class Channel:
         """From `counts`. Each distinct pair counts once, since the channel is for new words."""
         seen: Counter[tuple[str, str]] = Counter()
         chances: Counter[str] = Counter()
-        pairs = [
-            (token, spelling) for token, spellings in counts.forms.items() for spelling in spellings
-        ]
+        pairs = [(token, spelling) for token, gold in counts.forms.items() for spelling in gold]
         for token, spelling in pairs:
             related = Levenshtein.distance(squeezed(token), spelling) <= 0.7 * len(spelling)
             if token != spelling and related:
-                seen.update(
-                    set(_edits(f"{START}{squeezed(token, 2)}{END}", f"{START}{spelling}{END}"))
-                )
+                typed = f"{START}{squeezed(token, 2)}{END}"
+                seen.update(set(_edits(typed, f"{START}{spelling}{END}")))
         wanted = {meant for _, meant in seen}
         for _, spelling in pairs:
             word = f"{START}{spelling}{END}"
@@ -73,10 +70,7 @@ class Channel:
             if typed in index and meant in index:
                 single[index[typed], index[meant]] = min(cost, single[index[typed], index[meant]])
             elif typed and all(symbol in index for symbol in typed + meant):
-                sides = (
-                    [index[symbol] for symbol in side.ljust(WIDEST, "\0")]
-                    for side in (typed, meant)
-                )
+                sides = ([index[c] for c in side.ljust(WIDEST, "\0")] for side in (typed, meant))
                 longer.append((*sides, cost))
         longer.sort()
         typed_sides, meant_sides = (
@@ -85,13 +79,8 @@ class Channel:
         )
         pairs = typed_sides[:, :2] @ np.array([len(single), 1])
         starts = np.searchsorted(pairs, np.arange(single.size + 1))
-        return (
-            single,
-            starts,
-            typed_sides,
-            meant_sides,
-            np.array([rule[2] for rule in longer], np.float32),
-        )
+        costs = np.array([rule[2] for rule in longer], np.float32)
+        return single, starts, typed_sides, meant_sides, costs
 
 
 def _edits(typed: str, meant: str) -> Iterator[tuple[str, str]]:

@@ -74,10 +74,7 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
     for number in range(len(strings)):
         token = symbols[offsets[number] : offsets[number + 1]]
         outputs = np.zeros((len(token) + 1, BEAM, ROOM), np.uint8)
-        sizes, histories = (
-            np.zeros(outputs.shape[:2], np.int64),
-            np.zeros(outputs.shape[:2], np.int64),
-        )
+        sizes, histories = np.zeros((2, len(token) + 1, BEAM), np.int64)
         totals, edits = np.full(sizes.shape, np.inf), np.zeros(sizes.shape)
         totals[0, 0] = 0
         for position in range(len(token)):
@@ -86,43 +83,31 @@ def rewrite(symbols: Array, offsets: Array, counts: Array, channel: Any) -> tupl
                 for beam in range(BEAM):
                     slot, best = 0, np.inf
                     for i in range(BEAM):
-                        slot, best = (
-                            (i if totals[goal, i] > totals[goal, slot] else slot),
-                            min(best, totals[goal, i]),
-                        )
+                        slot = i if totals[goal, i] > totals[goal, slot] else slot
+                        best = min(best, totals[goal, i])
                     limit = min(totals[goal, slot], best + BEAM_MARGIN)
-                    total, size, history = (
-                        totals[position, beam] + prices[edit],
-                        sizes[position, beam],
-                        histories[position, beam],
-                    )
+                    total = totals[position, beam] + prices[edit]
+                    size, history = sizes[position, beam], histories[position, beam]
                     for i in range(WIDEST):
                         if written[edit, i] == 0 or total >= limit:
                             break
-                        total += (
-                            _symbol_cost(counts, history, size, written[edit, i]) if size else 0
-                        )
+                        if size:
+                            total += _symbol_cost(counts, history, size, written[edit, i])
                         size, history = size + 1, (history << 8 | written[edit, i]) & 0xFFFFFFFFFF
                     if total >= limit or size > ROOM:
                         continue
                     # Strings that end alike go on alike, so only the better one stays.
                     for i in range(BEAM):
-                        slot = (
-                            i if histories[goal, i] == history and sizes[goal, i] == size else slot
-                        )
+                        if histories[goal, i] == history and sizes[goal, i] == size:
+                            slot = i
                     if total < totals[goal, slot]:
                         start = sizes[position, beam]
-                        for i in range(size):
-                            outputs[goal, slot, i] = (
-                                outputs[position, beam, i]
-                                if i < start
-                                else written[edit, i - start]
-                            )
-                        sizes[goal, slot], histories[goal, slot], totals[goal, slot] = (
-                            size,
-                            history,
-                            total,
-                        )
+                        for i in range(start):
+                            outputs[goal, slot, i] = outputs[position, beam, i]
+                        for i in range(start, size):
+                            outputs[goal, slot, i] = written[edit, i - start]
+                        sizes[goal, slot], histories[goal, slot] = size, history
+                        totals[goal, slot] = total
                         edits[goal, slot] = edits[position, beam] + prices[edit]
         order = np.argsort(totals[-1], kind="mergesort")
         for rank in range(BEAM):

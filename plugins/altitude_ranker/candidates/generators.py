@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,9 @@ OFFSET = 50  # keeps differences of costs above ABSENT
 def remembered(tokens: list[str], resources: Resources) -> Found:
     """What a token became in training: how often, and in what share of its uses."""
     for token in tokens:
-        spellings = resources.counts.forms.get(token, {})
-        total = sum(spellings.values())
-        for spelling in sorted(spellings, key=lambda spelling: -spellings[spelling])[:5]:
-            yield token, spelling, (spellings[spelling], spellings[spelling] / total)
+        if spellings := resources.counts.forms.get(token):
+            for spelling, n in sorted(spellings.items(), key=itemgetter(1), reverse=True)[:5]:
+                yield token, spelling, (n, n / resources.counts.uses[token])
 
 
 def stretched(tokens: list[str], resources: Resources) -> Found:
@@ -35,12 +35,8 @@ def stretched(tokens: list[str], resources: Resources) -> Found:
         if bare != token and (doubled := squeezed(token, 2)) != token:
             yield from ((token, spelling, (0, 0)) for spelling in (bare, doubled))
         if spellings := resources.counts.by_skeleton.get(bare):
-            for spelling in sorted(spellings, key=spellings.__getitem__, reverse=True)[:2]:
-                yield (
-                    token,
-                    spelling,
-                    (spellings[spelling], spellings[spelling] / spellings.total()),
-                )
+            for spelling, n in spellings.most_common()[:2]:
+                yield token, spelling, (n, n / spellings.total())
 
 
 def slang(tokens: list[str], resources: Resources) -> Found:
@@ -147,14 +143,9 @@ def generate(tokens: list[str], resources: Resources) -> Candidates:
     uncertain = [token for token in tokens if uses.get(token, 0) < WELL_KNOWN]
     found = []
     for generator in GENERATORS:
-        numbers: list[int] = []
-        figures: list[float] = []
-        for token, spelling, each in generator(
-            tokens if generator is remembered else uncertain, resources
-        ):
-            numbers.append(rows[token].setdefault(spelling, next(counter)))
-            figures.extend(each)
-        found.append((numbers, figures))
+        listed = list(generator(tokens if generator is remembered else uncertain, resources))
+        numbers = [rows[token].setdefault(spelling, next(counter)) for token, spelling, _ in listed]
+        found.append((numbers, [figure for _, _, figures in listed for figure in figures]))
     values, start = np.full((next(counter), len(COLUMNS)), ABSENT, np.float32), 0
     for names, (numbers, figures) in zip(GENERATORS.values(), found, strict=True):
         values[numbers, start : start + len(names)] = np.reshape(figures, (-1, len(names)))
@@ -174,9 +165,7 @@ def merged(first: str, second: str, resources: Resources) -> dict[str, int]:
         spellings[first + second] = 0
     if (suffixes := resources.suffixes.get(second)) and first.isalnum():
         spellings |= {resources.usual.get(first, first) + suffix: 0 for suffix in suffixes}
-        spellings.pop(
-            first, None
-        )  # its usual spelling and a suffix may spell it again, losing `second`
+        spellings.pop(first, None)  # a suffix may spell it again, and so lose `second`
     return spellings
 
 
@@ -185,18 +174,15 @@ def loses_word(token: str, spelling: str, resources: Resources) -> bool:
 
     A spelling that training or the list of slang gives for this very token is taken on trust.
     """
-    has_lost_mark = not token.isalpha() and any(
-        m in token[1:-1] and m not in spelling for m in "/&'"
-    )
-    is_start = token.startswith(spelling)
-    rest = token.removeprefix(spelling) if is_start else token.removesuffix(spelling)
-    if not (has_lost_mark or "" != rest != token):
+    rest = token.removeprefix(spelling)
+    rest = token.removesuffix(spelling) if rest == token else rest
+    if (rest == token and token.isalpha()) or not rest:
         return False
     if " " in spelling or spelling in resources.attested(token):
         return False
-    if has_lost_mark:
+    if any(mark in token[1:-1] and mark not in spelling for mark in "/&'"):
         return True
-    if squeezed(spelling) == squeezed(token):
+    if rest == token or squeezed(spelling) == squeezed(token):
         return False
     is_word = len(rest) > 1 or resources.word_list.entry(rest)[0] >= 6.5
     is_slang = rest in resources.usual or rest in resources.word_list.slang

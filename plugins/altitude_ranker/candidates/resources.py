@@ -85,27 +85,6 @@ class Resources:
         """The spellings that training or the list of slang gives for `token`."""
         return [*self.counts.forms.get(token, ()), *self.word_list.slang.get(token, ())]
 
-    def associations(self, firsts: Array, seconds: Array) -> tuple[Array, Array]:
-        """The count of each pair of words, and its smoothed PMI. An unknown word's id is -1."""
-        unigrams, bigrams = self.counts.matrices
-        seen, known = bigrams[firsts, seconds], (firsts >= 0) & (seconds >= 0)
-        expected = unigrams[firsts] * unigrams[seconds] / self.corpus_size
-        return seen * known, np.log((seen + 0.2) / (expected + 0.2)) * known
-
-    def agreement(self, firsts: Array, seconds: Array) -> Array:
-        """The smoothed PMI of each pair of endings, given by their ids."""
-        _, unigrams, bigrams = self.counts.endings
-        expected = unigrams[firsts] * unigrams[seconds] / unigrams.sum()
-        pmi = np.log((bigrams[firsts, seconds] + 0.5) / (expected + 0.5))
-        return np.where((firsts >= 0) & (seconds >= 0), pmi, 0)
-
-    def distant_agreement(self, firsts: Array, seconds: Array) -> Array:
-        """Like `agreement`, for endings that have other words between them."""
-        before, after, pairs = self.counts.distant_endings
-        expected = before[firsts] * after[seconds] / max(before.sum(), 1)
-        pmi = np.log((pairs[firsts, seconds] + 2) / (expected + 2))
-        return np.where((firsts >= 0) & (seconds >= 0), pmi, 0)
-
     def respellings(
         self, tokens: list[str], bounds: list[float], most: int
     ) -> Iterator[list[Scored]]:
@@ -124,8 +103,10 @@ class Resources:
             return found
 
         for found in self._in_parts(search, len(tokens)):
-            for rows in found:
-                yield [(words[int(w)], t, edits) for w, t, edits in rows.tolist() if t < math.inf]
+            for rows in found.tolist():
+                yield [
+                    (words[int(w)], total, edits) for w, total, edits in rows if total < math.inf
+                ]
 
     def rewritings(self, tokens: list[str], most: int, margin: float) -> Iterator[list[Scored]]:
         """For each of `tokens`, the `most` likeliest strings within `margin` of the best.

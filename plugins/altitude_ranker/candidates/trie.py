@@ -183,7 +183,7 @@ def add_neighbours(
                     symbol = nodes[child].symbol
                     if symbol > 2:
                         push(child, position, left - 1, cost + single[0, symbol])
-                    if symbol > 2 and typed > 2 and symbol != typed:
+                    if symbol > 2 and typed != 2 and symbol != typed:
                         push(child, position + 1, left - 1, cost + single[typed, symbol])
                         if symbol == token[position + 1]:
                             swapped = _child(nodes, child, typed)

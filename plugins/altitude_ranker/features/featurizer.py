@@ -1,7 +1,7 @@
 """From sentences to the scorer's input: each doubtful token's candidates, with a row for each."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,7 +21,6 @@ from framework import is_protected
 
 CACHED_TOKENS = 100_000
 COMMON_ZIPF = 3.8  # about 10,000 words are as common
-_NEW = object()
 
 
 class CandidateTable(NamedTuple):
@@ -48,6 +47,15 @@ class _Entry(NamedTuple):
 
     spellings: list[Spelling]
     rows: Array
+    names: tuple[str, ...]
+
+    def joined(self, other: "_Entry") -> "_Entry":
+        """With the candidates of an `other` entry of the same token after its own."""
+        rows = np.vstack([self.rows, other.rows[1:]])
+        return _Entry(self.spellings + other.spellings[1:], rows, self.names)
+
+
+_NO_CANDIDATES = _Entry([], np.zeros(0), ())
 
 
 @dataclass(eq=False)
@@ -65,7 +73,7 @@ class Featurizer:
     typed_letters: frozenset[str]
     uses_trigrams: bool
     gate: Forest | None = None
-    _cache: dict[str, _Entry | None] = field(default_factory=dict)
+    _cache: dict[str, _Entry] = field(default_factory=dict)
 
     def may_change(self, token: str) -> bool:
         """False for a lower-case `token` that is a tag, too long, or has an unfamiliar letter."""
@@ -91,15 +99,15 @@ class Featurizer:
             positions = batch.positions(None if self.resources.counts.merges else entries)
         else:
             entries = self._entries({folded[p] for p in positions})
-        merges = self._merges(folded, positions) if self.resources.counts.merges else {}
-        chosen = [p for p in positions if folded[p] in entries or p in merges]
-        if not chosen:
+        found = {p: entries[folded[p]] for p in positions if folded[p] in entries}
+        for p, entry in self._merges(folded, positions):
+            found[p] = found[p].joined(entry) if p in found else entry
+        if not (chosen := sorted(found)):
             return CandidateTable([], [], no_features())
 
-        found = [_joined(entries.get(folded[p]), merges.get(p)) for p in chosen]
-        spellings = [entry.spellings for entry in found]
+        spellings = [found[p].spellings for p in chosen]
         fits = Fits(batch, np.array(chosen), spellings)
-        known = Features(self._names, np.concatenate([entry.rows for entry in found]))
+        known = Features(found[chosen[0]].names, np.concatenate([found[p].rows for p in chosen]))
         parts = [known, batch.of_places(fits.positions).rows(fits.runs.numbers), fits.by_words()]
         if columns is None or any(name.startswith(BY_KINDS) for name in columns):
             parts.append(fits.by_kinds())
@@ -113,63 +121,56 @@ class Featurizer:
         Another thread may empty the cache at any time, so a call works on its own copy, and adds
         only finished entries.
         """
-        cached, entries, new = self._cache, {}, []
-        for token in itertools.filterfalse(self._surely_fine.__contains__, tokens):
-            if isinstance(entry := cached.get(token, _NEW), _Entry):
-                entries[token] = entry
-            elif entry is _NEW and self.may_change(token):
-                new.append(token)
-        if not new:
-            return entries
-        new.sort()  # so that searches in a row take the same paths through the trie
-        table = lexical.of_tokens(new, self.resources)
-        rows = {new[i]: i for i in np.flatnonzero(self._is_doubtful(table)).tolist()}
-        found = generators.generate(list(rows), self.resources)
-        searched = [token for token, *_ in found.spellings]
-        blocks = self._blocks(found, table.rows([rows[token] for token in searched]), ABSENT)
-        for spellings, block in zip(found.spellings, blocks, strict=True):
-            entries[spellings[0]] = _Entry([(spelling, 1) for spelling in spellings], block)
-        if len(cached) > CACHED_TOKENS:
-            cached.clear()
-        cached.update({token: entries.get(token) for token in new})
-        return entries
+        tokens = list(itertools.filterfalse(self._surely_fine.__contains__, tokens))
+        entries = {token: entry for token in tokens if (entry := self._cache.get(token))}
+        # Sorted, searches in a row take the same paths through the trie.
+        if new := sorted(t for t in tokens if t not in entries and self.may_change(t)):
+            table = lexical.of_tokens(new, self.resources)
+            rows = {new[i]: i for i in np.flatnonzero(self._is_doubtful(table)).tolist()}
+            found = generators.generate(list(rows), self.resources)
+            searched = [spellings[0] for spellings in found.spellings]
+            made = self._new_entries(found, table.rows([rows[t] for t in searched]), ABSENT, span=1)
+            entries |= dict.fromkeys(new, _NO_CANDIDATES) | dict(zip(searched, made, strict=True))
+            if len(self._cache) > CACHED_TOKENS:
+                self._cache.clear()
+            self._cache.update(entries)
+        return {token: entry for token, entry in entries.items() if entry.spellings}
 
-    def _merges(self, folded: list[str], positions: Collection[int]) -> dict[int, _Entry]:
+    def _merges(
+        self, folded: list[str], positions: Collection[int]
+    ) -> Iterable[tuple[int, _Entry]]:
         """Where a token may merge with the next: itself, and the spellings for both."""
-        words, tails = self.resources.parts, self.resources.counts.joining
+        words, counts = self.resources.parts, self.resources.counts
         found = {
             p: seen
-            for p in positions
-            if folded[p + 1] in tails or folded[p] + folded[p + 1] in words
+            for p in (positions if counts.merges else ())
+            if folded[p + 1] in counts.joining or folded[p] + folded[p + 1] in words
             if self.may_change(folded[p])
             if (seen := generators.merged(folded[p], folded[p + 1], self.resources))
         }
         if not found:
-            return {}
-        blocks = self._blocks(
-            Candidates.unscored([[folded[p], *found[p]] for p in found]),
-            lexical.of_tokens([folded[p] for p in found], self.resources),
-            [count for seen in found.values() for count in (ABSENT, *seen.values())],
-        )
-        return {
-            p: _Entry([(folded[p], 1), *((spelling, 2) for spelling in found[p])], block)
-            for p, block in zip(found, blocks, strict=True)
-        }
+            return ()
+        spellings = Candidates.unscored([[folded[p], *found[p]] for p in found])
+        tokens = lexical.of_tokens([folded[p] for p in found], self.resources)
+        uses = [count for seen in found.values() for count in (ABSENT, *seen.values())]
+        return zip(found, self._new_entries(spellings, tokens, uses, span=2), strict=True)
 
-    def _blocks(self, found: Candidates, tokens: Features, merge_counts: Any) -> list[Array]:
-        """Each token's rows, from what was `found` for it and its own row of `tokens`."""
+    def _new_entries(
+        self, found: Candidates, tokens: Features, merge_counts: Any, span: int
+    ) -> Iterator[_Entry]:
+        """For each row of `tokens`. What was `found` for it stands for `span` tokens."""
         if not found.spellings:
-            return []
-        values = np.ascontiguousarray(self._rows(found, tokens, merge_counts).values)
-        ends = itertools.accumulate(map(len, found.spellings), initial=0)
-        return [values[start:end] for start, end in itertools.pairwise(ends)]
-
-    def _rows(self, found: Candidates, tokens: Features, merge_counts: Any) -> Features:
-        return Features.side_by_side(
+            return
+        runs = Runs.of(found.spellings)
+        table = Features.side_by_side(
             lexical.of_candidates(found, self.resources),
             Features.of("merged", {"count": np.broadcast_to(merge_counts, len(found.features))}),
-            tokens.rows(Runs.of(found.spellings).numbers),
+            tokens.rows(runs.numbers),
         )
+        values = np.ascontiguousarray(table.values)
+        for start, (token, *others) in zip(runs.starts.tolist(), found.spellings, strict=True):
+            spellings = [(token, 1), *zip(others, itertools.repeat(span))]
+            yield _Entry(spellings, values[start : start + len(spellings)], table.names)
 
     def _is_doubtful(self, tokens: Features) -> Array:
         if not self.gate:
@@ -185,19 +186,3 @@ class Featurizer:
             return frozenset()
         doubtful = self._is_doubtful(lexical.of_tokens(common, self.resources))
         return frozenset(itertools.compress(common, ~doubtful))
-
-    @cached_property
-    def _names(self) -> tuple[str, ...]:
-        """Those of the columns of an entry's `rows`."""
-        tokens = lexical.of_tokens(["a"], self.resources)
-        return self._rows(Candidates.unscored([["a"]]), tokens, ABSENT).names
-
-
-def _joined(alone: _Entry | None, merged: _Entry | None) -> _Entry:
-    """A token's candidates `alone`, and then those for it `merged` with the next."""
-    if alone and merged:
-        rows = np.vstack([alone.rows, merged.rows[1:]])
-        return _Entry(alone.spellings + merged.spellings[1:], rows)
-    entry = alone or merged
-    assert entry, "a chosen token has candidates or a merge"
-    return entry

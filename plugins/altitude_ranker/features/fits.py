@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,9 @@ class Fits:
         resources, runs = self.batch.resources, self.runs
         left, right = (resources.vectors.products(*pairs) for pairs in self._word_pairs)
         ends = self._end_ids(resources.counts.endings[0], lambda words: map(ending, words))
-        before, after = (resources.agreement(*pairs) for pairs in self._pairs(*ends))
+        _, unigrams, bigrams = resources.counts.endings
+        counts = unigrams, unigrams, bigrams, unigrams.sum()
+        before, after = (_association(*pairs, counts, 0.5)[1] for pairs in self._pairs(*ends))
         far_left, far_right = self._distant_agreement(ends[1][self.index], ends[3])
         (_, left_pmi), (_, right_pmi) = self._associations
         overall = far_left + far_right + before + after + left_pmi + right_pmi
@@ -108,19 +111,23 @@ class Fits:
 
     @cached_property
     def _associations(self) -> list[tuple[Array, Array]]:
-        return [self.batch.resources.associations(*pairs) for pairs in self._word_pairs]
+        unigrams, bigrams = self.batch.resources.counts.matrices
+        counts = unigrams, unigrams, bigrams, self.batch.resources.corpus_size
+        return [_association(*pairs, counts, 0.2) for pairs in self._word_pairs]
 
     def _distant_agreement(self, endings: Array, of_words: Array) -> tuple[Array, Array]:
         """How the rows' `endings` go with the words beyond their neighbours, on each side."""
-        pmi, others = self.batch.resources.distant_agreement, of_words[self.batch.word_at]
+        before, after, pairs = self.batch.resources.counts.distant_endings
+        counts, others = (before, after, pairs, max(before.sum(), 1)), of_words[self.batch.word_at]
         start, end = self.batch.bounds(self.at)
 
         def at(offset: int) -> Array:
             inside = (start <= self.at + offset) & (self.at + offset < end)
             return np.where(inside, others.take(self.at + offset, mode="clip"), -1)
 
-        left = np.sum([pmi(at(-distance), endings) for distance in DISTANCES], axis=0)
-        return left, np.sum([pmi(endings, at(distance)) for distance in DISTANCES], axis=0)
+        left = [_association(at(-distance), endings, counts, 2)[1] for distance in DISTANCES]
+        right = [_association(endings, at(distance), counts, 2)[1] for distance in DISTANCES]
+        return np.sum(left, axis=0), np.sum(right, axis=0)
 
     def _seen(self, mark: str, step: int) -> tuple[Array, Array]:
         """How often the token had its neighbour on one side, and each spelling's share of that."""
@@ -134,3 +141,14 @@ class Fits:
         became = looked_up(seen, [f"{keys[run]}\t{self.distinct[i]}" for run, i in pairs])
         shares[rows] = became / uses[rows]
         return uses, shares
+
+
+def _association(firsts: Array, seconds: Array, counts: Any, added: float) -> tuple[Array, Array]:
+    """The count of each pair of ids, and its PMI with `added` for smoothing. An unknown id is -1.
+
+    `counts` are those of ids as the first, as the second, of pairs, and of all.
+    """
+    as_first, as_second, pairs, total = counts
+    seen, known = pairs[firsts, seconds], (firsts >= 0) & (seconds >= 0)
+    expected = as_first[firsts] * as_second[seconds] / total
+    return seen * known, np.log((seen + added) / (expected + added)) * known

@@ -110,6 +110,7 @@ def _compared(spellings: list[str], runs: Runs, resources: Resources) -> Feature
         cpdist(tokens, spellings, scorer=scorer, dtype=np.int64)
         for scorer in (LCSseq.similarity, OSA.distance, Prefix.similarity, Postfix.similarity)
     )
+    endings = [f"{spelling[-3:]}>>" for spelling in spellings]
     plain = np.array([s if s.isascii() else unaccented(s) for s in spellings], object)
     codes, offsets = framed(spellings)
 
@@ -132,9 +133,7 @@ def _compared(spellings: list[str], runs: Runs, resources: Resources) -> Feature
         "gold_count": gold_count,
         "sources": sources,
         "kept_share": share(kept, uses),
-        "last3_rate": looked_up(
-            counts.change_rates, [f"{f[-3:]}>>" for f in spellings], UNSEEN_RATE
-        ),
+        "last3_rate": looked_up(counts.change_rates, endings, UNSEEN_RATE),
         "distance": distance,
         "relative_distance": distance / length[own],
         "deleted": length[own] - shared,

@@ -215,12 +215,7 @@ class Counts:
     @cached_property
     def sources(self) -> Counter[str]:
         """For each spelling, how many different tokens became it."""
-        return Counter(
-            spelling
-            for token, counts in self.forms.items()
-            for spelling in counts
-            if spelling != token
-        )
+        return Counter(s for token, gold in self.forms.items() for s in gold if s != token)
 
     @cached_property
     def by_skeleton(self) -> dict[str, Counter[str]]:

@@ -125,13 +125,8 @@ def _model() -> tuple[dict[str, int], Array, Array, Array, Array]:
         packed.append(np.frombuffer(data, "<u4", size // 4, start).copy())
         start += size
     words = data[start + 4 : -1].decode().split("\0")
-    return (
-        {word: i for i, word in enumerate(words)},
-        codes.copy(),
-        unigrams.copy(),
-        packed[0],
-        packed[1],
-    )
+    numbers = {word: i for i, word in enumerate(words)}
+    return numbers, codes.copy(), unigrams.copy(), packed[0], packed[1]
 
 
 @compiled

@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import pickle
 import random
 import sys
@@ -16,16 +17,19 @@ from altitude_ranker import trees
 from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.analogies import Analogies
 from altitude_ranker.candidates.channel import Channel
+from altitude_ranker.candidates.generators import Candidates
 from altitude_ranker.candidates.resources import Resources, Search
-from altitude_ranker.features import featurizer
+from altitude_ranker.features import featurizer, lexical
 from altitude_ranker.features.columns import Features
-from altitude_ranker.language import vocabulary
+from altitude_ranker.features.context import Batch
+from altitude_ranker.language import trigrams, vocabulary
 from altitude_ranker.language.counts import Counts
-from altitude_ranker.language.spelling import Alphabet
+from altitude_ranker.language.spelling import Alphabet, squeezed
 from altitude_ranker.language.vectors import Vectors
 from altitude_ranker.language.wordlists import Listed
 from altitude_ranker.training import typos, unlabelled
 from framework import Sentence, UserError
+from framework.tasks.normalization import normalizer
 from support import QUIET, SAVED, needs_corpus
 
 SMALL = ["model=ranker", "model.folds=3", "model.rounds=60", "model.learning_rate=0.2"]
@@ -49,11 +53,9 @@ def test_vectors_favour_a_bigram_whose_like_was_seen():
     lines = [f"{d} {noun}" for noun in nouns for d in ("my", "the")] + [f"{n} v{n}" for n in nouns]
     lines += [f"your {n}" for n in nouns[1:]] + [f"we v{n}" for n in nouns[1:]]
     counts = Counts.of([Sentence(line.split(), line.split()) for line in lines], cased=False)
-    known = Resources(None, None, counts, None, Vectors.learn(counts), Search())
-    firsts = np.array([counts.ids["your"], counts.ids["we"]])
-    seconds = np.full(2, counts.ids[nouns[0]])
-    assert known.associations(firsts, seconds)[0].tolist() == [0, 0]
-    products = known.vectors.products(firsts, seconds)
+    firsts, seconds = [counts.ids["your"], counts.ids["we"]], [counts.ids[nouns[0]]] * 2
+    assert counts.matrices[1][firsts, seconds].tolist() == [0, 0]
+    products = Vectors.learn(counts).products(np.array(firsts), np.array(seconds))
     assert products[0] > products[1] + 0.2
 
 
@@ -107,6 +109,40 @@ def test_an_edits_rate_counts_only_the_tokens_that_it_would_make_words_of():
     rows = Analogies(spellings, {"sing"}).features(["doin", "doing"], own, prefix, suffix)
     assert rows["edit.both_count"].tolist() == [-1, 2]
     assert rows["edit.both_rate"].tolist() == [-1, 2 / (3 + 1)]
+
+
+def test_hashes_tell_how_a_spelling_differs_as_the_strings_would(resources):
+    words = ["".join(each) for n in (1, 2, 3) for each in itertools.product("abcd' ", repeat=n)]
+    tokens = ["ab", "abb", "ad", "a'b", "bca"]
+    table = lexical.of_candidates(Candidates.unscored([[t, *words] for t in tokens]), resources)
+    pairs = [(token, spelling) for token in tokens for spelling in (token, *words)]
+    expected = {
+        "repeats_only": [squeezed(t) == squeezed(s) for t, s in pairs],
+        "order_only": [sorted(t) == sorted(s) for t, s in pairs],
+        "apostrophe_only": [t == s.replace("'", "") for t, s in pairs],
+        "spaces_only": [t == s.replace(" ", "") for t, s in pairs],
+    }
+    assert {name: table[f"form.{name}"].tolist() for name in expected} == expected
+
+
+def test_the_trigram_file_is_read_as_pocketsphinx_reads_it():
+    from pocketsphinx import NGramModel, get_model_path
+
+    library = NGramModel.readfile(get_model_path("en-us/en-us.lm.bin"))
+    words = " ".join(vocabulary.data_lines("edited/en.txt")).lower().split()
+    words += ["'bout", "zyuganov's", "<s>", "the", "</s>"]  # the file's first word, and its last
+    ids = trigrams.ids(words)
+    expected = np.array(list(map(library.prob, zip(words[2:], words[1:], words, strict=False))))
+    expected[expected < -1e8] = 0  # an unknown word
+    found = trigrams.scores(ids[2:], ids[1:-1], ids[:-2])
+    np.testing.assert_allclose(found, expected * np.log(1.0001))
+
+
+def test_a_context_skips_one_mark_ends_at_a_stop_and_spells_slang_out(resources):
+    batch = Batch([["ngl", ",", "X", "zorblat", "is", ".", "so"], ["so"]], resources)
+    found = batch.trigram_contexts([3, 5, 9]).T
+    expected = ["to lie ? is", "x ? </s> ?", "? <s> </s> ?"]
+    assert found.tolist() == [trigrams.ids(each.split()).tolist() for each in expected]
 
 
 def test_a_long_word_with_a_hyphen_is_counted_by_its_ending():
@@ -204,6 +240,18 @@ def test_threads_that_share_a_ranker_get_the_answers_of_one(monkeypatch):
             assert [answer for (answer,) in pool.map(model.predict, zip(texts))] == expected
     finally:
         sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("name", ["ranker", "ranker_capitals"])
+def test_answers_depend_neither_on_batches_nor_on_empty_sentences(name, monkeypatch):
+    model = framework.load(SAVED / name / "model")
+    sentences = [[], *(sentence.tokens for sentence in chat_sample().train[:20]), [], ["u"], []]
+    texts = list(map(" ".join, sentences))
+    expected = model.predict_tokens(sentences), model.predict(texts)
+    assert expected[0] != sentences
+    monkeypatch.setattr(normalizer, "BATCH_TOKENS", 7)
+    assert (model.predict_tokens(sentences), model.predict(texts)) == expected
+    assert model.predict_tokens([[]]) == [[]]
 
 
 def test_features_are_left_out_by_name():

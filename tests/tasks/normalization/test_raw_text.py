@@ -8,7 +8,7 @@ import framework
 from altitude_lookup import LookupTable
 from framework import UserError
 from framework.tasks.normalization.alignment import align
-from framework.tasks.normalization.tokens import tokenize
+from framework.tasks.normalization.tokens import TOKENIZER_VERSION, token_texts, tokenize
 
 KNOWN = {"u": "you", "r": "are", "ppl": "people", "idk": "i don't know", "2": "to", "d": "the"}
 KNOWN |= {"note": "notebook", "book": "", "shot": "", "cafè": "café", "com": "come"}
@@ -70,6 +70,8 @@ def test_tokens_cover_all_but_white_space(text):
     tokens = tokenize(text)
     assert all(text[token.start : token.end] == token.text for token in tokens)
     assert "".join(token.text for token in tokens) == "".join(text.split())
+    texts, starts = token_texts(text, TOKENIZER_VERSION)
+    assert list(zip(texts, starts, strict=True)) == [token[:2] for token in tokens]
 
 
 def test_dictionary_protection_and_threshold(tmp_path):

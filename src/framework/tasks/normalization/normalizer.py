@@ -3,10 +3,10 @@
 import itertools
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 from rapidfuzz.distance import Indel
 
@@ -27,6 +27,7 @@ from framework.tasks.normalization.tokens import (
     token_texts,
 )
 
+Item = TypeVar("Item")
 SENTENCE_TOKENS = 1_000  # longer texts go to the model in pieces, so that memory stays flat
 BATCH_TOKENS = 50_000
 _PIECES = re.compile(r"\d+|[/&-]")  # what separates the words inside a token
@@ -114,7 +115,7 @@ class Normalizer(Predictor):
         texts = texts_for(self, texts)
         edits: list[list[Edit]] = [[] for _ in texts]
         structure = Structure("")
-        for batch in _batches(texts, self.tokenizer):
+        for batch in _batches(_pieces(texts, self.tokenizer), lambda piece: len(piece.tokens)):
             check_cancelled()
             changes = self._changes([piece.tokens for piece in batch], raw=True)
             for piece, changed in zip(batch, changes, strict=True):
@@ -129,8 +130,7 @@ class Normalizer(Predictor):
     def predict_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
         """A spelling for each token of `sentences`, as in the corpora: numbers too may change."""
         outputs = [list(sentence) for sentence in sentences]
-        for first in range(0, len(outputs), 2_000):
-            batch = outputs[first : first + 2_000]
+        for batch in _batches(outputs, len):
             for output, changed in zip(batch, self._changes(batch, raw=False), strict=True):
                 for start, (end, candidates, _) in changed.items():
                     output[start:end] = [candidates[0].text] + [""] * (end - start - 1)
@@ -212,17 +212,22 @@ def _outside(
     return {i: change for i, change in changed.items() if is_harmless(i, change)}
 
 
-def _batches(texts: list[str], tokenizer: int) -> Iterator[list[_Piece]]:
-    batch, size = [], 0
+def _pieces(texts: list[str], tokenizer: int) -> Iterator[_Piece]:
     for number, text in enumerate(texts):
         tokens, starts = token_texts(text, tokenizer)
         for first in range(0, len(tokens), SENTENCE_TOKENS):
             part = slice(first, first + SENTENCE_TOKENS)
-            batch.append(_Piece(number, tokens[part], starts[part]))
-            size += len(batch[-1].tokens)
-            if size >= BATCH_TOKENS:
-                yield batch
-                batch, size = [], 0
+            yield _Piece(number, tokens[part], starts[part])
+
+
+def _batches(items: Iterable[Item], tokens_in: Callable[[Item], int]) -> Iterator[list[Item]]:
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += tokens_in(item)
+        if size >= BATCH_TOKENS:
+            yield batch
+            batch, size = [], 0
     if batch:
         yield batch
 
@@ -242,19 +247,15 @@ def _edits(text: str, piece: _Piece, changed: dict[int, _Change]) -> Iterator[Ed
 
 def _merge_end(text: str, piece: _Piece, changed: dict[int, _Change], start: int) -> int:
     """Where the tokens end that the replacement at `start` stands for."""
-    replacement = changed[start].candidates[0].text.lower()
+    goal = changed[start].candidates[0].text.lower()
     joined, end = piece.tokens[start].lower(), start + 1
     for token in piece.tokens[end : start + 6]:
         change, longer = changed.get(end), joined + token.lower()
         emptied = change is not None and not change.candidates[0].text
-        spelled_out = longer == replacement and not (change and change.from_user)
-        if not (spelled_out or (emptied and _is_closer(longer, joined, replacement))):
+        closer = emptied and Indel.distance(longer, goal) < Indel.distance(joined, goal)
+        if not (closer or (longer == goal and not (change and change.from_user))):
             break
         if "\n" in text[piece.starts[end - 1] : piece.starts[end]] or not is_word(token):
             break
         joined, end = longer, end + 1
     return end
-
-
-def _is_closer(text: str, other: str, goal: str) -> bool:
-    return bool(Indel.distance(text, goal) < Indel.distance(other, goal))

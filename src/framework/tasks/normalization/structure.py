@@ -7,8 +7,6 @@ either, it counts as structure. Every pattern is bounded, so the time is linear 
 import bisect
 import itertools
 import re
-from collections.abc import Sequence
-from functools import cached_property
 
 from framework.tasks.normalization.tokens import LETTER
 
@@ -19,50 +17,47 @@ _COMMANDS = (
 _DECLARATIONS = "class|const|def|fn|func|function|int|let|return|struct|var|void"
 _ARGUMENT = r"(?:[ ]\S++)"
 
-# Each pattern is tried only on texts that have one of the clues before it.
-_MARKED: list[tuple[Sequence[str], str]] = [
-    ("`~", r"^[ \t>]{0,16}(`{3,16}+|~{3,16}+)(?s:.*?)(?:\1[`~]*+|\Z)"),  # fenced code
+# Each pattern is tried only on texts that have the clue before it, if a space is put before them.
+# Every alternative of a clue starts with a plain character, which makes the search for all quick.
+_MARKED = [
+    ("`|~", r"^[ \t>]{0,16}(`{3,16}+|~{3,16}+)(?s:.*?)(?:\1[`~]*+|\Z)"),  # fenced code
     ("`", r"(?<![\w`])(`{1,3})(?!`)(?:[^\n]|\n(?!\n)){1,1000}?\1"),  # inline code
     ("\n", r"(?<=\n\n)(?:(?:[ ]{4}|\t).*+\n?)++"),  # indented code
     ("<", r"(?is:<(code|pre|script|style|kbd|samp|tt)\b.*?(?:</\1>|\Z))"),
     ("<", r"\b\w++(?:</?[a-z]{1,10}>)++\w++"),  # a word that a tag cuts
     ("<", r"<[A-Za-z/!?%][^<>]{0,1000}+>"),  # a tag with its attributes
-    ("{", r"\{[^{}]{0,1000}+(?:\{[^{}]{0,1000}+\}[^{}]{0,1000}+){0,20}+\}"),
-    ("[", r"\]\([^()\n]{0,1000}+\) | \[/?\w{1,3}\] | \[\w{1,20}(?:,[ ]?\w{1,20}){1,50}\]"),
-    ("$", r"\$[^\s\d$][^$\n]{0,200}(?<!\s)\$ | ^[ \t]{0,16}\$[ ].*"),  # a formula; a prompt
+    (r"\{", r"\{[^{}]{0,1000}+(?:\{[^{}]{0,1000}+\}[^{}]{0,1000}+){0,20}+\}"),
+    (r"\[", r"\]\([^()\n]{0,1000}+\) | \[/?\w{1,3}\] | \[\w{1,20}(?:,[ ]?\w{1,20}){1,50}\]"),
+    (r"\$", r"\$[^\s\d$][^$\n]{0,200}(?<!\s)\$ | ^[ \t]{0,16}\$[ ].*"),  # a formula; a prompt
     (">", r"^[ \t]{0,16}>>>[ ].*"),
     ('"', r'"[\w-]{1,40}":(?=[ ]?(?:["\[{\d]|true|false|null))(?:[ ]?"[^"\n]{0,200}")?'),  # JSON
     (  # a call or an index, with what it holds
-        "([",
+        r"\(|\[",
         rf"(?:\b(?:{_DECLARATIONS})[ ])?(?<![\w.])[\w.]++"
         r"(?:\((?:[^()\n]|\([^()\n]{0,200}+\)){0,300}+\)|\[[^\[\]\n]{0,200}+\])",
     ),
     (  # an assignment or a comparison, with the operands on both sides
-        "=>",
+        "=|>",
         rf"(?:\b(?:{_DECLARATIONS})[ ])?(?<!\S)(?:\w++,[ ]|\S++[ ][-+*/%][ ]){{0,8}}"
         r"\S++[ ](?:[-+*/%|&:!<>=]?==?|[-=]>)[ ]\S++(?:(?:[ ][-+*/%^<>=]{1,2}|(?<=,))[ ]\S++)*+",
     ),
-    ("+*/^<>%", r"\b\w(?:[ ][-+*/^<>%][ ]\w\b)++"),  # arithmetic on letters
-    ("&|", rf"(?<!\S)\S++[ ](?:&&|\|\|?){_ARGUMENT}{{1,2}}"),
-    ("-", rf"(?<!\S)[a-z][\w.-]*+(?:[ ]--?[A-Za-z]\S*+{_ARGUMENT}{{0,2}}?)++{_ARGUMENT}{{0,2}}"),
-    (";{", r"^(?=.*[=(]).*(?:[\w)\]](?<!&lt)(?<!&gt);|\{)[ \t\r]*+$"),  # a statement
+    (r"\+|\*|/|\^|<|>|%", r"\b\w(?:[ ][-+*/^<>%][ ]\w\b)++"),  # arithmetic on letters
+    (r"&|\|", rf"(?<!\S)\S++[ ](?:&&|\|\|?){_ARGUMENT}{{1,2}}"),
+    (" -", rf"(?<!\S)[a-z][\w.-]*+(?:[ ]--?[A-Za-z]\S*+{_ARGUMENT}{{0,2}}?)++{_ARGUMENT}{{0,2}}"),
+    (r";|\{", r"^(?=.*[=(]).*(?:[\w)\]](?<!&lt)(?<!&gt);|\{)[ \t\r]*+$"),  # a statement
     (":", r"^[ \t]{0,16}(?:for|while|if|elif|with|class|def|except|lambda)[ ].*:[ \t\r]*+$"),
     (":", r"\bfor[ ]\w++(?:,[ ]?\w++){0,8}[ ]in[ ]\S{1,200}:(?!\S)"),  # a loop, amid other text
-    (["FROM"], r"\b(?:SELECT|DELETE)[ ].{0,500}?\bFROM[ ].*"),
-    (".", r"[A-Z](?<!\w.)\.[ ]?(?:[A-Z]\.[ ]?)++"),  # initials
+    ("FROM", r"\b(?:SELECT|DELETE)[ ].{0,500}?\bFROM[ ].*"),
+    (r"\. ?[A-Z]\.", r"\b(?:[A-Z]\.[ ]?){2,}+"),  # initials
     (
-        ["import"],
+        "import",
         r"^[ \t]{0,16}(?:from[ ][\w.]++[ ]import[ ].*|import[ ][\w.]++(?:[ ]as[ ]\w++)?[ \r]*$)",
     ),
-    (" ", rf"\A(?:{_COMMANDS})[ ].*"),
-    (" ", rf"[ \n](?:{_COMMANDS}){_ARGUMENT}{{1,2}}"),
-    (" ", r"(?<!\S)[^\W\d](?:[ ][^\W\d]\b(?!['’])){3,}+"),  # s p e l l e d out
+    (f"\n| (?:{_COMMANDS}) ", rf"\A(?:{_COMMANDS})[ ].* | [ \n](?:{_COMMANDS}){_ARGUMENT}{{1,2}}"),
+    (" . . .", r"(?<!\S)[^\W\d](?:[ ][^\W\d]\b(?!['’])){3,}+"),  # s p e l l e d out
 ]
-_PATTERNS = [
-    (clue, re.compile(pattern, re.VERBOSE | re.MULTILINE))
-    for clues, pattern in _MARKED
-    for clue in clues
-]
+_PATTERNS = [(re.compile(clue), re.compile(p, re.VERBOSE | re.MULTILINE)) for clue, p in _MARKED]
+_ANY_CLUE = re.compile("|".join(dict.fromkeys(clue for clue, _ in _MARKED)))
 
 _EMOJI = r"\u2600-\u27bf\u2b50\ufe0f\U0001f000-\U0001faff"
 _PAUSE = rf",.!?;…—–¡¿。，！？،؟।{_EMOJI}"
@@ -87,7 +82,15 @@ class Structure:
     """Tells which stretches of one `text` are no prose."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text, padded = text, f" {text}"
+        spans = sorted(
+            match.span()
+            for clue, pattern in (_PATTERNS if _ANY_CLUE.search(padded) else ())
+            if clue.search(padded)
+            for match in pattern.finditer(text)
+        )
+        self._starts = [start for start, _ in spans]
+        self._ends = list(itertools.accumulate((end for _, end in spans), max))  # the furthest yet
 
     def holds(self, start: int, end: int) -> bool:
         """Whether `text[start:end]` is an identifier, or part of something that isn't prose."""
@@ -98,16 +101,7 @@ class Structure:
         before, after = self.text[max(start - _REACH, 0) : start], self.text[end : end + _REACH]
         if not (_BEFORE.match(before[::-1]) and _AFTER.match(after)):
             return True
-        starts, ends = self._spans
-        begun = bisect.bisect_left(starts, end)
-        if not begun or ends[begun - 1] <= start:
+        last = bisect.bisect_left(self._starts, end) - 1
+        if last < 0 or self._ends[last] <= start:
             return False
-        return starts[begun - 1] < start or ends[begun - 1] > end
-
-    @cached_property
-    def _spans(self) -> tuple[list[int], list[int]]:
-        """Where the matches start, in order, and for each the furthest end so far."""
-        text = self.text
-        patterns = {pattern for clue, pattern in _PATTERNS if clue in text}
-        spans = sorted([match.span() for pattern in patterns for match in pattern.finditer(text)])
-        return [s for s, _ in spans], list(itertools.accumulate((e for _, e in spans), max))
+        return self._starts[last] < start or self._ends[last] > end
