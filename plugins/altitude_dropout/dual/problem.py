@@ -16,7 +16,7 @@ and from u = r on, L = ½(u² + v). Setting the gradient to 0 gives, with αᵢ 
 
 So dropout is an L2 penalty that grows with a feature's use in hard documents (Wager, Wang and
 Liang, 2013). An epoch fixes that penalty, and takes one exact step on each αᵢ (Hsieh et al., 2008).
-Five are usually enough. All that lasts between epochs is α and a, for each document and score: the
+Four are usually enough. All that lasts between epochs is α and a, for each document and score: the
 weights are made anew from them, for sixteen scores at a time.
 """
 
