@@ -95,6 +95,14 @@ def test_further_overrides_work_as_they_did_the_first_time():
     assert yaml.safe_load(Path("seeds/1/config.yaml").read_text())["rate"] == 0.3
 
 
+def test_a_run_without_a_group_repeats_and_resumes_only_in_its_own_folder():
+    framework.train(["model=lookup", "data=chat_sample", "~logger", "~callbacks", "output_dir=run"])
+    assert not framework.train(["rerun=run"]).has("wandb")
+    with pytest.raises(UserError, match="no other output_dir"):
+        framework.train(["resume=run", "output_dir=other"])
+    framework.train(["resume=run", "output_dir=./run"])
+
+
 def test_a_rerun_says_what_has_changed(tmp_path, capsys):
     first = framework.train([*LINEAR, "model=neural", "output_dir=run"])
     record = first.record()

@@ -96,7 +96,7 @@ def test_an_interrupted_sweep_goes_on_and_a_changed_file_makes_new_jobs(own_plug
     assert cli("report", "s", "--metric", "val/f1").splitlines()[0].count("tickets.csv (") == 2
 
 
-def test_a_sweep_spares_the_users_files(cli):
+def test_a_sweep_spares_the_users_files_and_shares_no_folder_with_a_run(cli):
     mine = [Path("s", name) for name in (".cache/a", "0/error.txt", "report.csv", "multirun.yaml")]
     for path in mine:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,6 +108,11 @@ def test_a_sweep_spares_the_users_files(cli):
     with pytest.raises(SystemExit, match=r"report\.csv wasn't written by Altitude"):
         cli("report", "s")
     assert [path.read_text() for path in mine] == ["mine"] * 3
+
+    with pytest.raises(framework.UserError, match="s holds a sweep"):
+        framework.train([*BAYES[1:], "overwrite=true"])
+    with pytest.raises(framework.UserError, match="s/1 holds a run"):
+        framework.train([*BAYES, "output_dir=s/1"])
 
 
 def test_a_stored_study_is_resumed_with_new_trials():

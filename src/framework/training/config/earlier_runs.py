@@ -46,6 +46,11 @@ def restored(typed: Arguments) -> Arguments:
     replaced = tuple(f"{key}." for key in groups | added)
     choices = {} if "experiment" in groups else record["choices"]
     if resumed := arguments.value("resume"):
+        if Path(arguments.value("output_dir") or resumed).resolve() != Path(resumed).resolve():
+            raise UserError(
+                f"resume goes on in {resumed}, so it takes no other output_dir. To keep that run "
+                "as it is, resume a copy of its folder."
+            )
         arguments.set("output_dir", resumed)
     return Arguments(
         earlier.overrides | arguments.overrides,
@@ -60,6 +65,8 @@ def config_of(folder: RunFolder) -> dict[str, Any]:
     """The settings of the run in `folder`, as this release spells them, with absolute paths."""
     record = folder.record()
     config = settings.updated(folder.config(), record["paths"])
+    # Null after `~logger`, to which Hydra can't set a group's key again.
+    config |= {group: config.get(group) or {} for group in ("logger", "callbacks")}
     for key, target in settings.flattened(config).items():
         if key.endswith("._target_") and "directory" in record:
             building.make_importable(str(target), record["directory"])

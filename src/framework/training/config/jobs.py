@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -51,8 +51,8 @@ class Request:
 
     settings: Settings
     choices: dict[str, Any]
-    words: list[str] = field(default_factory=list)
-    command: list[str] = field(default_factory=list)
+    words: list[str]
+    command: list[str]
 
 
 @dataclass

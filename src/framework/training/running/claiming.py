@@ -17,6 +17,7 @@ from framework.core import atomic
 from framework.core.errors import UserError
 from framework.storage import inventory, saved
 from framework.storage.run_folder import RESULTS, WANDB_ID, RunFolder
+from framework.storage.sweep_folder import INDEX
 from framework.training.config.settings import Settings
 
 RUNS = Path("runs")
@@ -39,6 +40,8 @@ def check(folder: RunFolder, settings: Settings) -> None:
     """Refuse a folder in which a run would replace a model unasked, or anyone else's file."""
     if folder.path.exists() and not folder.path.is_dir():
         raise UserError(f"output_dir={folder.path} is a file. Choose a folder.")
+    if folder.inventory.holds(INDEX):
+        raise UserError(f"{folder.path} holds a sweep. Add -m, or choose another output_dir.")
     if saved.exists(folder.model) and not (settings.overwrite or settings.resume):
         raise UserError(
             f"{folder.path} already holds a model. Choose another output_dir, or add "

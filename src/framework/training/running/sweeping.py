@@ -74,6 +74,8 @@ def _folder(arguments: Arguments) -> SweepFolder:
     if "ddp" in (arguments.value("trainer") or "").split(","):
         raise UserError(distributed.NOT_IN_A_SWEEP)
     given = arguments.value("hydra.sweep.dir") or arguments.value("output_dir")
+    if given and RunFolder(Path(given)).latest().record():
+        raise UserError(f"{given} holds a run. Give the sweep a folder of its own.")
     return SweepFolder(Path(given) if given else claiming.new_folder("sweep"))
 
 
