@@ -23,6 +23,6 @@ rounds: 300
 leaves: 31
 learning_rate: 0.1
 network_share: 0.5   # of a small neural network in the scores of doubtful tokens; 0: trees alone
-threshold: 0.4       # an edit is made above this confidence
+threshold: 0.2       # an edit is made above this confidence
 text_threshold: 0.6  # in raw text, where a wrong edit costs more than a missed one, also above this
 least_odds: 1.0      # and only if it is this many times as likely as leaving the token alone
