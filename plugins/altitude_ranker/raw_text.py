@@ -6,7 +6,6 @@ Each step updates the probabilities of a batch in place.
 import itertools
 import statistics
 from collections import defaultdict
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -47,13 +46,15 @@ def spare_correct_words(batch: Batch, likely: Probabilities) -> None:
 
     Training has too few rare words that are close to a common one for the trees to be sure of them.
     """
-    resources, edited = batch.resources, {}
-    is_mixed = batch.shapes == Shape.MIXED
-    for position, spelling in best_spellings(likely).items():
-        if is_mixed[position]:
-            del likely[position]
-        elif spelling != batch.folded[position] and batch.zipfs[batch.word_at[position]] > 0:
-            edited[position] = _with_stems(batch.folded[position], spelling)
+    resources, best = batch.resources, best_spellings(likely)
+    positions = np.array(list(best), int)
+    for position in positions[batch.shapes[positions] == Shape.MIXED].tolist():
+        del likely[position]
+    edited = {
+        p: _with_stems(batch.folded[p], best[p])
+        for p in positions[batch.zipfs[batch.word_at[positions]] > 0].tolist()
+        if p in likely and best[p] != batch.folded[p]
+    }
     forms = list({form for each in edited.values() for form in each})
     standard = set(itertools.compress(forms, resources.word_list.standard(forms).tolist()))
     for position, (word, *stems) in edited.items():
@@ -68,7 +69,7 @@ def spare_correct_words(batch: Batch, likely: Probabilities) -> None:
 
 def _with_stems(word: str, rival: str) -> list[str]:
     """`word`, and it without a suffix. A stem that its `rival` spelling shares is no evidence."""
-    stems = [word.removesuffix(suffix) for suffix in _SUFFIXES if word.endswith(suffix)]
+    stems = (word.removesuffix(suffix) for suffix in _SUFFIXES if word.endswith(suffix))
     return [word, *(stem for stem in stems if len(stem) > 4 and not rival.startswith(stem))]
 
 
@@ -132,4 +133,4 @@ def rescaled(odds: dict[Spelling, float], before: dict[Spelling, float]) -> dict
 
 def best_spellings(likely: Probabilities) -> dict[int, str]:
     """The likeliest spelling at each position."""
-    return {p: max(each.items(), key=itemgetter(1))[0][0] for p, each in likely.items() if each}
+    return {p: max(each, key=each.__getitem__)[0] for p, each in likely.items() if each}

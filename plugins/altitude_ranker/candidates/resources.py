@@ -103,10 +103,10 @@ class Resources:
             return found
 
         for found in self._in_parts(search, len(tokens)):
-            for rows in found.tolist():
-                yield [
-                    (words[int(w)], total, edits) for w, total, edits in rows if total < math.inf
-                ]
+            is_found = found[..., 1] < math.inf
+            numbers, totals, edits = found[is_found].T.tolist()
+            rows = zip([words[int(number)] for number in numbers], totals, edits, strict=True)
+            yield from (list(itertools.islice(rows, size)) for size in is_found.sum(1).tolist())
 
     def rewritings(self, tokens: list[str], most: int, margin: float) -> Iterator[list[Scored]]:
         """For each of `tokens`, the `most` likeliest strings within `margin` of the best.

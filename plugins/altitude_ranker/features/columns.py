@@ -53,8 +53,8 @@ class Features:
         return self.values[:, self.names.index(name)]
 
     def rows(self, index: Any) -> "Features":
-        """The rows that a NumPy `index` selects."""
-        return Features(self.names, self.values.T.take(np.arange(len(self))[index], axis=1).T)
+        """The rows whose numbers are in `index`."""
+        return Features(self.names, self.values.T.take(index, axis=1).T)
 
     def without(self, prefixes: Sequence[str]) -> "Features":
         """All columns but those whose name starts with one of `prefixes`."""

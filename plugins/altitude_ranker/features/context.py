@@ -23,7 +23,6 @@ class Batch:
     """Sentences end to end, with `EDGE` around each, so that a feature is one array operation.
 
     Attributes:
-        sentences: As they were given.
         resources: What the features draw on.
         starts: The position of each sentence's first token, and a last one past the end.
         tokens: What was typed at each position.
@@ -34,7 +33,7 @@ class Batch:
     """
 
     def __init__(self, sentences: Sequence[list[str]], resources: Resources) -> None:
-        self.sentences, self.resources, self.tokens = sentences, resources, [EDGE]
+        self.resources, self.tokens = resources, [EDGE]
         for tokens in sentences:
             self.tokens += tokens
             self.tokens.append(EDGE)

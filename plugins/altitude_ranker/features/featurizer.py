@@ -12,7 +12,7 @@ from altitude_ranker.candidates import generators
 from altitude_ranker.candidates.generators import Candidates
 from altitude_ranker.candidates.resources import Resources
 from altitude_ranker.features import fluency, lexical
-from altitude_ranker.features.columns import ABSENT, Features, Runs, no_features
+from altitude_ranker.features.columns import ABSENT, Features, Runs, mapped, no_features
 from altitude_ranker.features.context import Batch, Spelling
 from altitude_ranker.features.fits import BY_KINDS, Fits
 from altitude_ranker.language.spelling import LONGEST, Array
@@ -39,7 +39,7 @@ class CandidateTable(NamedTuple):
     @property
     def sizes(self) -> Array:
         """How many candidates each token has."""
-        return np.array(list(map(len, self.spellings)), np.int64)
+        return mapped(len, self.spellings)
 
 
 class _Entry(NamedTuple):

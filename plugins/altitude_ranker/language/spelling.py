@@ -80,7 +80,6 @@ class Shape(IntEnum):
     OTHER = 8
 
 
-@functools.lru_cache(1 << 16)
 def shape(token: str) -> Shape:
     """What `token` looks like."""
     if token[:1] in "@#":

@@ -84,11 +84,15 @@ class WordList:
         if "I" in token and "tr" in self.languages:
             readings = fold(token), fold(token.replace("I", "ı"))
             return max(readings, key=self.entry)
-        return fold(token)
+        return token.lower() if token.isascii() else fold(token)
 
     def entry(self, word: str) -> tuple[float, int]:
         """The Zipf frequency of a lower-case `word`, and how the user's list has it."""
-        if found := self.entries.get(word) or self.entries.get(word.casefold()):
+        if found := self.entries.get(word):
+            return found
+        if word.isascii() and word.islower() and "'" not in word:  # no other reading, as for most
+            return _UNKNOWN
+        if found := self.entries.get(word.casefold()):
             return found
         if not (self.languages and word[:1].isalpha() and len(word) <= 2 * LONGEST):
             return _UNKNOWN

@@ -16,5 +16,5 @@ def offensive_words(languages: Sequence[str] = ("en",)) -> list[str]:
 @functools.lru_cache(maxsize=8)
 def offence_pattern(words: tuple[str, ...]) -> re.Pattern[str]:
     """Matches the whole of a lower-case word that is one of `words`."""
-    alternatives = "|".join(re.escape(word).replace(r"\*", ".*") for word in words)
-    return re.compile(rf"(?:{alternatives or '(?!)'})\Z")
+    patterns = (re.escape(word).replace(r"\*", ".*") for word in words)
+    return re.compile(rf"(?:{'|'.join(patterns) or '(?!)'})\Z")

@@ -54,7 +54,7 @@ _MARKED = [
         r"^[ \t]{0,16}(?:from[ ][\w.]++[ ]import[ ].*|import[ ][\w.]++(?:[ ]as[ ]\w++)?[ \r]*$)",
     ),
     (f"\n| (?:{_COMMANDS}) ", rf"\A(?:{_COMMANDS})[ ].* | [ \n](?:{_COMMANDS}){_ARGUMENT}{{1,2}}"),
-    (" . . .", r"(?<!\S)[^\W\d](?:[ ][^\W\d]\b(?!['’])){3,}+"),  # s p e l l e d out
+    (r" \w \w \w", r"(?<!\S)[^\W\d](?:[ ][^\W\d]\b(?!['’])){3,}+"),  # s p e l l e d out
 ]
 _PATTERNS = [(re.compile(clue), re.compile(p, re.VERBOSE | re.MULTILINE)) for clue, p in _MARKED]
 _ANY_CLUE = re.compile("|".join(dict.fromkeys(clue for clue, _ in _MARKED)))
@@ -82,15 +82,12 @@ class Structure:
     """Tells which stretches of one `text` are no prose."""
 
     def __init__(self, text: str) -> None:
-        self.text, padded = text, f" {text}"
-        spans = sorted(
-            match.span()
-            for clue, pattern in (_PATTERNS if _ANY_CLUE.search(padded) else ())
-            if clue.search(padded)
-            for match in pattern.finditer(text)
-        )
-        self._starts = [start for start, _ in spans]
-        self._ends = list(itertools.accumulate((end for _, end in spans), max))  # the furthest yet
+        self.text, padded, spans = text, f" {text}", []
+        for clue, pattern in _PATTERNS if _ANY_CLUE.search(padded) else ():
+            if clue.search(padded):
+                spans += [match.span() for match in pattern.finditer(text)]
+        self._spans = sorted(spans)
+        self._reach = list(itertools.accumulate([end for _, end in self._spans], max))
 
     def holds(self, start: int, end: int) -> bool:
         """Whether `text[start:end]` is an identifier, or part of something that isn't prose."""
@@ -101,7 +98,7 @@ class Structure:
         before, after = self.text[max(start - _REACH, 0) : start], self.text[end : end + _REACH]
         if not (_BEFORE.match(before[::-1]) and _AFTER.match(after)):
             return True
-        last = bisect.bisect_left(self._starts, end) - 1
-        if last < 0 or self._ends[last] <= start:
+        last = bisect.bisect_left(self._spans, (end, 0)) - 1  # of those that start before `end`
+        if last < 0 or self._reach[last] <= start:
             return False
-        return self._starts[last] < start or self._ends[last] > end
+        return self._spans[last][0] < start or self._reach[last] > end
