@@ -44,7 +44,8 @@ class Network:
         """The trees' `log_odds` for `table`, averaged with its own in doubtful runs of `sizes`."""
         best = np.maximum.reduceat(softmax(log_odds, sizes), sizes.cumsum() - sizes)
         rows = np.flatnonzero((best <= SURE).repeat(sizes))
-        inputs = _compressed(table.values[np.ix_(rows, list(map(table.names.index, self.columns)))])
+        columns = [table.names.index(name) for name in self.columns]
+        inputs = _compressed(table.values[rows][:, columns])
         # Unlike a matrix product, einsum rounds a row alike in any batch.
         hidden = np.maximum(np.einsum("ij,jk->ik", inputs, self.weights) + self.biases, 0)
         own = np.einsum("ij,j->i", hidden, self.outputs) + self.intercept
