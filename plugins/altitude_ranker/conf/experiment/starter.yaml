@@ -19,3 +19,5 @@ model:
   threshold: 0.35
   text_threshold: 0.35
   least_odds: 1.5
+  # A network learns made-up sentences too well, and then does worse on real ones.
+  network_share: 0
