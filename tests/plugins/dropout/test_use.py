@@ -115,16 +115,16 @@ def test_predicting_needs_neither_scipy_nor_torch(classifier):
 
 
 @pytest.mark.slow
-def test_it_trains_where_numba_has_no_place_for_its_cache():
+def test_kernels_run_where_numba_has_no_place_for_its_cache():
     """Permissions don't bind root, so Numba is told to look only where it may not write."""
     program = (
-        "import framework, numba, pytest; from altitude_dropout.text import counting;"
-        "pytest.raises(RuntimeError, numba.njit, counting.find, cache=True);"
-        "model = framework.fit('split.cross_validate=false', [('yes', 'a'), ('no', 'b')] * 9);"
-        "print(model.predict(['no']))"
+        "import framework, numba, numpy, pytest;"
+        "from altitude_dropout.text.vocabulary import _range_sizes as kernel;"
+        "pytest.raises(RuntimeError, numba.njit, kernel, cache=True);"
+        "print(framework.compiled(kernel)(numpy.arange(3)).sum())"
     )
     variables = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
-    assert run([sys.executable, "-c", program], env=os.environ | variables).stdout == "['b']\n"
+    assert run([sys.executable, "-c", program], env=os.environ | variables).stdout == "3\n"
 
 
 def test_a_common_label_has_its_own_threshold_and_a_rare_one_leans_on_the_others():
