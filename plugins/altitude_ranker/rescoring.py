@@ -33,14 +33,18 @@ def rescore(batch: Batch, likely: Probabilities, model: Any) -> None:
             continue
         if chances.get((token, 1), 0) > JARGON and not trigrams.is_known(token):
             continue
+        if _may_be_shorthand(batch, position) and chances.get((token, 1), 0) > DOUBTFUL_SLANG:
+            del likely[position]
+            continue
         start = max(position - CONTEXT_WORDS, batch.starts[text])
         end = min(position + 1 + CONTEXT_WORDS, batch.starts[text + 1] - 1)
         before, after = (
             " ".join(best.get(p, batch.tokens[p][:LONGEST]) for p in side)
             for side in (range(start, position), range(position + 1, end))
         )
-        doubtful.append(position)
-        gaps.append((before, after, [spelling for spelling, _ in chances]))
+        if before or after:  # a word on its own has no context to read
+            doubtful.append(position)
+            gaps.append((before, after, [spelling for spelling, _ in chances]))
 
     for position, scores in zip(doubtful, model.log_probabilities(gaps), strict=True):
         chances, token = likely[position], batch.folded[position]
@@ -57,3 +61,13 @@ def rescore(batch: Batch, likely: Probabilities, model: Any) -> None:
             for key, p in chances.items()
         }
         likely[position] = rescaled(odds, chances)
+
+
+def _may_be_shorthand(batch: Batch, position: int) -> bool:
+    """Whether slang of a letter or two stands before a noun, as in `im injection` and `r knee`.
+
+    The model can't argue for such a modifier, which it has seldom read.
+    """
+    token, following = batch.folded[position : position + 2]
+    is_slang = len(token) <= 2 and token in batch.resources.word_list.slang
+    return is_slang and trigrams.is_noun(following)
