@@ -123,12 +123,12 @@ class SetFit:
 
 # The student's folds would only change its validation scores and its temperature.
 DISTILLED = ("experiment=distilled", "split.cross_validate=false")
-WORDS_ALONE = ("model.char_ngrams=0", "model.pair_window=0")
+
 SYSTEMS: dict[str, Any] = {
     "model=dropout": Altitude("model=dropout"),
     "model=embedding": Altitude("model=embedding"),
     "experiment=distilled": Altitude(*DISTILLED, with_pool=True),
-    "student of words alone": Altitude(*DISTILLED, *WORDS_ALONE, with_pool=True),
+    "student of words alone": Altitude(*DISTILLED, "model.char_ngrams=0", with_pool=True),
     "fastText": FastText(),
     "encoder, logistic regression": FrozenEncoder(),
     "SetFit": SetFit(),
