@@ -30,6 +30,7 @@ WHITENING_RIDGE = 0.3  # times the mean variance
 WHITENED_WEIGHT = 3  # beside the plain centroids
 ANALOGY_RIDGE = 0.3
 ANALOGY_WEIGHT = 0.5  # beside the neighbours and the centroids together
+FULL_RELIANCE = 0.85  # a pool less large and even than this gets only a part of its correction
 BLOCK_TEXTS = 1024
 
 
@@ -78,14 +79,18 @@ def self_trained(vectors: Vectors, logits: Floats, counts: Floats, multilabel: b
 
     # A new text has no place in the graph, so whitened centroids take the neighbours' part.
     parts = _normalized(unit.T @ targets), whitened(targets)
-    plain, discriminant = (part / mix.spread(unit @ part) for part in parts)
+    plain, discriminant = (each / mix.spread(unit @ each) for each in parts)
     weights, share = plain + WHITENED_WEIGHT * discriminant, shares(targets)
     weights *= share / mix.spread(unit @ weights)
     scores = (1 - share) * mix.first + unit @ weights
     stretch = mix.scale / mix.spread(scores)  # the result is as sure of itself as the logits were
     offsets = mix.scale * mix.offsets(standardized(scores)) - stretch * (1 - share) * mix.bias
-    linear = Linear(centre, np.asarray(weights * stretch, np.float32))
-    return Correction(np.asarray((1 - share) * stretch / mix.scale), linear, offsets)
+
+    # A few texts decide the boundaries of a small or skewed pool, so the first logits stay a hedge.
+    part = min(mix.trust * (1 + mix.evenness) / 2 / FULL_RELIANCE, 1)
+    factors = 1 - part + part * (1 - share) * stretch / mix.scale
+    linear = Linear(centre, np.asarray(part * stretch * weights, np.float32))
+    return Correction(np.asarray(factors), linear, np.asarray(part * offsets))
 
 
 def _normalized(columns: Floats) -> Floats:
